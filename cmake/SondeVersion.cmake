@@ -1,0 +1,1 @@
+set(SONDE_VERSION 0.1.0)

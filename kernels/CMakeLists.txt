@@ -1,0 +1,35 @@
+# libsonde. This folder also configures alone, with no VTK: cmake -S kernels -B build-kernels
+cmake_minimum_required(VERSION 3.22)
+if(NOT PROJECT_NAME)
+  include("${CMAKE_CURRENT_SOURCE_DIR}/../cmake/SondeVersion.cmake")
+  project(Sonde VERSION ${SONDE_VERSION} LANGUAGES C)
+  include("${CMAKE_CURRENT_SOURCE_DIR}/../cmake/SondeProject.cmake")
+  set(sonde_kernels_alone ON)
+endif()
+include(SondeKernels)
+
+add_library(sonde SHARED core/context.c core/dispatch.c core/field.c core/parallel.c)
+add_library(Sonde::sonde ALIAS sonde)
+set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 1)
+target_include_directories(sonde PUBLIC
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_compile_definitions(sonde PRIVATE
+  SONDE_CUDA_LIBRARY_NAME="${CMAKE_SHARED_MODULE_PREFIX}sonde_cuda${CMAKE_SHARED_MODULE_SUFFIX}")
+target_link_libraries(sonde PRIVATE sonde_kernel_settings ${CMAKE_DL_LIBS})
+install(TARGETS sonde EXPORT SondeTargets)
+install(DIRECTORY include/sonde TYPE INCLUDE)
+
+if(SONDE_HAVE_CUDA)
+  add_library(sonde_cuda MODULE core/cuda/session.cu)
+  target_link_libraries(sonde_cuda PRIVATE sonde sonde_kernel_settings)
+  install(TARGETS sonde_cuda LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+endif()
+
+# A method is a folder whose CMakeLists.txt calls sonde_add_method().
+sonde_add_subdirectories()
+
+if(sonde_kernels_alone AND SONDE_BUILD_TESTS)
+  add_subdirectory(../tests/kernels tests/kernels)
+  add_subdirectory(../tests/bench tests/bench)
+endif()

@@ -1,0 +1,110 @@
+#include "core/context.h"
+
+#include "core/dispatch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+const char* sonde_version(void) { return SONDE_VERSION_STRING; }
+
+sonde_context* sonde_context_create(void) {
+  sonde_context* context = calloc(1, sizeof *context);
+  if (context)
+    context->span_to = 1.0;
+  return context;
+}
+
+void sonde_context_destroy(sonde_context* context) {
+  if (!context)
+    return;
+  sonde_release_cuda(context);
+  free(context);
+}
+
+void sonde_context_set_backend(sonde_context* context, sonde_backend backend) {
+  context->backend = backend;
+}
+
+void sonde_context_set_threads(sonde_context* context, int threads) { context->threads = threads; }
+
+void sonde_context_set_device(sonde_context* context, int device) {
+  if (device != context->device)
+    sonde_release_cuda(context);
+  context->device = device;
+}
+
+void sonde_context_set_progress(sonde_context* context, sonde_progress_callback callback,
+                                void* user) {
+  context->progress = callback;
+  context->progress_user = user;
+}
+
+const char* sonde_context_error(const sonde_context* context) {
+  return context ? context->error : "The context is NULL. Make one with sonde_context_create().";
+}
+
+const char* sonde_context_warning(const sonde_context* context) { return context->warning; }
+
+const char* sonde_context_backend_name(const sonde_context* context) {
+  return context->backend_name;
+}
+
+double sonde_context_device_seconds(const sonde_context* context) {
+  return context->device_seconds;
+}
+
+sonde_status sonde_begin(sonde_context* context) {
+  if (!context)
+    return SONDE_ERROR_ARGUMENT;
+  context->error[0] = context->warning[0] = '\0';
+  context->device_seconds = 0.0;
+  sonde_progress_span(context, 0.0, 1.0);
+  if (context->threads < 0)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "Threads is %d. Give a positive number, or 0 for all.", context->threads);
+  if ((unsigned)context->backend > SONDE_BACKEND_CUDA)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT, "Backend is %d. Choose Auto, CPU or CUDA.",
+                      (int)context->backend);
+  return sonde_choose_isa(context);
+}
+
+sonde_status sonde_fail(sonde_context* context, sonde_status status, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(context->error, sizeof context->error, format, arguments);
+  va_end(arguments);
+  return status;
+}
+
+void sonde_warn(sonde_context* context, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(context->warning, sizeof context->warning, format, arguments);
+  va_end(arguments);
+}
+
+void* sonde_allocate(sonde_context* context, int64_t count, size_t element_bytes) {
+  const size_t alignment = 64;
+  const double bytes = (double)count * (double)element_bytes;
+  void* memory = NULL;
+  if (count >= 0 && bytes < 0x1p46)
+    memory = aligned_alloc(alignment, ((size_t)count * element_bytes / alignment + 1) * alignment);
+  if (!memory)
+    sonde_fail(context, SONDE_ERROR_MEMORY,
+               "There is no memory for another %.3g GB. Use a smaller input or more ranks.",
+               bytes * 1e-9);
+  return memory;
+}
+
+void sonde_progress_span(sonde_context* context, double from, double to) {
+  context->span_from = from;
+  context->span_to = to;
+}
+
+sonde_status sonde_progress(sonde_context* context, double fraction) {
+  const double shown = context->span_from + fraction * (context->span_to - context->span_from);
+  if (context->progress && !context->progress(context->progress_user, shown))
+    return sonde_fail(context, SONDE_CANCELLED, "Cancelled.");
+  return SONDE_OK;
+}

@@ -1,0 +1,314 @@
+#include "core/cuda/session.cuh"
+
+#include "core/dispatch.h"
+#include "core/parallel.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+namespace sonde::cuda {
+namespace {
+
+constexpr int64_t stage_bytes = 8 << 20;
+// Freed device memory up to this size is kept for the next call.
+constexpr uint64_t kept_pool_bytes = 512 << 20;
+
+// Leaves the calling thread on the device it had: the host program may use CUDA too.
+class DeviceScope {
+public:
+  explicit DeviceScope(int device) {
+    cudaGetDevice(&before_);
+    cudaSetDevice(device);
+  }
+  ~DeviceScope() { cudaSetDevice(before_); }
+
+private:
+  int before_ = 0;
+};
+
+// One core cannot fill a stage as fast as the bus empties it.
+template <class Copy>
+void copy_in_parallel(const sonde_context* context, int64_t count, int64_t element_bytes,
+                      Copy copy) {
+  const int64_t part = (128 << 10) / element_bytes;
+  const int64_t parts = sonde_divide_up(count, part);
+  const int threads = parts > 1 ? sonde_thread_count(context) : 1;
+#pragma omp parallel for num_threads(threads) schedule(static)
+  for (int64_t i = 0; i < parts; ++i)
+    copy(i * part, sonde_min(part, count - i * part));
+}
+
+template <class Body>
+sonde_status status_of(sonde_context* context, Body body) {
+  try {
+    body();
+    return SONDE_OK;
+  } catch (const Failure& failure) {
+    return failure.status;
+  } catch (const std::bad_alloc&) {
+    return sonde_fail(context, SONDE_ERROR_MEMORY, "Memory ran out. Use a smaller input.");
+  }
+}
+
+} // namespace
+
+Session::Session(sonde_context* context, int device) : context_(context), device_(device) {
+  try {
+    open();
+  } catch (...) {
+    close();
+    throw;
+  }
+}
+
+Session::~Session() { close(); }
+
+void Session::open() {
+  const DeviceScope scope(device_);
+  check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device_));
+  check(cudaStreamCreateWithFlags(&compute_, cudaStreamNonBlocking));
+  check(cudaStreamCreateWithFlags(&copy_, cudaStreamNonBlocking));
+  transfer_ = compute_;
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device_};
+  check(cudaMemPoolCreate(&pool_, &properties));
+  uint64_t kept = kept_pool_bytes;
+  check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept));
+  for (Stage& stage : stages_) {
+    check(cudaMallocHost(&stage.memory, stage_bytes));
+    check(cudaEventCreateWithFlags(&stage.idle, cudaEventDisableTiming));
+  }
+  for (cudaEvent_t* event : {&uploaded_, &computed_[0], &computed_[1]})
+    check(cudaEventCreateWithFlags(event, cudaEventDisableTiming));
+}
+
+void Session::close() noexcept {
+  const DeviceScope scope(device_);
+  const auto destroy = [](cudaEvent_t event) {
+    return event ? cudaEventDestroy(event) : cudaSuccess;
+  };
+  for (cudaEvent_t event : timers_)
+    destroy(event);
+  for (cudaEvent_t event : {uploaded_, computed_[0], computed_[1]})
+    destroy(event);
+  for (Stage& stage : stages_) {
+    destroy(stage.idle);
+    cudaFreeHost(stage.memory);
+  }
+  for (cudaStream_t stream : {compute_, copy_})
+    if (stream)
+      cudaStreamDestroy(stream);
+  if (pool_)
+    cudaMemPoolDestroy(pool_);
+}
+
+void Session::check(cudaError_t result) const {
+  if (result == cudaSuccess)
+    return;
+  cudaGetLastError(); // or the next launch would report it again
+  if (result == cudaErrorMemoryAllocation)
+    throw Failure{sonde_fail(context_, SONDE_ERROR_MEMORY,
+                             "The GPU's memory ran out. Set Backend to CPU, or free the GPU.")};
+  throw Failure{sonde_fail(context_, SONDE_ERROR_DEVICE, "The GPU failed: %s. Set Backend to CPU.",
+                           cudaGetErrorString(result))};
+}
+
+void Session::check(sonde_status status) const {
+  if (status != SONDE_OK)
+    throw Failure{status};
+}
+
+int64_t Session::available_bytes() const {
+  size_t free_bytes = 0, total_bytes = 0;
+  check(cudaMemGetInfo(&free_bytes, &total_bytes));
+  const auto usable = static_cast<int64_t>(free_bytes / 10 * 9);
+  const char* text = std::getenv("SONDE_GPU_MEMORY_MB");
+  const double cap = text ? std::strtod(text, nullptr) * (1 << 20) : 0.0;
+  return cap > 0.0 && cap < static_cast<double>(usable) ? static_cast<int64_t>(cap) : usable;
+}
+
+void* Session::allocate(int64_t bytes) {
+  void* memory = nullptr;
+  if (bytes > 0)
+    check(cudaMallocFromPoolAsync(&memory, static_cast<size_t>(bytes), pool_, compute_));
+  return memory;
+}
+
+void Session::release(void* memory) noexcept {
+  if (memory)
+    cudaFreeAsync(memory, compute_);
+}
+
+Session::Stage& Session::next_stage() {
+  Stage& stage = stages_[stages_used_++ % stages_.size()];
+  check(cudaEventSynchronize(stage.idle));
+  return stage;
+}
+
+void Session::upload_as(sonde_type type, const sonde_field& field, int64_t first, int64_t count,
+                        void* device) {
+  const int64_t size = sonde_type_bytes(type), per_stage = stage_bytes / size;
+  for (int64_t done = 0; done < count; done += per_stage) {
+    const int64_t length = sonde_min(per_stage, count - done);
+    Stage& stage = next_stage();
+    copy_in_parallel(context_, length, size, [&](int64_t at, int64_t part) {
+      sonde_field_read(&field, first + done + at, part, type, stage.memory + at * size);
+    });
+    check(cudaMemcpyAsync(static_cast<char*>(device) + done * size, stage.memory,
+                          static_cast<size_t>(length * size), cudaMemcpyHostToDevice, transfer_));
+    check(cudaEventRecord(stage.idle, transfer_));
+  }
+}
+
+void Session::download_as(sonde_type type, const void* device, const sonde_field& field,
+                          int64_t first, int64_t count) {
+  if (!field.data || count <= 0)
+    return;
+  const int64_t size = sonde_type_bytes(type), per_stage = stage_bytes / size;
+  const auto request = [&](int64_t done) {
+    Stage& stage = next_stage();
+    check(cudaMemcpyAsync(stage.memory, static_cast<const char*>(device) + done * size,
+                          static_cast<size_t>(sonde_min(per_stage, count - done) * size),
+                          cudaMemcpyDeviceToHost, transfer_));
+    check(cudaEventRecord(stage.idle, transfer_));
+    return &stage;
+  };
+  Stage* coming = request(0);
+  for (int64_t done = 0; done < count; done += per_stage) {
+    const Stage* stage = coming;
+    if (done + per_stage < count)
+      coming = request(done + per_stage);
+    check(cudaEventSynchronize(stage->idle));
+    copy_in_parallel(
+        context_, sonde_min(per_stage, count - done), size, [&](int64_t at, int64_t part) {
+          sonde_field_write(&field, first + done + at, part, type, stage->memory + at * size);
+        });
+  }
+}
+
+void Session::upload_bytes(const void* host, int64_t bytes, void* device) {
+  upload_as(SONDE_UINT8, sonde_field_dense(host, SONDE_UINT8, bytes, 1, 1), 0, bytes, device);
+}
+
+void Session::download_bytes(const void* device, int64_t bytes, void* host) {
+  download_as(SONDE_UINT8, device, sonde_field_dense(host, SONDE_UINT8, bytes, 1, 1), 0, bytes);
+}
+
+cudaEvent_t Session::record_timer() {
+  if (timers_used_ == timers_.size())
+    timers_.push_back(nullptr);
+  cudaEvent_t& event = timers_[timers_used_];
+  if (!event)
+    check(cudaEventCreate(&event));
+  check(cudaEventRecord(event, compute_));
+  ++timers_used_;
+  return event;
+}
+
+void Session::timed(const std::function<void()>& launch) {
+  record_timer();
+  launch();
+  check(cudaGetLastError());
+  record_timer();
+}
+
+void Session::stream_tiles(int64_t count, int64_t tile_size, const TileStep& upload,
+                           const TileStep& launch, const TileStep& download) {
+  const int64_t tiles = sonde_divide_up(count, tile_size);
+  const auto tile_at = [&](int64_t i) {
+    return Tile{i * tile_size, sonde_min(tile_size, count - i * tile_size),
+                static_cast<int>(i % 2)};
+  };
+  check(cudaStreamSynchronize(compute_)); // the arrays were allocated in its order
+  transfer_ = copy_;
+  try {
+    for (int64_t i = 0; i <= tiles; ++i) {
+      progress(static_cast<double>(i) / static_cast<double>(tiles + 1));
+      if (i < tiles) {
+        const Tile tile = tile_at(i);
+        upload(tile);
+        check(cudaEventRecord(uploaded_, copy_));
+        check(cudaStreamWaitEvent(compute_, uploaded_));
+        timed([&] { launch(tile); });
+        check(cudaEventRecord(computed_[tile.slot], compute_));
+      }
+      if (i > 0) {
+        const Tile tile = tile_at(i - 1);
+        check(cudaEventSynchronize(computed_[tile.slot]));
+        download(tile);
+      }
+    }
+  } catch (...) {
+    cudaStreamSynchronize(copy_); // before the arrays it writes to are released
+    transfer_ = compute_;
+    throw;
+  }
+  transfer_ = compute_;
+}
+
+void Session::finish() {
+  check(cudaStreamSynchronize(compute_));
+  for (size_t i = 0; i + 1 < timers_used_; i += 2) {
+    float milliseconds = 0.0F;
+    check(cudaEventElapsedTime(&milliseconds, timers_[i], timers_[i + 1]));
+    context_->device_seconds += 1e-3 * static_cast<double>(milliseconds);
+  }
+}
+
+sonde_status run(sonde_context* context, const std::function<void(Session&)>& body) {
+  Session& session = *static_cast<Session*>(context->cuda_session);
+  const DeviceScope scope(session.device());
+  session.timers_used_ = 0;
+  const sonde_status status = status_of(context, [&] {
+    session.progress(0.0);
+    body(session);
+    session.finish();
+  });
+  if (status != SONDE_OK)
+    cudaStreamSynchronize(session.stream());
+  return status;
+}
+
+namespace {
+__global__ void probe() {}
+} // namespace
+
+} // namespace sonde::cuda
+
+extern "C" SONDE_INTERNAL sonde_session_opener sonde_open_cuda_session;
+extern "C" SONDE_INTERNAL sonde_session_closer sonde_close_cuda_session;
+
+// A failure's message continues "Backend is CUDA, but ...".
+sonde_status sonde_open_cuda_session(sonde_context* context, const char* version) {
+  using namespace sonde::cuda;
+  if (std::strcmp(version, SONDE_VERSION_STRING) != 0)
+    return sonde_fail(context, SONDE_ERROR_BACKEND, "Sonde's CUDA library is of version %s, not %s",
+                      SONDE_VERSION_STRING, version);
+  int devices = 0;
+  cudaError_t result = cudaGetDeviceCount(&devices);
+  if (result != cudaSuccess || devices < 1)
+    return sonde_fail(context, SONDE_ERROR_BACKEND, "no usable GPU was found (%s)",
+                      cudaGetErrorString(result));
+  const int device = (context->device % devices + devices) % devices;
+  const DeviceScope scope(device);
+  cudaDeviceProp properties{};
+  cudaFuncAttributes attributes{};
+  result = cudaGetDeviceProperties(&properties, device);
+  if (result == cudaSuccess)
+    result = cudaFuncGetAttributes(&attributes, probe);
+  if (result != cudaSuccess)
+    return sonde_fail(context, SONDE_ERROR_BACKEND, "Sonde's kernels do not load on the %s (%s)",
+                      properties.name, cudaGetErrorString(result));
+  std::snprintf(context->cuda_name, sizeof context->cuda_name, "cuda %s", properties.name);
+  if (status_of(context, [&] { context->cuda_session = new Session(context, device); }) != SONDE_OK)
+    return sonde_fail(context, SONDE_ERROR_BACKEND, "the %s is busy or out of memory",
+                      properties.name);
+  return SONDE_OK;
+}
+
+void sonde_close_cuda_session(sonde_context* context) {
+  delete static_cast<sonde::cuda::Session*>(context->cuda_session);
+}

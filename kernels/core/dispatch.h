@@ -1,0 +1,59 @@
+/* Choosing what runs: one of a driver's CPU variants, or its entry in the CUDA library.
+ *
+ * A driver is compiled once for each instruction set and precision, and names itself with
+ * SONDE_VARIANT(name), which lanes.h expands to name_f32_avx2, or name_f32_cuda under nvcc:
+ *
+ *     typedef sonde_status blur_driver(sonde_context*, const blur_job*);
+ *     SONDE_DECLARE_VARIANTS(blur_driver, sonde_blur_f32);
+ *     ...
+ *     bool on_gpu;
+ *     SONDE_TRY(sonde_choose_backend(context, core_seconds, &on_gpu));
+ *     return SONDE_DRIVER(context, on_gpu, blur_driver, sonde_blur_f32)(context, &job);
+ */
+#ifndef SONDE_CORE_DISPATCH_H
+#define SONDE_CORE_DISPATCH_H
+
+#include "core/context.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__CUDACC__)
+#define SONDE_DECLARE_VARIANTS(type, name) extern "C" SONDE_INTERNAL type name##_cuda
+#elif defined(SONDE_X86_VARIANTS)
+#define SONDE_DECLARE_VARIANTS(type, name) type name##_sse4, name##_avx2, name##_avx512
+#define SONDE_CPU_DRIVER(context, name)                                                            \
+  ((context)->isa == SONDE_ISA_AVX512 ? name##_avx512                                              \
+   : (context)->isa == SONDE_ISA_AVX2 ? name##_avx2                                                \
+                                      : name##_sse4)
+#else
+#define SONDE_DECLARE_VARIANTS(type, name) type name##_portable
+#define SONDE_CPU_DRIVER(context, name) (name##_portable)
+#endif
+
+#define SONDE_DRIVER(context, on_gpu, type, name)                                                  \
+  ((on_gpu) ? (type*)sonde_cuda_entry(context, #name "_cuda") : SONDE_CPU_DRIVER(context, name))
+
+/* Decides between CPU and GPU for a job that would take about `core_seconds` on one core, and
+ * records the back end's name. */
+SONDE_INTERNAL sonde_status sonde_choose_backend(sonde_context* context, double core_seconds,
+                                                 bool* on_gpu);
+
+/* A function of the CUDA library, once sonde_choose_backend() has chosen the GPU. The library is
+ * of the same build as this one, so every declared variant is there. */
+typedef void sonde_entry(void);
+sonde_entry* sonde_cuda_entry(const sonde_context* context, const char* name);
+
+sonde_status sonde_choose_isa(sonde_context* context);
+void sonde_release_cuda(sonde_context* context);
+
+/* The CUDA library's own entries. */
+typedef sonde_status sonde_session_opener(sonde_context* context, const char* version);
+typedef void sonde_session_closer(sonde_context* context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,27 @@
+/* The one parallel loop of the CPU drivers. */
+#ifndef SONDE_CORE_PARALLEL_H
+#define SONDE_CORE_PARALLEL_H
+
+#include "core/context.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* `scratch` belongs to the thread, is aligned for any lane and keeps its contents between tasks. */
+typedef void sonde_task(const void* job, int64_t task, void* scratch);
+
+/* Runs tasks 0 to count - 1 in any order, reports progress and stops early when cancelled. Cut the
+ * work into tasks of a few milliseconds without regard to the thread count, and the result will
+ * not depend on it. In a task, floating-point traps are off and denormals count as zero. */
+SONDE_INTERNAL sonde_status sonde_parallel_for(sonde_context* context, int64_t count,
+                                               size_t scratch_bytes, sonde_task* run,
+                                               const void* job);
+
+SONDE_INTERNAL int sonde_thread_count(const sonde_context* context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
