@@ -1,0 +1,87 @@
+#define _POSIX_C_SOURCE 200809L /* setenv */
+#include "support/check.h"
+
+#include "core/dispatch.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static sonde_context* context;
+static sonde_context* cpu_context;
+static bool on_gpu;
+
+sonde_context* test_context(void) { return context; }
+sonde_context* test_cpu_context(void) { return cpu_context; }
+bool test_on_gpu(void) { return on_gpu; }
+
+test_array test_require(test_array array) {
+  if (!array.values) {
+    print_message("Skipped: the reference data are absent; set SONDE_TEST_DATA.\n");
+    skip();
+  }
+  return array;
+}
+
+bool test_cancel(void* user, double fraction) {
+  (void)user;
+  (void)fraction;
+  return false;
+}
+
+int test_finish(int failures) {
+  sonde_context_destroy(context);
+  sonde_context_destroy(cpu_context);
+  return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+void test_start(int argc, char** argv) {
+  const char* backend = argc > 1 ? argv[1] : "cpu";
+  const bool cuda = !strcmp(backend, "cuda");
+  const bool named_isa = !cuda && strcmp(backend, "cpu") != 0 && strcmp(backend, "portable") != 0;
+  if (named_isa)
+    setenv("SONDE_ISA", backend, 1);
+  if (argc > 2)
+    cmocka_set_test_filter(argv[2]);
+  context = sonde_context_create();
+  cpu_context = sonde_context_create();
+  sonde_context_set_backend(context, cuda ? SONDE_BACKEND_CUDA : SONDE_BACKEND_CPU);
+  sonde_context_set_backend(cpu_context, SONDE_BACKEND_CPU);
+  const sonde_status begun = sonde_begin(context);
+  if (begun != SONDE_OK || sonde_choose_backend(context, 0.0, &on_gpu) != SONDE_OK)
+    printf("Skipped: %s\n", sonde_context_error(context));
+  else if (named_isa && !strstr(sonde_context_backend_name(context), backend))
+    printf("Skipped: this processor lacks %s.\n", backend);
+  else {
+    printf("Back end: %s\n", sonde_context_backend_name(context));
+    return;
+  }
+  test_finish(0);
+  exit(begun == SONDE_OK ? 77 : EXIT_FAILURE);
+}
+
+void test_check_status(sonde_status status, sonde_status expected, const char* text,
+                       const char* file, int line) {
+  const char* message = sonde_context_error(context);
+  if (status != expected || !strstr(message, text)) {
+    print_error("status %d \"%s\", expected %d \"%s\"\n", (int)status, message, (int)expected,
+                text);
+    _fail(file, line);
+  }
+}
+
+void test_check_near(const char* name, double value, double expected, double tolerance,
+                     const char* file, int line) {
+  if (!(fabs(value - expected) <= tolerance)) {
+    print_error("%s is %.10g, not within %.3g of %.10g\n", name, value, tolerance, expected);
+    _fail(file, line);
+  }
+}
+
+void test_check_at_most(const char* name, double value, double limit, const char* file, int line) {
+  if (!(value <= limit)) {
+    print_error("%s is %.10g, above %.10g\n", name, value, limit);
+    _fail(file, line);
+  }
+}
