@@ -1,0 +1,80 @@
+// An atmosphere's bricks and a camera's rays in GPU memory.
+#ifndef SONDE_TRANSFER_BRICKS_CUH
+#define SONDE_TRANSFER_BRICKS_CUH
+
+#include "core/cuda/session.cuh"
+#include "transfer/course.h"
+
+#include <optional>
+
+namespace sonde::cuda {
+
+inline bool is_resident(const Session& gpu, const device_copy& copy) {
+  return copy.memory && copy.device == gpu.device();
+}
+
+inline void make_resident(Session& gpu, const void* host, int64_t bytes, device_copy& copy) {
+  sonde_release_device_copy(&copy);
+  gpu.check(cudaMalloc(&copy.memory, static_cast<size_t>(bytes)));
+  copy.device = gpu.device();
+  copy.release = [](void* memory) { cudaFree(memory); };
+  try {
+    gpu.upload_bytes(host, bytes, copy.memory);
+  } catch (...) {
+    sonde_release_device_copy(&copy);
+    throw;
+  }
+}
+
+// A course whose pointers lead to the GPU. The brick stays there if it fits, and is otherwise sent
+// for the length of this object's life.
+class DeviceCourse {
+public:
+  // `origins` is the GPU's copy of the camera's columns and rows.
+  DeviceCourse(sonde_context* context, Session& gpu, sonde_atmosphere& atmosphere,
+               const ray_block& block, ray_brick& brick, const ray_camera& camera,
+               const float* origins)
+      : cells_(gpu, sonde_course_length(&camera, &brick)) {
+    std::vector<course_cell> cells(static_cast<size_t>(sonde_course_length(&camera, &brick)));
+    course_ = sonde_course_plan(&camera, &block, &brick, cells.data());
+    gpu.upload_bytes(cells.data(), static_cast<int64_t>(cells.size() * sizeof(course_cell)),
+                     cells_.get());
+    course_.cells = cells_.get();
+    course_.columns = origins;
+    course_.rows = origins + (camera.rows - camera.columns);
+    course_.nodes = is_resident(gpu, brick.device_nodes)
+                        ? static_cast<const float*>(brick.device_nodes.memory)
+                        : send(context, gpu, atmosphere, block, brick);
+  }
+
+  const ray_course& get() const { return course_; }
+
+private:
+  const float* send(sonde_context* context, Session& gpu, sonde_atmosphere& atmosphere,
+                    const ray_block& block, ray_brick& brick) {
+    const float* nodes = nullptr;
+    gpu.check(sonde_brick_nodes(context, &atmosphere, &block, &brick, false, &nodes));
+    const int64_t bytes = brick.node_count * 2 * static_cast<int64_t>(sizeof(float));
+    if (brick.device_nodes.memory) { // on another GPU
+      sonde_release_device_copy(&brick.device_nodes);
+      atmosphere.device_bytes -= static_cast<double>(bytes);
+    }
+    // A quarter is left for the bricks that pass through, the segments and other users.
+    if (atmosphere.device_bytes == 0.0)
+      atmosphere.device_allowance = 0.75 * static_cast<double>(gpu.available_bytes());
+    const double total = atmosphere.device_bytes + static_cast<double>(bytes);
+    if (total > atmosphere.device_allowance || 4 * bytes > gpu.available_bytes())
+      return passing_.emplace(gpu, nodes, 2 * brick.node_count).get();
+    make_resident(gpu, nodes, bytes, brick.device_nodes);
+    atmosphere.device_bytes = total;
+    return static_cast<const float*>(brick.device_nodes.memory);
+  }
+
+  Array<course_cell> cells_;
+  std::optional<Array<float>> passing_;
+  ray_course course_{};
+};
+
+} // namespace sonde::cuda
+
+#endif

@@ -1,0 +1,196 @@
+/* LTE transfer along a ray, front to back: I = integral of B exp(-tau) dtau, with tau growing away
+ * from the observer. Within a step the extinction is exponential in distance, and B linear in tau.
+ */
+#ifndef SONDE_TRANSFER_CONTINUUM_PHYSICS_H
+#define SONDE_TRANSFER_CONTINUUM_PHYSICS_H
+
+#include "transfer/continuum_job.h"
+#include "transfer/opacity_physics.h"
+
+typedef struct continuum_sample {
+  lane distance;
+  ray_plasma plasma;
+  lane log_extinction;
+} continuum_sample;
+
+/* A sum that keeps what rounding drops, so that a long ray equals the sum of its segments. */
+typedef struct careful_sum {
+  lane value, excess;
+} careful_sum;
+
+typedef struct continuum_light {
+  careful_sum intensity, depth;
+  lane tau1_height;
+  lane transmission, source; /* at the last sample */
+  lane coldest;              /* negative once an unusable sample was met */
+} continuum_light;
+
+LANE_FUNCTION void add_carefully(careful_sum* sum, lane term) {
+  const lane corrected = term - sum->excess, total = sum->value + corrected;
+  sum->excess = (total - sum->value) - corrected;
+  sum->value = total;
+}
+
+LANE_FUNCTION continuum_sample take_sample(const continuum_optics* optics,
+                                           const cell_corners* corners, const lane fractions[3],
+                                           lane distance) {
+  const ray_plasma plasma = walk_interpolate(corners, fractions);
+  const continuum_sample sample = {distance, plasma, log_extinction_of(optics->table, plasma)};
+  return sample;
+}
+
+/* The mean of an exponential is its middle value times sinh(x)/x, with x half its growth. */
+LANE_FUNCTION lane step_thickness(const continuum_sample* near, const continuum_sample* far) {
+  const lane half = REAL(0.5) * (far->log_extinction - near->log_extinction), square = half * half;
+  const lane middle = lane_exp(lane_min(near->log_extinction + half, lane_splat(REAL(10))));
+  return (far->distance - near->distance) * middle *
+         (REAL(1) + square * (REAL(1.0 / 6) + square * REAL(1.0 / 120)));
+}
+
+/* Into how many equal steps a cell's stretch is divided. The error falls with their square. It
+ * comes from the change in extinction and source along the stretch, and from the bulge that an
+ * oblique ray sees in trilinear plasma, and grows with the thickness up to about 1. Only the cell
+ * itself has a say, so the steps do not depend on the partition. */
+LANE_FUNCTION lane steps_needed(const continuum_optics* optics, const continuum_sample* near,
+                                const continuum_sample* far, ray_plasma middle, lane thickness) {
+  const lane per_kelvin = lane_reciprocal(lane_max(
+      lane_min(near->plasma.temperature, far->plasma.temperature), lane_splat(OPACITY_COLDEST)));
+  const lane change =
+      lane_abs(far->log_extinction - near->log_extinction) +
+      REAL(4) * per_kelvin * lane_abs(far->plasma.temperature - near->plasma.temperature);
+  const lane bulge =
+      lane_abs(REAL(2) * middle.log_density - near->plasma.log_density - far->plasma.log_density) +
+      REAL(10) * per_kelvin *
+          lane_abs(REAL(2) * middle.temperature - near->plasma.temperature -
+                   far->plasma.temperature);
+  const lane weight = lane_clamp(REAL(36) * thickness, lane_splat(REAL(0.25)), lane_splat(REAL(9)));
+  const lane steps = lane_sqrt(weight * (change * change + REAL(8) * bulge));
+  return lane_floor(lane_min(steps, lane_splat(REAL(32))) * optics->refinement) + REAL(1);
+}
+
+/* Where in a step the given share of its thickness is reached, as a share of its length. */
+LANE_FUNCTION lane place_in_step(lane share, lane growth) {
+  const lane series = share + REAL(0.5) * growth * share * (REAL(1) - share);
+  const lane exact = lane_log(REAL(1) + share * lane_expm1(growth)) / growth;
+  return lane_clamp(lane_select(lane_less(lane_abs(growth), lane_splat(REAL(0.02))), series, exact),
+                    lane_splat(REAL(0)), lane_splat(REAL(1)));
+}
+
+/* The light of a step of thickness d is T (p B_near + q B_far), where T is the transmission in
+ * front of it, p = 1 - (1 - exp(-d))/d and p + q = 1 - exp(-d). */
+LANE_FUNCTION lane step_emission(lane d, lane near_transmission, lane far_transmission,
+                                 lane near_source, lane far_source) {
+  const lane thin_p =
+      d * (REAL(1.0 / 2) - d * (REAL(1.0 / 6) - d * (REAL(1.0 / 24) -
+                                                     d * (REAL(1.0 / 120) - d * REAL(1.0 / 720)))));
+  const lane_mask thin = lane_less(d, lane_splat(REAL(0.25)));
+  const lane absorbed = lane_select(thin, near_transmission * d * (REAL(1) - thin_p),
+                                    near_transmission - far_transmission);
+  const lane near_weight =
+      lane_select(thin, near_transmission * thin_p, near_transmission - absorbed / d);
+  return near_weight * near_source + (absorbed - near_weight) * far_source;
+}
+
+LANE_FUNCTION lane source_at(const continuum_optics* optics, const continuum_sample* sample) {
+  return planck_function(optics->planck_scale, optics->planck_temperature,
+                         sample->plasma.temperature);
+}
+
+LANE_FUNCTION void take_step(const ray_course* course, const continuum_optics* optics,
+                             const ray_walk* walk, const continuum_sample* near,
+                             const continuum_sample* far, lane thickness, continuum_light* light) {
+  const lane one = lane_splat(REAL(1)), in_front = light->depth.value;
+  add_carefully(&light->depth, thickness);
+  light->coldest = lane_min(light->coldest, far->plasma.temperature);
+  const lane_mask surfaces =
+      lane_and(lane_less(in_front, one), lane_greater_equal(light->depth.value, one));
+  if (lane_any(surfaces)) {
+    const lane place =
+        place_in_step((one - in_front) / thickness, far->log_extinction - near->log_extinction);
+    light->tau1_height = lane_select(
+        surfaces, walk_height(course, walk, lane_mix(near->distance, far->distance, place)),
+        light->tau1_height);
+  }
+  if (lane_any(lane_less(in_front, lane_splat(optics->dark_depth)))) {
+    const lane transmission = lane_exp(-light->depth.value), source = source_at(optics, far);
+    add_carefully(&light->intensity, step_emission(thickness, light->transmission, transmission,
+                                                   light->source, source));
+    light->transmission = transmission;
+    light->source = source;
+  }
+}
+
+/* Goes from `near` to where the ray leaves its cell, which becomes the new `near`. */
+LANE_FUNCTION void cross_cell(const ray_course* course, const continuum_optics* optics,
+                              ray_walk* walk, continuum_sample* near, continuum_light* light) {
+  const lane start = near->distance, end = walk_next_distance(walk);
+  cell_corners corners;
+  lane fractions[3];
+  walk_read_corners(course, walk, &corners);
+  walk_exit_fractions(course, walk, end, fractions);
+  const continuum_sample last = take_sample(optics, &corners, fractions, end);
+  lane thickness = step_thickness(near, &last);
+  walk_fractions(walk, REAL(0.5) * (start + end), fractions);
+  const lane steps =
+      steps_needed(optics, near, &last, walk_interpolate(&corners, fractions), thickness);
+  for (int step = 1; lane_any(lane_less(lane_splat((real)step), steps)); ++step) {
+    /* A lane that has taken all but its last step waits, with steps of no length. */
+    const lane_mask moves = lane_less(lane_splat((real)step), steps);
+    const lane distance = lane_min(lane_mix(start, end, (real)step / steps), end);
+    walk_fractions(walk, distance, fractions);
+    continuum_sample far = take_sample(optics, &corners, fractions, distance);
+    far.distance = lane_select(moves, far.distance, near->distance);
+    far.plasma.temperature = lane_select(moves, far.plasma.temperature, near->plasma.temperature);
+    far.log_extinction = lane_select(moves, far.log_extinction, near->log_extinction);
+    take_step(course, optics, walk, near, &far, step_thickness(near, &far), light);
+    *near = far;
+    thickness = step_thickness(near, &last);
+  }
+  take_step(course, optics, walk, near, &last, thickness, light);
+  *near = last;
+  walk_advance(course, end, walk);
+}
+
+/* A segment on lanes. `grounded` is 1 or 0. */
+typedef struct continuum_rays {
+  lane origin[3];
+  lane entry, exit, grounded;
+  lane intensity, optical_depth, tau1_height;
+} continuum_rays;
+
+/* Carries the rays through one brick. */
+LANE_FUNCTION void cross_brick(const ray_course* course, const continuum_optics* optics,
+                               continuum_rays* rays) {
+  const lane zero = lane_splat(REAL(0)), last_depth = lane_splat(optics->last_depth);
+  ray_walk walk;
+  walk_clip(course, rays->origin, rays->entry, rays->exit, &walk);
+  walk.active = lane_and(walk.active, lane_less(rays->optical_depth, last_depth));
+  const lane_mask entered = walk.active;
+  if (!lane_any(entered))
+    return;
+
+  cell_corners corners;
+  lane fractions[3];
+  walk_start(course, &walk, fractions);
+  walk_read_corners(course, &walk, &corners);
+  continuum_sample near = take_sample(optics, &corners, fractions, walk.distance);
+  continuum_light light = {{rays->intensity, zero},  {rays->optical_depth, zero},
+                           rays->tau1_height,        lane_exp(-rays->optical_depth),
+                           source_at(optics, &near), near.plasma.temperature};
+  do {
+    cross_cell(course, optics, &walk, &near, &light);
+    walk.active = lane_and(walk.active, lane_less(light.depth.value, last_depth));
+  } while (lane_any(walk.active));
+
+  /* What enters from below the grid is B. */
+  const lane_mask lit =
+      lane_and(lane_greater(rays->grounded, zero), lane_equal(walk.distance, rays->exit));
+  const lane intensity =
+      light.intensity.value + lane_select(lit, light.transmission * light.source, zero);
+  const lane spoilt = lane_select(lane_less(light.coldest, zero), lane_splat(REAL(NAN)), zero);
+  rays->intensity = lane_select(entered, intensity + spoilt, rays->intensity);
+  rays->optical_depth = lane_select(entered, light.depth.value + spoilt, rays->optical_depth);
+  rays->tau1_height = light.tau1_height;
+}
+
+#endif

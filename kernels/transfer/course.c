@@ -1,0 +1,70 @@
+#include "transfer/course.h"
+
+#include <math.h>
+
+/* Entries after each axis' cells. No walk gets past the first, whatever its segment says, and a
+ * walk reads one entry ahead. */
+static const int32_t stops = 2;
+
+static int64_t cells_met(const ray_camera* camera, const ray_brick* brick, int axis) {
+  return brick->cells.count[axis] * (camera->last_period[axis] - camera->first_period[axis] + 1);
+}
+
+int64_t sonde_course_length(const ray_camera* camera, const ray_brick* brick) {
+  return cells_met(camera, brick, 0) + cells_met(camera, brick, 1) + cells_met(camera, brick, 2) +
+         3 * (int64_t)stops;
+}
+
+static void list_cells(const ray_camera* camera, const ray_brick* brick, int axis_number,
+                       int64_t stride, course_cell* cells) {
+  const ray_axis* axis = &camera->lattice->axes[axis_number];
+  const int64_t count = cells_met(camera, brick, axis_number);
+  const int64_t per_period = brick->cells.count[axis_number];
+  const bool backwards = camera->direction[axis_number] < 0.0F;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t period = camera->first_period[axis_number] + i / per_period;
+    const int64_t node = brick->cells.first[axis_number] + i % per_period;
+    const float low = sonde_axis_face(axis, node, period);
+    const float high = sonde_axis_face(axis, node + 1, period);
+    /* Rounded up, so that a ray along the upper face has a fraction of 1 and not just below. */
+    const float inverse_width = high > low ? nextafterf(1.0F / (high - low), INFINITY) : 0.0F;
+    cells[backwards ? count - 1 - i : i] =
+        (course_cell){.near_face = backwards ? high : low,
+                      .inverse_width = inverse_width,
+                      .far_face = backwards ? low : high,
+                      .offset = (int32_t)(i % per_period * stride)};
+  }
+  for (int32_t i = 0; i < stops; ++i)
+    cells[count + i] = (course_cell){.far_face = backwards ? -INFINITY : INFINITY};
+}
+
+ray_course sonde_course_plan(const ray_camera* camera, const ray_block* block,
+                             const ray_brick* brick, course_cell* cells) {
+  const ray_axis* vertical = &camera->lattice->axes[VERTICAL];
+  const int64_t level = brick->cells.first[VERTICAL];
+  const float low = brick == block->bricks ? -INFINITY : sonde_axis_face(vertical, level, 0);
+  const float high = brick == block->bricks + block->brick_count - 1
+                         ? INFINITY
+                         : sonde_axis_face(vertical, level + brick->cells.count[VERTICAL], 0);
+  const bool backwards = camera->direction[VERTICAL] < 0.0F;
+  ray_course course = {.cells = cells,
+                       .columns = camera->columns,
+                       .rows = camera->rows,
+                       .row_stride = (int32_t)brick->row_stride,
+                       .level_stride = (int32_t)brick->level_stride,
+                       .front = backwards ? high : low,
+                       .back = backwards ? low : high,
+                       .height_per_cm = (float)(camera->lattice->up * vertical->unit),
+                       .first_height = (float)(camera->lattice->up * vertical->start)};
+  const int64_t strides[3] = {1, brick->row_stride, brick->level_stride};
+  int32_t first = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    course.direction[axis] = camera->direction[axis];
+    course.inverse[axis] = camera->inverse[axis];
+    course.first[axis] = first;
+    course.count[axis] = (int32_t)cells_met(camera, brick, axis);
+    list_cells(camera, brick, axis, strides[axis], cells + first);
+    first += course.count[axis] + stops;
+  }
+  return course;
+}

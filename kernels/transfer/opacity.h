@@ -1,0 +1,28 @@
+/* The continuum opacity of the solar gas, and the table in which rays look it up. */
+#ifndef SONDE_TRANSFER_OPACITY_H
+#define SONDE_TRANSFER_OPACITY_H
+
+#include "core/context.h"
+
+/* The table holds ln(extinction per gram) as a bilinear form {1, u, v, u v} in each cell, where u
+ * runs with the temperature and v with ln(density). A cell of temperature is a value of a float's
+ * leading bits, so finding it takes no logarithm. Beyond the table the edge's value holds. */
+enum {
+  OPACITY_FRACTION_BITS = 17, /* 64 cells to an octave */
+  OPACITY_TEMPERATURE_CELLS = 14 * 64,
+  OPACITY_DENSITY_CELLS = 160,
+  OPACITY_TABLE_FLOATS = 4 * OPACITY_TEMPERATURE_CELLS * OPACITY_DENSITY_CELLS
+};
+#define OPACITY_COLDEST 1024.0F
+#define OPACITY_HOTTEST 16777215.0F
+#define OPACITY_LOWEST_LOG_DENSITY (-42.0F)
+#define OPACITY_CELLS_PER_LOG_DENSITY 4.0F
+
+sonde_status sonde_check_wavelength(sonde_context* context, double wavelength);
+
+/* In cm, from Angstrom in air. */
+double sonde_vacuum_wavelength(double wavelength);
+
+sonde_status sonde_fill_opacity_table(sonde_context* context, double wavelength, float* table);
+
+#endif

@@ -1,0 +1,328 @@
+#include "transfer/segments.h"
+
+#include "core/parallel.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+sonde_status sonde_check_window(sonde_context* context, const sonde_pixel_window* window,
+                                const int64_t image_size[2]) {
+  if (!window)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The window is NULL. Say which pixels.");
+  for (int i = 0; i < 2; ++i)
+    if (window->first[i] < 0 || window->size[i] < 0 ||
+        window->size[i] > image_size[i] - window->first[i])
+      return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                        "The window has %" PRId64 " pixels from number %" PRId64
+                        " on. Keep it within the image.",
+                        window->size[i], window->first[i]);
+  return SONDE_OK;
+}
+
+sonde_status sonde_reserve_segments(sonde_context* context, segment_list* list, int64_t capacity) {
+  if (capacity <= list->capacity)
+    return SONDE_OK;
+  capacity = sonde_max(capacity, list->capacity + list->capacity / 4);
+  void* grown = realloc(list->records, (size_t)capacity * list->record_bytes);
+  if (!grown)
+    return sonde_fail(context, SONDE_ERROR_MEMORY,
+                      "There is no memory for %" PRId64
+                      " segments of rays. Lower Resolution, or use fewer pieces.",
+                      capacity);
+  list->records = grown;
+  list->capacity = capacity;
+  return SONDE_OK;
+}
+
+/* ---- Cutting ---- */
+
+enum {
+  TILE = 16
+};
+
+/* Distances along a ray; empty unless entry < exit. */
+typedef struct stretch {
+  float entry, exit;
+} stretch;
+
+typedef struct cut_job {
+  const ray_camera* camera;
+  const cell_box* cells;
+  const sonde_pixel_window* window;
+  int32_t block;
+  bool repeats[3];       /* a ray may leave the block along this axis and meet it again */
+  float low[3], high[3]; /* the faces; infinite where rays meet none */
+  float ground;
+  int64_t tiles_across;
+  int64_t* starts; /* of each tile's records; while counting, their number */
+  const void* blank;
+  const segment_list* list; /* NULL while counting */
+} cut_job;
+
+/* Where a ray lies between two faces. The distance to a face is computed exactly as in the walk,
+ * so a segment starts on the very sample on which its neighbour ends. */
+static inline stretch between(const ray_camera* camera, int axis, float origin, float low,
+                              float high, stretch within) {
+  if (camera->direction[axis] == 0.0F)
+    return origin >= low && origin < high ? within : (stretch){0};
+  const float a = (low - origin) * camera->inverse[axis];
+  const float b = (high - origin) * camera->inverse[axis];
+  const float entry = a < b ? a : b, exit = a < b ? b : a;
+  return (stretch){entry > within.entry ? entry : within.entry,
+                   exit < within.exit ? exit : within.exit};
+}
+
+/* The repetitions of the block that a stretch may meet, widened by `margin`. */
+static void periods_met(const cut_job* job, int axis, float origin, stretch within, double margin,
+                        int64_t periods[2]) {
+  const ray_camera* camera = job->camera;
+  const double length = sonde_axis_length(&camera->lattice->axes[axis]);
+  const double a = (double)origin + (double)within.entry * (double)camera->direction[axis];
+  const double b = (double)origin + (double)within.exit * (double)camera->direction[axis];
+  margin += 1e-6 * (fabs(a) + fabs(b) + fabs((double)origin) + length);
+  periods[0] = (int64_t)ceil(((a < b ? a : b) - margin - (double)job->high[axis]) / length);
+  periods[1] = (int64_t)floor(((a < b ? b : a) + margin - (double)job->low[axis]) / length);
+}
+
+static stretch in_period(const cut_job* job, int axis, float origin, int64_t period,
+                         stretch within) {
+  if (!job->repeats[axis])
+    return within;
+  const ray_axis* nodes = &job->camera->lattice->axes[axis];
+  const int64_t first = job->cells->first[axis], last = first + job->cells->count[axis];
+  return between(job->camera, axis, origin, sonde_axis_face(nodes, first, period),
+                 sonde_axis_face(nodes, last, period), within);
+}
+
+/* Inside the faces that do not repeat, each moved out by its margin. */
+static inline stretch in_walls(const cut_job* job, const float origin[3], const float margin[3]) {
+  stretch inside = {-INFINITY, INFINITY};
+  for (int axis = 0; axis < 3; ++axis)
+    if (!job->repeats[axis])
+      inside = between(job->camera, axis, origin[axis], job->low[axis] - margin[axis],
+                       job->high[axis] + margin[axis], inside);
+  return inside;
+}
+
+/* Gives the number of the record after this ray's. */
+static int64_t cut_ray(const cut_job* job, const int32_t pixel[2], int64_t number) {
+  const ray_camera* camera = job->camera;
+  const float origin[3] = {sonde_camera_origin(camera, pixel, 0),
+                           sonde_camera_origin(camera, pixel, 1),
+                           sonde_camera_origin(camera, pixel, 2)};
+  const stretch inside = in_walls(job, origin, (const float[3]){0});
+  if (!(inside.entry < inside.exit))
+    return number;
+  const float ground = (job->ground - origin[VERTICAL]) * camera->inverse[VERTICAL];
+  int64_t outer[2] = {0}, inner[2] = {0};
+  if (job->repeats[0])
+    periods_met(job, 0, origin[0], inside, 0.0, outer);
+  for (int64_t m = outer[0]; m <= outer[1]; ++m) {
+    const stretch strip = in_period(job, 0, origin[0], m, inside);
+    if (!(strip.entry < strip.exit))
+      continue;
+    if (job->repeats[1])
+      periods_met(job, 1, origin[1], strip, 0.0, inner);
+    for (int64_t n = inner[0]; n <= inner[1]; ++n) {
+      const stretch part = in_period(job, 1, origin[1], n, strip);
+      if (!(part.entry < part.exit))
+        continue;
+      if (job->list) {
+        sonde_segment* segment = sonde_segment_at(job->list, number);
+        memcpy(segment, job->blank, job->list->record_bytes);
+        *segment = (sonde_segment){.pixel = {pixel[0], pixel[1]},
+                                   .block = job->block,
+                                   .flags = part.exit == ground ? SONDE_SEGMENT_GROUNDED : 0U,
+                                   .entry = part.entry,
+                                   .exit = part.exit};
+      }
+      ++number;
+    }
+  }
+  return number;
+}
+
+/* A quick test on the ray of a tile's first pixel, against the block grown by the tile's size. */
+static bool may_meet(const cut_job* job, const int32_t first[2], const int32_t last[2]) {
+  const ray_camera* camera = job->camera;
+  float origin[3], margin[3];
+  for (int axis = 0; axis < 3; ++axis) {
+    origin[axis] = sonde_camera_origin(camera, first, axis);
+    const float across = camera->columns[3 * last[0] + axis] - camera->columns[3 * first[0] + axis];
+    const float down = camera->rows[3 * last[1] + axis] - camera->rows[3 * first[1] + axis];
+    margin[axis] = 1.01F * (fabsf(across) + fabsf(down)) +
+                   1e-4F * (float)sonde_axis_length(&camera->lattice->axes[axis]);
+  }
+  const stretch inside = in_walls(job, origin, margin);
+  bool met = inside.entry < inside.exit;
+  for (int axis = 0; axis < 2 && met; ++axis)
+    if (job->repeats[axis]) {
+      int64_t periods[2];
+      periods_met(job, axis, origin[axis], inside, (double)margin[axis], periods);
+      met = periods[0] <= periods[1];
+    }
+  return met;
+}
+
+/* The even bits of a byte. */
+static int32_t even_bits(int32_t byte) {
+  return (byte & 1) | (byte >> 1 & 2) | (byte >> 2 & 4) | (byte >> 3 & 8);
+}
+
+static void cut_row_of_tiles(const void* data, int64_t row, void* scratch) {
+  (void)scratch;
+  const cut_job* job = data;
+  for (int64_t column = 0; column < job->tiles_across; ++column) {
+    const int64_t tile = row * job->tiles_across + column, place[2] = {column, row};
+    int32_t first[2], last[2];
+    for (int i = 0; i < 2; ++i) {
+      first[i] = (int32_t)(job->window->first[i] + place[i] * TILE);
+      last[i] = first[i] + (int32_t)sonde_min(TILE, job->window->size[i] - place[i] * TILE) - 1;
+    }
+    int64_t number = job->list ? job->starts[tile] : 0;
+    const bool met = job->list ? job->starts[tile + 1] > number : may_meet(job, first, last);
+    /* In Morton order any run of pixels is compact. */
+    for (int32_t i = 0; i < TILE * TILE && met; ++i) {
+      const int32_t pixel[2] = {first[0] + even_bits(i), first[1] + even_bits(i >> 1)};
+      if (pixel[0] <= last[0] && pixel[1] <= last[1])
+        number = cut_ray(job, pixel, number);
+    }
+    if (!job->list)
+      job->starts[tile] = number;
+  }
+}
+
+static void find_faces(cut_job* job) {
+  const ray_camera* camera = job->camera;
+  for (int i = 0; i < 3; ++i) {
+    const ray_axis* axis = &camera->lattice->axes[i];
+    const int64_t first = job->cells->first[i], last = first + job->cells->count[i];
+    const bool spanned = first == 0 && last == axis->cells;
+    const bool endless = axis->uniform || (axis->periodic && spanned);
+    job->repeats[i] = axis->periodic && !spanned;
+    job->low[i] = endless ? -INFINITY : sonde_axis_face(axis, first, 0);
+    job->high[i] = endless ? INFINITY : sonde_axis_face(axis, last, 0);
+    /* A ray that runs along a face belongs to the block above it; on the last there is none. */
+    if (camera->direction[i] == 0.0F && last == axis->cells && !axis->periodic)
+      job->high[i] = nextafterf(job->high[i], INFINITY);
+  }
+  const ray_axis* vertical = &camera->lattice->axes[VERTICAL];
+  const bool rises_with_index = vertical->unit * camera->lattice->up > 0.0;
+  const float fall = rises_with_index ? -camera->direction[VERTICAL] : camera->direction[VERTICAL];
+  job->ground =
+      fall > 0.0F ? sonde_axis_face(vertical, rises_with_index ? 0 : vertical->cells, 0) : NAN;
+}
+
+sonde_status sonde_cut_segments(sonde_context* context, const ray_camera* camera,
+                                const sonde_atmosphere* atmosphere, int32_t block,
+                                const sonde_pixel_window* window, const void* blank,
+                                segment_list* list) {
+  if (atmosphere->blocks[block].brick_count == 0)
+    return SONDE_OK;
+  cut_job job = {.camera = camera,
+                 .cells = &atmosphere->blocks[block].cells,
+                 .window = window,
+                 .block = block,
+                 .tiles_across = sonde_divide_up(window->size[0], TILE),
+                 .blank = blank};
+  find_faces(&job);
+  const int64_t rows = sonde_divide_up(window->size[1], TILE), tiles = rows * job.tiles_across;
+  job.starts = sonde_allocate(context, tiles + 1, sizeof *job.starts);
+  if (!job.starts)
+    return SONDE_ERROR_MEMORY;
+  sonde_status status = sonde_parallel_for(context, rows, 0, cut_row_of_tiles, &job);
+  int64_t total = list->count;
+  for (int64_t tile = 0; tile < tiles && status == SONDE_OK; ++tile) {
+    const int64_t count = job.starts[tile];
+    job.starts[tile] = total;
+    total += count;
+  }
+  job.starts[tiles] = total;
+  job.list = list;
+  if (status == SONDE_OK)
+    status = sonde_reserve_segments(context, list, total);
+  if (status == SONDE_OK)
+    status = sonde_parallel_for(context, rows, 0, cut_row_of_tiles, &job);
+  if (status == SONDE_OK)
+    list->count = total;
+  free(job.starts);
+  return status;
+}
+
+/* ---- Ordering ---- */
+
+typedef struct order_job {
+  int64_t pixels;
+  int32_t* starts;
+  sonde_segment** order;
+  pixel_visitor* visit;
+  const void* visitor_job;
+} order_job;
+
+static int nearest_first(const void* a, const void* b) {
+  const float first = (*(sonde_segment* const*)a)->entry;
+  const float second = (*(sonde_segment* const*)b)->entry;
+  return (first > second) - (first < second);
+}
+
+static void order_and_visit(const void* data, int64_t task, void* scratch) {
+  (void)scratch;
+  const order_job* job = data;
+  const int64_t first = task * MOST_VISITED_PIXELS;
+  const ordered_pixels pixels = {first, sonde_min(MOST_VISITED_PIXELS, job->pixels - first),
+                                 job->starts + first, job->order};
+  for (int64_t i = 0; i < pixels.count; ++i) {
+    const int32_t count = pixels.starts[i + 1] - pixels.starts[i];
+    if (count > 1)
+      qsort(job->order + pixels.starts[i], (size_t)count, sizeof(sonde_segment*), nearest_first);
+  }
+  job->visit(job->visitor_job, &pixels);
+}
+
+/* -1 outside the window. */
+static int64_t pixel_number(const sonde_pixel_window* window, const sonde_segment* segment) {
+  const int64_t i = segment->pixel[0] - window->first[0], j = segment->pixel[1] - window->first[1];
+  return i < 0 || j < 0 || i >= window->size[0] || j >= window->size[1] ? -1
+                                                                        : j * window->size[0] + i;
+}
+
+static sonde_status sort_by_pixel(sonde_context* context, const sonde_pixel_window* window,
+                                  const segment_list* list, const order_job* job) {
+  memset(job->starts, 0, (size_t)(job->pixels + 1) * sizeof *job->starts);
+  for (int64_t i = 0; i < list->count; ++i) {
+    const int64_t pixel = pixel_number(window, sonde_segment_at(list, i));
+    if (pixel < 0)
+      return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                        "Segment %" PRId64 " lies outside the window. Send it to its pixel.", i);
+    ++job->starts[pixel];
+  }
+  for (int64_t pixel = 0; pixel < job->pixels; ++pixel)
+    job->starts[pixel + 1] += job->starts[pixel];
+  for (int64_t i = 0; i < list->count; ++i) {
+    sonde_segment* segment = sonde_segment_at(list, i);
+    job->order[--job->starts[pixel_number(window, segment)]] = segment;
+  }
+  return SONDE_OK;
+}
+
+sonde_status sonde_visit_in_order(sonde_context* context, const sonde_pixel_window* window,
+                                  const segment_list* list, pixel_visitor* visit, const void* job) {
+  if (list->count > INT32_MAX)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "There are %" PRId64 " segments. Take a smaller window.", list->count);
+  const int64_t pixels = window->size[0] * window->size[1];
+  const order_job ordering = {pixels, sonde_allocate(context, pixels + 1, sizeof(int32_t)),
+                              sonde_allocate(context, list->count, sizeof(sonde_segment*)), visit,
+                              job};
+  sonde_status status = ordering.starts && ordering.order
+                            ? sort_by_pixel(context, window, list, &ordering)
+                            : SONDE_ERROR_MEMORY;
+  if (status == SONDE_OK)
+    status = sonde_parallel_for(context, sonde_divide_up(pixels, MOST_VISITED_PIXELS), 0,
+                                order_and_visit, &ordering);
+  free(ordering.starts);
+  free(ordering.order);
+  return status;
+}
