@@ -7,6 +7,7 @@
 #define LANE_COUNT 1
 #define LANE_FUNCTION static __device__ __forceinline__
 #define LANE_UNROLL _Pragma("unroll")
+#define LANE_KEEP_LOOP _Pragma("unroll 1")
 
 typedef real lane;
 typedef BY_PRECISION(int32_t, int64_t) lane_int_element;

@@ -24,6 +24,7 @@
 #define LANE_COUNT (LANE_BYTES / BY_PRECISION(4, 8))
 #define LANE_FUNCTION static inline __attribute__((always_inline))
 #define LANE_UNROLL _Pragma("GCC unroll 32")
+#define LANE_KEEP_LOOP _Pragma("GCC unroll 1")
 
 typedef real lane __attribute__((vector_size(LANE_BYTES)));
 /* An integer for each lane, as wide as a real. */
