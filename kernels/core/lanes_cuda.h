@@ -6,6 +6,7 @@
 #define SONDE_ISA_SUFFIX cuda
 #define LANE_COUNT 1
 #define LANE_FUNCTION static __device__ __forceinline__
+#define LANE_RARE_FUNCTION LANE_FUNCTION
 #define LANE_UNROLL _Pragma("unroll")
 #define LANE_KEEP_LOOP _Pragma("unroll 1")
 
@@ -45,6 +46,10 @@ LANE_FUNCTION lane lane_sqrt(lane x) { return sqrt(x); }
 LANE_FUNCTION lane lane_floor(lane x) { return floor(x); }
 LANE_FUNCTION lane lane_round(lane x) { return rint(x); }
 LANE_FUNCTION lane lane_reciprocal(lane x) { return REAL(1) / x; }
+LANE_FUNCTION void lane_sqrt_and_inverse(lane x, lane* root, lane* inverse) {
+  *inverse = BY_PRECISION(rsqrtf, rsqrt)(x);
+  *root = x * *inverse;
+}
 LANE_FUNCTION real lane_sum(lane x) { return x; }
 LANE_FUNCTION lane lane_gather(const real* table, lane_int index) { return table[index]; }
 

@@ -23,6 +23,7 @@
 
 #define LANE_COUNT (LANE_BYTES / BY_PRECISION(4, 8))
 #define LANE_FUNCTION static inline __attribute__((always_inline))
+#define LANE_RARE_FUNCTION static __attribute__((noinline, unused))
 #define LANE_UNROLL _Pragma("GCC unroll 32")
 #define LANE_KEEP_LOOP _Pragma("GCC unroll 1")
 
@@ -151,6 +152,12 @@ LANE_FUNCTION lane lane_reciprocal(lane x) {
 #else
   return REAL(1) / x;
 #endif
+}
+
+/* Both to 2 ulp, for positive x. */
+LANE_FUNCTION void lane_sqrt_and_inverse(lane x, lane* root, lane* inverse) {
+  *root = lane_sqrt(x);
+  *inverse = lane_reciprocal(*root);
 }
 
 /* The sum over the lanes. */

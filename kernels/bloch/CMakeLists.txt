@@ -1,0 +1,5 @@
+sonde_add_method(bloch
+  SOURCES bloch.c program.c waveform.c
+  LANES bloch_lanes.c
+  CUDA bloch_cuda.cu
+  PRECISIONS f32 f64)

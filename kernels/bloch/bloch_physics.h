@@ -1,0 +1,291 @@
+/* The Bloch equation over one step of constant field. A step's field is its rotation vector w, in
+ * turns: without relaxation, M changes by 2 pi M x w. What one spin does never depends on the
+ * spins that share its lane, so results do not depend on how the spins are partitioned. */
+#ifndef SONDE_BLOCH_PHYSICS_H
+#define SONDE_BLOCH_PHYSICS_H
+
+#include "bloch/bloch_job.h"
+#include "core/lane_turns.h"
+
+typedef struct vector {
+  lane x, y, z;
+} vector;
+
+typedef struct spin {
+  vector position;
+  lane frequency; /* turns/ms */
+  lane b1_scale;
+  lane r1, r2;  /* 1/ms */
+  lane density; /* the magnetisation is kept divided by this */
+  vector m;
+} spin;
+
+LANE_FUNCTION vector vector_of(lane x, lane y, lane z) {
+  const vector v = {x, y, z};
+  return v;
+}
+LANE_FUNCTION lane dot(vector a, vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+LANE_FUNCTION vector cross(vector a, vector b) {
+  return vector_of(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
+}
+LANE_FUNCTION vector scaled(lane factor, vector v) {
+  return vector_of(factor * v.x, factor * v.y, factor * v.z);
+}
+/* a + factor b */
+LANE_FUNCTION vector plus_scaled(vector a, lane factor, vector b) {
+  return vector_of(a.x + factor * b.x, a.y + factor * b.y, a.z + factor * b.z);
+}
+LANE_FUNCTION vector vector_select(lane_mask condition, vector yes, vector no) {
+  return vector_of(lane_select(condition, yes.x, no.x), lane_select(condition, yes.y, no.y),
+                   lane_select(condition, yes.z, no.z));
+}
+
+/* ---- A spin's start and end ---- */
+
+LANE_FUNCTION lane relaxation_rate(lane time) {
+  const lane zero = lane_splat(0), shortest = lane_splat(REAL(1e-12));
+  const lane longest = lane_splat(REAL(1e30));
+  return lane_select(lane_and(lane_greater(time, zero), lane_less(time, longest)),
+                     REAL(1) / lane_max(time, shortest), zero);
+}
+
+/* A spin that cannot be computed, or is not there, becomes a harmless one of no density. `usable`
+ * is false where something else about it is wrong. Gives the spins that are valid. */
+LANE_FUNCTION lane_mask spin_load(spin* s, const lane in[IN_COUNT], lane_mask usable) {
+  const lane zero = lane_splat(0);
+  LANE_UNROLL
+  for (int i = 0; i < IN_COUNT; ++i)
+    usable = lane_and(usable, i == IN_T1 || i == IN_T2 ? lane_greater_equal(in[i], zero)
+                                                       : lane_is_finite(in[i]));
+  lane value[IN_COUNT];
+  LANE_UNROLL
+  for (int i = 0; i < IN_COUNT; ++i)
+    value[i] = lane_select(usable, in[i], zero);
+  s->position = vector_of(value[IN_POSITION], value[IN_POSITION + 1], value[IN_POSITION + 2]);
+  s->frequency = value[IN_OFF_RESONANCE] / REAL(1000);
+  s->b1_scale = value[IN_B1_SCALE];
+  s->r1 = relaxation_rate(value[IN_T1]);
+  s->r2 = relaxation_rate(value[IN_T2]);
+  s->density = value[IN_DENSITY];
+  s->m = vector_of(value[IN_INITIAL], value[IN_INITIAL + 1], value[IN_INITIAL + 2]);
+  return lane_or(usable, lane_equal(in[IN_DENSITY], zero));
+}
+
+LANE_FUNCTION lane_mask spin_is_finite(const spin* s) { return lane_is_finite(dot(s->m, s->m)); }
+
+/* Gives the spins that are still valid. */
+LANE_FUNCTION lane_mask spin_store(const spin* s, lane_mask valid, lane out[OUT_COUNT]) {
+  const lane transverse = lane_sqrt(s->m.x * s->m.x + s->m.y * s->m.y);
+  const vector m = scaled(s->density, s->m);
+  const lane values[OUT_VALID] = {m.x, m.y, m.z, lane_abs(s->density) * transverse,
+                                  lane_atan2(m.y + REAL(0), m.x + REAL(0)) * REAL(180 / SONDE_PI)};
+  valid = lane_and(valid, spin_is_finite(s));
+  LANE_UNROLL
+  for (int i = 0; i < OUT_VALID; ++i)
+    out[i] = lane_select(valid, values[i], lane_splat(REAL(NAN)));
+  out[OUT_VALID] = lane_select(valid, lane_splat(1), lane_splat(0));
+  return valid;
+}
+
+/* ---- The field ---- */
+
+LANE_FUNCTION lane turns_about_z(vector position, lane frequency, const real* step) {
+  return frequency * step[STEP_DURATION] + position.x * step[STEP_MOMENT] +
+         position.y * step[STEP_MOMENT + 1] + position.z * step[STEP_MOMENT + 2];
+}
+
+LANE_FUNCTION vector field_of(const spin* s, const real* step) {
+  return vector_of(s->b1_scale * step[STEP_RF], s->b1_scale * step[STEP_RF + 1],
+                   turns_about_z(s->position, s->frequency, step));
+}
+
+/* ---- Relaxation alone ---- */
+
+/* The share that is lost, which keeps its digits when it is small. */
+typedef struct decay {
+  lane transverse, longitudinal;
+} decay;
+
+LANE_FUNCTION decay decay_over(const spin* s, real duration) {
+  const decay lost = {-lane_expm1(-duration * s->r2), -lane_expm1(-duration * s->r1)};
+  return lost;
+}
+
+LANE_FUNCTION vector relaxed(vector m, decay lost) {
+  return vector_of(m.x - lost.transverse * m.x, m.y - lost.transverse * m.y,
+                   m.z + lost.longitudinal * (REAL(1) - m.z));
+}
+
+LANE_FUNCTION lane_mask spin_relaxes(const spin* s) {
+  return lane_greater(s->r1 + s->r2, lane_splat(0));
+}
+
+/* ---- Free precession ---- */
+
+/* Multiplies x + i y by exp(-2 pi i turns). */
+LANE_FUNCTION void precess(lane turns, lane* x, lane* y) {
+  lane sine, versine;
+  lane_sinvers_turns(turns, &sine, &versine);
+  const lane old_x = *x, old_y = *y;
+  *x = old_x + (sine * old_y - versine * old_x);
+  *y = old_y - (sine * old_x + versine * old_y);
+}
+
+LANE_FUNCTION void spin_precess(spin* s, const real* step) {
+  precess(turns_about_z(s->position, s->frequency, step), &s->m.x, &s->m.y);
+  s->m = relaxed(s->m, decay_over(s, step[STEP_DURATION]));
+}
+
+/* What a spin gives to the signal, as long as no RF plays. */
+typedef struct emitter {
+  vector position;
+  lane frequency, r2;
+  lane x, y;
+} emitter;
+
+LANE_FUNCTION emitter emitter_of(const spin* s) {
+  const lane_mask finite = spin_is_finite(s);
+  const lane zero = lane_splat(0);
+  const emitter e = {s->position, s->frequency, s->r2,
+                     lane_select(finite, s->density * s->m.x, zero),
+                     lane_select(finite, s->density * s->m.y, zero)};
+  return e;
+}
+
+LANE_FUNCTION void emitter_sample(const emitter* e, const real* step, bool relaxes, lane* x,
+                                  lane* y) {
+  const lane left = relaxes ? lane_exp(-step[STEP_DURATION] * e->r2) : lane_splat(1);
+  *x = left * e->x;
+  *y = left * e->y;
+  precess(turns_about_z(e->position, e->frequency, step), x, y);
+}
+
+/* ---- Rotation ---- */
+
+/* A unit quaternion. */
+typedef struct rotation {
+  vector axis; /* times the sine of half the angle */
+  lane cosine;
+} rotation;
+
+LANE_FUNCTION rotation rotation_by(vector w) {
+  const lane square = REAL(BY_PRECISION(1e-30, 1e-200)) + w.x * w.x + w.y * w.y + w.z * w.z;
+  lane turns, inverse, sine;
+  lane_sqrt_and_inverse(square, &turns, &inverse);
+  rotation r;
+  lane_sincos_half_turns(turns, &sine, &r.cosine);
+  r.axis = scaled(sine * inverse, w);
+  return r;
+}
+
+LANE_FUNCTION vector rotated(vector m, rotation r) {
+  const vector u = cross(m, r.axis);
+  const vector half = vector_of(r.cosine * u.x + u.y * r.axis.z - u.z * r.axis.y,
+                                r.cosine * u.y + u.z * r.axis.x - u.x * r.axis.z,
+                                r.cosine * u.z + u.x * r.axis.y - u.y * r.axis.x);
+  return plus_scaled(m, lane_splat(2), half);
+}
+
+/* ---- Rotation and relaxation at once ---- */
+
+/* The equation over a step, or a part of it: dM = M x w - (r2 Mx, r2 My, r1 (Mz - equilibrium)),
+ * with w in radians. */
+typedef struct generator {
+  vector w;
+  lane r1, r2;
+} generator;
+
+LANE_FUNCTION generator generator_of(const spin* s, const real* step, lane part) {
+  const generator g = {scaled(REAL(2 * SONDE_PI) * part, field_of(s, step)),
+                       part * step[STEP_DURATION] * s->r1, part * step[STEP_DURATION] * s->r2};
+  return g;
+}
+
+LANE_FUNCTION vector rate_of_change(const generator* g, vector m, real equilibrium) {
+  const vector turn = cross(m, g->w);
+  return vector_of(turn.x - g->r2 * m.x, turn.y - g->r2 * m.y,
+                   turn.z + g->r1 * (equilibrium - m.z));
+}
+
+/* The change of m, by the exponential's series. The generator's size is at most 1. */
+LANE_FUNCTION vector series_change(const generator* g, vector m, real equilibrium) {
+  const vector first = rate_of_change(g, m, equilibrium);
+  vector sum = first;
+  LANE_UNROLL
+  for (int term = BY_PRECISION(10, 17); term > 1; --term)
+    sum = plus_scaled(first, lane_splat(REAL(1.0 / term)), rate_of_change(g, sum, 0));
+  return sum;
+}
+
+/* m changes by x m.x + y m.y + z m.z + offset. */
+typedef struct affine_change {
+  vector x, y, z, offset;
+} affine_change;
+
+LANE_FUNCTION vector linear_change(const affine_change* a, vector m) {
+  return plus_scaled(plus_scaled(scaled(m.x, a->x), m.y, a->y), m.z, a->z);
+}
+
+/* A column of the change over twice the time: (1 + A)^2 - 1 = 2 A + A^2. */
+LANE_FUNCTION vector doubled(const affine_change* a, vector column, lane_mask wanted) {
+  return vector_select(wanted, plus_scaled(linear_change(a, column), lane_splat(2), column),
+                       column);
+}
+
+/* Exact for any step: a long one is halved until the series holds, and then doubled back. */
+LANE_RARE_FUNCTION vector evolved(const spin* s, const real* step) {
+  const lane zero = lane_splat(0), one = lane_splat(1);
+  generator g = generator_of(s, step, one);
+  const lane size = lane_sqrt(dot(g.w, g.w)) + lane_max(g.r1, g.r2);
+  const lane_mask is_short = lane_less_equal(size, one);
+  const vector direct = plus_scaled(s->m, one, series_change(&g, s->m, 1));
+  if (lane_all(is_short))
+    return direct;
+
+  lane part = one;
+  lane_mask too_long = lane_and(lane_greater(size, one), lane_is_finite(size));
+  for (; lane_any(too_long); too_long = lane_and(too_long, lane_greater(size * part, one)))
+    part = lane_select(too_long, REAL(0.5) * part, part);
+  g = generator_of(s, step, part);
+  affine_change a = {series_change(&g, vector_of(one, zero, zero), 0),
+                     series_change(&g, vector_of(zero, one, zero), 0),
+                     series_change(&g, vector_of(zero, zero, one), 0),
+                     series_change(&g, vector_of(zero, zero, zero), 1)};
+  for (; lane_any(too_long = lane_less(part, one)); part = part + part) {
+    const affine_change twice = {doubled(&a, a.x, too_long), doubled(&a, a.y, too_long),
+                                 doubled(&a, a.z, too_long), doubled(&a, a.offset, too_long)};
+    a = twice;
+  }
+  const vector change = plus_scaled(a.offset, one, linear_change(&a, s->m));
+  return vector_select(is_short, direct, plus_scaled(s->m, one, change));
+}
+
+/* Half the relaxation, the rotation and the other half err by about the step's relaxation times
+ * its flip, over 12. On a scanner's raster that is below what single precision resolves. Gives
+ * the spins that need evolved() for steps of this duration and at most this flip, in turns. */
+LANE_FUNCTION lane_mask spin_needs_series(const spin* s, real duration, real flip) {
+  const lane error = lane_max(s->r1, s->r2) * duration *
+                     (REAL(1) + REAL(8 * SONDE_PI) * flip * lane_abs(s->b1_scale));
+  return lane_greater(error, lane_splat(REAL(BY_PRECISION(2e-4, 1e-9))));
+}
+
+LANE_FUNCTION vector rotated_and_relaxed(vector m, rotation r, decay half_step) {
+  return relaxed(rotated(relaxed(m, half_step), r), half_step);
+}
+
+/* ---- Crank-Nicolson ---- */
+
+/* The step's middle is m + d, where (1 - G/2) d is half the rate of change at m. */
+LANE_FUNCTION void spin_crank_nicolson(spin* s, const real* step) {
+  const generator half = generator_of(s, step, lane_splat(REAL(0.5)));
+  const vector h = half.w, rate = rate_of_change(&half, s->m, 1);
+  const lane d1 = REAL(1) + half.r1, d2 = REAL(1) + half.r2;
+  const vector dh = vector_of(d2 * h.x, d2 * h.y, d1 * h.z);
+  /* The adjugate of D + [h]x is cof(D) + h h' - [D h]x. */
+  const vector cofactors = scaled(d2, vector_of(d1 * rate.x, d1 * rate.y, d2 * rate.z));
+  const vector adjugate =
+      plus_scaled(plus_scaled(cofactors, dot(h, rate), h), lane_splat(1), cross(rate, dh));
+  s->m = plus_scaled(s->m, REAL(2) / (d1 * d2 * d2 + dot(h, dh)), adjugate);
+}
+
+#endif

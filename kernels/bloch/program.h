@@ -1,0 +1,52 @@
+/* A waveform compiled into what the drivers run.
+ *
+ * Rows without RF commute, so a run of them becomes one step, summed in double precision. Each
+ * sample in such a run is computed from the state before the run: errors do not pile up along a
+ * readout, and its samples can be computed side by side. */
+#ifndef SONDE_BLOCH_PROGRAM_H
+#define SONDE_BLOCH_PROGRAM_H
+
+#include "core/context.h"
+
+#include <sonde/bloch.h>
+
+/* A step is a record of numbers. Angles are in turns. */
+enum {
+  STEP_MOMENT = 0,   /* three: the turns about z for each unit of x, y and z */
+  STEP_DURATION = 3, /* ms */
+  STEP_RF = 4,       /* two: the turns about x and y */
+  STEP_NUMBERS = 8   /* with padding, for aligned loads */
+};
+
+typedef enum bloch_action {
+  BLOCH_DRIVE,   /* steps with RF, all of one duration */
+  BLOCH_PRECESS, /* one step without */
+  BLOCH_SAMPLE,  /* each step leads to a sample, and the spins stay as they are */
+  BLOCH_CRANK_NICOLSON
+} bloch_action;
+
+typedef struct bloch_run {
+  bloch_action action;
+  int32_t count;
+  int64_t first_step;
+  int64_t first_sample;
+  double largest_flip; /* of one step, in turns */
+} bloch_run;
+
+enum {
+  BLOCH_LONGEST_RUN = 1024
+};
+
+typedef struct bloch_program {
+  bloch_run* runs;
+  void* steps; /* in the precision asked for */
+  int64_t run_count, step_count, sample_count;
+} bloch_program;
+
+/* `length_unit` is in metres. Without `sampled`, the ADC column is ignored. */
+sonde_status sonde_compile_waveform(sonde_context* context, const sonde_waveform* waveform,
+                                    const sonde_bloch_params* params, double length_unit,
+                                    bool sampled, bloch_program* program);
+void sonde_release_program(bloch_program* program);
+
+#endif

@@ -1,0 +1,126 @@
+#include "bloch/waveform.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+sonde_status sonde_check_waveform(sonde_context* context, const sonde_waveform* waveform,
+                                  double gamma) {
+  if (!isnormal(gamma))
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "Gamma is %g. Give it in MHz/T, such as 42.577478 for protons.", gamma);
+  if (!waveform || waveform->rows < 1 || !waveform->duration)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "The waveform is empty. Give it at least one row with a duration.");
+  const struct {
+    const char* name;
+    const double* values;
+    const char* allowed;
+    double lowest, highest;
+    bool whole;
+  } columns[] = {
+      {"Duration", waveform->duration, "0 or more, so that time runs forwards", 0, 1e12, false},
+      {"B1x", waveform->b1[0], "a number of microtesla", -1e12, 1e12, false},
+      {"B1y", waveform->b1[1], "a number of microtesla", -1e12, 1e12, false},
+      {"Gx", waveform->gradient[0], "a number of mT/m", -1e12, 1e12, false},
+      {"Gy", waveform->gradient[1], "a number of mT/m", -1e12, 1e12, false},
+      {"Gz", waveform->gradient[2], "a number of mT/m", -1e12, 1e12, false},
+      {"ADC", waveform->adc, "0 or 1", 0, 1, true},
+      {"ADCPhase", waveform->adc_phase, "a number of degrees", -1e15, 1e15, false},
+      {"RFUse", waveform->rf_use, "0, 1 or 2", 0, 2, true}};
+  for (size_t c = 0; c < sizeof columns / sizeof *columns; ++c)
+    for (int64_t row = 0; columns[c].values && row < waveform->rows; ++row) {
+      const double value = columns[c].values[row];
+      if (!(value >= columns[c].lowest && value <= columns[c].highest) ||
+          (columns[c].whole && value != floor(value)))
+        return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                          "%s is %g in row %" PRId64 " of the waveform. Make it %s.",
+                          columns[c].name, value, row, columns[c].allowed);
+    }
+  return SONDE_OK;
+}
+
+int64_t sonde_waveform_sample_count(const sonde_waveform* waveform) {
+  int64_t count = 0;
+  for (int64_t row = 0; waveform && row < waveform->rows; ++row)
+    count += waveform_is_sampled(waveform, row);
+  return count;
+}
+
+typedef struct pulse {
+  int64_t end; /* the row after its last */
+  double peak; /* ms from its start */
+  sonde_rf_use use;
+} pulse;
+
+static double rf_amplitude(const sonde_waveform* waveform, int64_t row) {
+  return hypot(waveform_value(waveform->b1[0], row), waveform_value(waveform->b1[1], row));
+}
+
+/* A row at a zero crossing has no RF, but does not end the pulse. */
+static bool continues_pulse(const sonde_waveform* waveform, int64_t row) {
+  const double use = waveform_value(waveform->rf_use, row);
+  if (use != 0.0 || waveform_has_rf(waveform, row))
+    return use == waveform_value(waveform->rf_use, row - 1) || !waveform_has_rf(waveform, row - 1);
+  return row + 1 < waveform->rows && waveform_has_rf(waveform, row + 1) && row >= 2 &&
+         waveform_has_rf(waveform, row - 2) && !waveform_is_sampled(waveform, row) &&
+         waveform->duration[row] <= 1.001 * waveform->duration[row - 1];
+}
+
+static pulse find_pulse(const sonde_waveform* waveform, int64_t first, double gamma, bool excited) {
+  pulse found = {.end = first + 1, .use = (sonde_rf_use)waveform_value(waveform->rf_use, first)};
+  while (found.end < waveform->rows && continues_pulse(waveform, found.end))
+    ++found.end;
+  double highest = 0.0, area[2] = {0.0, 0.0};
+  for (int64_t row = first; row < found.end; ++row) {
+    highest = fmax(highest, rf_amplitude(waveform, row));
+    for (int part = 0; part < 2; ++part)
+      area[part] += waveform_value(waveform->b1[part], row) * waveform->duration[row];
+  }
+  double time = 0.0, peak_start = -1.0, peak_end = 0.0;
+  for (int64_t row = first; row < found.end; time += waveform->duration[row++])
+    if (rf_amplitude(waveform, row) >= (1.0 - 1e-5) * highest) {
+      peak_start = peak_start < 0.0 ? time : peak_start;
+      peak_end = time + waveform->duration[row];
+    }
+  found.peak = 0.5 * (peak_start + peak_end);
+  const double degrees = 360.0 * TURNS_PER_MICROTESLA * fabs(gamma) * hypot(area[0], area[1]);
+  if (found.use == SONDE_RF_UNKNOWN)
+    found.use = excited && degrees > 135.0 ? SONDE_RF_REFOCUSING : SONDE_RF_EXCITATION;
+  return found;
+}
+
+sonde_status sonde_waveform_trajectory(sonde_context* context, const sonde_waveform* waveform,
+                                       double gamma, double* time, double* const k[3]) {
+  SONDE_TRY(sonde_begin(context));
+  SONDE_TRY(sonde_check_waveform(context, waveform, gamma));
+  pulse current = {0};
+  double now = 0.0, to_peak = INFINITY, moment[3] = {0.0, 0.0, 0.0};
+  for (int64_t row = 0, sample = 0; row < waveform->rows; ++row) {
+    if (row >= current.end && waveform_has_rf(waveform, row)) {
+      current = find_pulse(waveform, row, gamma, current.end > 0);
+      to_peak = current.peak;
+    }
+    const double duration = waveform->duration[row];
+    const bool at_peak = to_peak <= duration || (isfinite(to_peak) && row + 1 == current.end);
+    const double before = at_peak ? fmin(to_peak, duration) : duration;
+    for (int axis = 0; axis < 3; ++axis) {
+      const double rate =
+          TURNS_PER_MILLITESLA * gamma * waveform_value(waveform->gradient[axis], row);
+      moment[axis] += rate * before;
+      if (at_peak)
+        moment[axis] =
+            (current.use == SONDE_RF_REFOCUSING ? -moment[axis] : 0.0) + rate * (duration - before);
+    }
+    to_peak = at_peak ? INFINITY : to_peak - duration;
+    now += duration;
+    if (!waveform_is_sampled(waveform, row))
+      continue;
+    if (time)
+      time[sample] = now;
+    for (int axis = 0; k && axis < 3; ++axis)
+      if (k[axis])
+        k[axis][sample] = moment[axis];
+    ++sample;
+  }
+  return SONDE_OK;
+}

@@ -1,0 +1,43 @@
+/* Standard RF pulses, as waveforms for sonde/bloch.h. */
+#ifndef SONDE_PULSE_H
+#define SONDE_PULSE_H
+
+#include <sonde/bloch.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum sonde_pulse_shape {
+  SONDE_PULSE_HARD = 0, /* constant, with no gradient */
+  SONDE_PULSE_SINC = 1  /* selects a slice along z */
+} sonde_pulse_shape;
+
+typedef struct sonde_pulse_params {
+  sonde_pulse_shape shape;
+  sonde_rf_use use;   /* only an excitation gets a rephasing gradient */
+  double flip_angle;  /* degrees */
+  double phase;       /* degrees; 0 is B1 along x */
+  double duration;    /* ms of RF */
+  double raster_time; /* ms; the longest row while the RF or the gradient changes */
+  double gamma;       /* MHz/T */
+
+  double time_bandwidth;  /* the sinc's zero crossings */
+  double apodization;     /* 0 for no window, 0.46 for Hamming's, 0.5 for Hann's */
+  double slice_thickness; /* mm, at half height */
+  double slice_position;  /* mm */
+  double ramp_time;       /* ms for the gradient to rise; may be 0 */
+} sonde_pulse_params;
+
+SONDE_API void sonde_pulse_defaults(sonde_pulse_params* params);
+
+/* Fills `waveform` with columns that sonde_pulse_release() frees. */
+SONDE_API sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params* params,
+                                          sonde_waveform* waveform);
+SONDE_API void sonde_pulse_release(sonde_waveform* waveform);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
