@@ -1,6 +1,7 @@
 # Options and settings for the whole project. Include it right after project().
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
 get_filename_component(SONDE_ROOT "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, below the prefix")
 include(GNUInstallDirs)
 include(CheckLanguage)
 

@@ -1,0 +1,17 @@
+# One VTK module. Headers named vtk*.h are wrapped; the others are for C++ alone.
+file(GLOB sources CONFIGURE_DEPENDS */*.cxx */*.c)
+file(GLOB wrapped_headers CONFIGURE_DEPENDS */vtk*.h)
+file(GLOB plain_headers CONFIGURE_DEPENDS core/sonde*.h)
+set(folders ${sources})
+list(TRANSFORM folders REPLACE "/[^/]*$" "")
+list(REMOVE_DUPLICATES folders)
+list(TRANSFORM folders REPLACE "(.+)" "$<BUILD_INTERFACE:\\1>")
+
+vtk_module_add_module(Sonde::Filters FORCE_STATIC
+  SOURCES ${sources} HEADERS ${wrapped_headers} NOWRAP_HEADERS ${plain_headers})
+vtk_module_include(Sonde::Filters PUBLIC ${folders})
+vtk_module_compile_options(Sonde::Filters PRIVATE ${SONDE_WARNINGS})
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CFITSIO REQUIRED IMPORTED_TARGET GLOBAL cfitsio)
+vtk_module_link(Sonde::Filters PUBLIC sonde PRIVATE PkgConfig::CFITSIO)

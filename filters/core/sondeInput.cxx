@@ -1,0 +1,206 @@
+#include "sondeInput.h"
+
+#include <vtkCellData.h>
+#include <vtkCompositeDataSet.h>
+#include <vtkDataArray.h>
+#include <vtkDataObjectTree.h>
+#include <vtkDataObjectTreeRange.h>
+#include <vtkImageData.h>
+#include <vtkInformation.h>
+#include <vtkPointData.h>
+
+#include <algorithm>
+
+namespace sonde {
+namespace {
+
+bool IsNone(const std::string& selected) { return selected.empty() || selected == "None"; }
+
+const char* PlaceName(const Quantity& quantity) {
+  return quantity.Place == Association::Points ? "point" : "cell";
+}
+
+// An outer node's arrays hide those of its blocks.
+FieldData CollectFieldData(vtkDataObject* data, const std::vector<vtkDataSet*>& blocks) {
+  FieldData recorded;
+  recorded.AddMissing(data->GetFieldData());
+  if (auto* tree = vtkDataObjectTree::SafeDownCast(data))
+    for (vtkDataObject* node : vtk::Range(tree, vtk::DataObjectTreeOptions::TraverseSubTree |
+                                                    vtk::DataObjectTreeOptions::SkipEmptyNodes))
+      if (node->IsA("vtkCompositeDataSet"))
+        recorded.AddMissing(node->GetFieldData());
+  for (vtkDataSet* block : blocks)
+    recorded.AddMissing(block->GetFieldData());
+  return recorded;
+}
+
+} // namespace
+
+vtkDataSetAttributes* Attributes(vtkDataSet* block, Association place) {
+  return block->GetAttributes(place == Association::Points ? vtkDataObject::POINT
+                                                           : vtkDataObject::CELL);
+}
+
+vtkDataArray* GhostFlags(vtkDataSet* block, Association place) {
+  return Attributes(block, place)->GetArray(vtkDataSetAttributes::GhostArrayName());
+}
+
+vtkDataArray* Quantity::Find(vtkDataSet* block) const {
+  vtkDataArray* array = Attributes(block, Place)->GetArray(Array.c_str());
+  if (!array || array->GetNumberOfComponents() != Components)
+    Fail("Only some blocks have the array '", Array, "' with ", Components,
+         " component(s). Give it to all, or pick them with Extract Block.");
+  return array;
+}
+
+Association CommonPlace(const std::vector<Quantity>& quantities) {
+  const Quantity* first = nullptr;
+  for (const Quantity& quantity : quantities) {
+    if (!quantity.IsArray())
+      continue;
+    first = first ? first : &quantity;
+    if (quantity.Place != first->Place)
+      Fail("'", first->Array, "' is ", PlaceName(*first), " data, but '", quantity.Array, "' is ",
+           PlaceName(quantity), " data. Apply Cell Data to Point Data first.");
+  }
+  return first ? first->Place : Association::Points;
+}
+
+Input::Input(Team& team, vtkDataObject* data, std::string name)
+    : Ranks(&team), Name(std::move(name)), Data(data) {
+  if (!data)
+    Fail(Name, " is not connected. Connect a data set to it.");
+  for (vtkDataSet* block : vtkCompositeDataSet::GetDataSets<vtkDataSet>(data))
+    if (block->GetNumberOfPoints() > 0)
+      Blocks.push_back(block);
+
+  Message own;
+  own.Put(Blocks.size());
+  own.Put(std::all_of(Blocks.begin(), Blocks.end(),
+                      [](vtkDataSet* block) { return vtkImageData::SafeDownCast(block); }));
+  if (vtkInformation* about = data->GetInformation(); about->Has(vtkDataObject::DATA_TIME_STEP()))
+    Time = about->Get(vtkDataObject::DATA_TIME_STEP());
+  own.Put(Time);
+  ListArrays(own);
+  size_t blocks = 0;
+  Time.reset();
+  for (Message& message : team.Share(std::move(own))) {
+    blocks += message.Take<size_t>();
+    AllImages = message.Take<bool>() && AllImages;
+    const auto time = message.Take<std::optional<double>>();
+    Time = Time ? Time : time;
+    MergeArrays(message);
+  }
+  if (blocks == 0)
+    Fail(Name, " is empty. Check the stage or the file that it comes from.");
+
+  Recorded = CollectFieldData(data, Blocks);
+  if (team.GetSize() > 1) {
+    Message fields;
+    if (!Blocks.empty())
+      fields.PutArrays(Recorded.Get());
+    Recorded = FieldData(team.ShareFirst(std::move(fields)).TakeArrays());
+  }
+}
+
+void Input::ListArrays(Message& message) const {
+  for (vtkDataSet* block : Blocks)
+    for (const Association place : {Association::Points, Association::Cells}) {
+      vtkDataSetAttributes* attributes = Attributes(block, place);
+      for (int i = 0; i < attributes->GetNumberOfArrays(); ++i) {
+        vtkDataArray* array = attributes->GetArray(i);
+        if (!array || !array->GetName() || !*array->GetName() ||
+            std::string(array->GetName()) == vtkDataSetAttributes::GhostArrayName())
+          continue;
+        message.Put(std::string(array->GetName()));
+        message.Put(place);
+        message.Put(array->GetNumberOfComponents());
+        message.Put(array->GetDataType() != VTK_FLOAT && array->GetDataTypeSize() > 2);
+        message.Put(array == attributes->GetScalars());
+      }
+    }
+}
+
+void Input::MergeArrays(Message& message) {
+  while (!message.AtEnd()) {
+    Entry entry;
+    message.Take(entry.Found.Array);
+    message.Take(entry.Found.Place);
+    message.Take(entry.Found.Components);
+    message.Take(entry.Found.NeedsDouble);
+    message.Take(entry.Active);
+    const auto known = std::find_if(Arrays.begin(), Arrays.end(), [&](const Entry& other) {
+      return other.Found.Array == entry.Found.Array && other.Found.Place == entry.Found.Place;
+    });
+    if (known == Arrays.end())
+      Arrays.push_back(entry);
+    else
+      known->Found.NeedsDouble = known->Found.NeedsDouble || entry.Found.NeedsDouble;
+  }
+  std::stable_partition(Arrays.begin(), Arrays.end(), [](const Entry& entry) {
+    return entry.Found.Place == Association::Points;
+  });
+}
+
+const Input::Entry* Input::Lookup(const std::string& array) const {
+  const auto found = std::find_if(Arrays.begin(), Arrays.end(),
+                                  [&](const Entry& entry) { return entry.Found.Array == array; });
+  return found == Arrays.end() ? nullptr : &*found;
+}
+
+bool Input::HasArray(const std::string& array) const { return Lookup(array) != nullptr; }
+
+Quantity Input::Resolve(const std::string& property, const std::string& array,
+                        int components) const {
+  const Entry* entry = Lookup(array);
+  if (!entry) {
+    std::string names;
+    for (const Entry& other : Arrays)
+      names += Text(names.empty() ? "'" : ", '", other.Found.Array, "'");
+    if (names.empty())
+      Fail(Name, " has no arrays, and ", property.empty() ? array : property,
+           " needs one. Connect data that hold it.");
+    if (property.empty())
+      Fail(Name, " has no array '", array, "', only ", names, ". Connect data that hold it.");
+    Fail(property, " is '", array, "', but ", Name, " has no such array. Choose one of ", names,
+         ".");
+  }
+  if (components != AnyComponents && entry->Found.Components != components)
+    Fail("The array '", array, "' has ", entry->Found.Components, " component(s), but ",
+         property.empty() ? "this filter" : property, " needs ", components,
+         ". Choose another array, or make one with the Calculator.");
+  Quantity quantity = entry->Found;
+  quantity.Property = property;
+  return quantity;
+}
+
+Quantity Input::Select(const std::string& name, const std::string& selected,
+                       const std::vector<double>& constant) const {
+  const int components = static_cast<int>(constant.size());
+  if (IsNone(selected) || (selected == name && !HasArray(name)))
+    return {name, "", constant, Association::Points, components};
+  return Resolve(name + "Array", selected, components);
+}
+
+Quantity Input::SelectOptional(const std::string& name, const std::string& selected,
+                               int components) const {
+  const Quantity quantity = Select(name, selected, {});
+  return quantity.IsArray() ? Resolve(quantity.Property, selected, components) : quantity;
+}
+
+Quantity Input::SelectRequired(const std::string& name, const std::string& selected,
+                               int components) const {
+  std::string array = selected;
+  if (selected == "Auto" && !HasArray(selected) && !Arrays.empty()) {
+    const auto active =
+        std::find_if(Arrays.begin(), Arrays.end(), [](const Entry& entry) { return entry.Active; });
+    array = (active == Arrays.end() ? Arrays.front() : *active).Found.Array;
+  }
+  return Resolve(name + "Array", array, components);
+}
+
+Quantity Input::Require(const std::string& array, int components) const {
+  return Resolve("", array, components);
+}
+
+} // namespace sonde

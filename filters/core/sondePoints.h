@@ -1,0 +1,35 @@
+// The places at which a filter that takes "an image, or any points" computes, in batches.
+//
+// An image, in any partition, gives an image. Any other data set gives a copy of itself with the
+// new arrays on its points, or on its cells if that is where the quantities lie.
+#ifndef sondePoints_h
+#define sondePoints_h
+
+#include "sondeJob.h"
+
+#include <functional>
+
+namespace sonde {
+
+// Sample (i, j, k) lies at Origin + i Steps[0] + j Steps[1] + k Steps[2] + Positions(i, j, k).
+struct Batch {
+  Index Size{};
+  Vector Origin{};
+  std::array<Vector, 3> Steps{};
+  Fields Positions;
+  Fields Weight; // 0 for a sample that another batch or rank counts in a sum, else 1
+  std::vector<Fields> Quantities;
+  std::vector<Fields> Results; // not yet filled
+};
+
+// For Describe(), on a port that gives Gives::ImageOrInputType.
+void DeclarePoints(Job& job, int port, const std::vector<Quantity>& quantities);
+
+// Collective; `compute` is not, and runs any number of times on a rank. The first input is used.
+void ForEachBatch(Job& job, int port, const std::vector<Quantity>& quantities,
+                  const std::vector<ArraySpec>& results,
+                  const std::function<void(const Batch&)>& compute);
+
+} // namespace sonde
+
+#endif

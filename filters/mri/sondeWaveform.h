@@ -1,0 +1,36 @@
+// Waveform tables, to and from the kernels' form.
+#ifndef sondeWaveform_h
+#define sondeWaveform_h
+
+#include "sondeTable.h"
+
+#include <sonde/bloch.h>
+
+namespace sonde {
+
+class Job;
+
+class Waveform {
+public:
+  // Either Time or Duration is enough, and other missing columns are zero. With both, a gap
+  // between two rows is an interval without fields.
+  Waveform(Job& job, const Table& table);
+
+  // Valid while this object lives.
+  sonde_waveform Get() const;
+  double GetStartTime() const { return StartTime; }
+
+private:
+  void ReadTimes(const Table& table);
+  void FillGaps(const std::vector<double>& time);
+
+  std::vector<double> Duration;
+  std::array<std::vector<double>, 8> Columns;
+  double StartTime = 0.0;
+};
+
+void WriteWaveform(const sonde_waveform& waveform, vtkTable* table);
+
+} // namespace sonde
+
+#endif

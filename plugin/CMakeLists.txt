@@ -1,0 +1,14 @@
+include(SondeProxies)
+sonde_expand_proxies(proxy_files)
+
+paraview_add_plugin(Sonde
+  VERSION ${SONDE_VERSION}
+  REQUIRED_ON_CLIENT
+  REQUIRED_ON_SERVER
+  MODULES Sonde::Filters
+  MODULE_FILES "${SONDE_ROOT}/filters/vtk.module"
+  MODULE_ARGS INSTALL_HEADERS OFF
+  SERVER_MANAGER_XML ${proxy_files})
+if(SONDE_HAVE_CUDA)
+  add_dependencies(Sonde sonde_cuda)
+endif()

@@ -1,0 +1,21 @@
+add_subdirectory(kernels)
+add_subdirectory(bench)
+
+# Each of these folders or files is one run of pytest, since pvpython is slow to start.
+get_target_property(pvpython ParaView::pvpython LOCATION)
+get_filename_component(paraview_programs "${pvpython}" DIRECTORY)
+function(sonde_add_python_test name path)
+  add_test(NAME ${name} COMMAND "${pvpython}" --dr -- run_pytest.py -q ${path}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(environment
+    "PV_PLUGIN_PATH=set:${SONDE_PLUGIN_DIR}"
+    "PATH=path_list_prepend:${paraview_programs}"
+    "SONDE_BUILD_DIR=set:${CMAKE_BINARY_DIR}"
+    "SONDE_PARAVIEW_MPI=set:$<IF:$<BOOL:${PARAVIEW_USE_MPI}>,ON,OFF>"
+    "OMP_WAIT_POLICY=set:passive")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${environment}" LABELS paraview)
+endfunction()
+
+sonde_add_python_test(contract contract/test_contract.py)
+sonde_add_python_test(ranks contract/test_ranks.py)
+sonde_add_python_test(filters filters)
