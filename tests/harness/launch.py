@@ -1,0 +1,44 @@
+"""Starting ParaView's programs, alone or on ranks."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMP_NUM_THREADS": "1",
+}
+PATIENCE = 900  # seconds after which a program counts as hung
+
+
+def environment():
+    """Without what this process's own MPI has put there, which would confuse a new one."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMIX_", "ORTE_"))}
+    return {**kept, **MPI_SETTINGS}
+
+
+def on_ranks(ranks, *command):
+    if os.environ.get("SONDE_PARAVIEW_MPI") == "OFF" or not shutil.which("mpiexec"):
+        pytest.skip("this ParaView has no MPI")
+    return ["mpiexec", "-n", str(ranks), *map(str, command)]
+
+
+def finish(command, **options):
+    """Runs a command that must succeed, and gives what it printed."""
+    done = subprocess.run(
+        list(map(str, command)),
+        env={**environment(), **options.pop("env", {})},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=PATIENCE,
+        **options,
+    )
+    assert done.returncode == 0, done.stdout[-4000:]
+    return done.stdout

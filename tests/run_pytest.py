@@ -1,0 +1,11 @@
+"""Runs pytest inside pvpython, which has no -m."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).resolve().parent))
+pytest.register_assert_rewrite("harness", "contract.stages")
+sys.exit(int(pytest.main(sys.argv[1:])))

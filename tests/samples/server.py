@@ -1,0 +1,67 @@
+"""The two ends of a test pipeline, which run on every rank of the server."""
+
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+
+from .data import Data, from_arrays
+
+
+def load(path):
+    return pickle.loads(Path(path).read_bytes())
+
+
+def describe(algorithm, path):
+    frames, times, cut = load(path)
+    port = algorithm.GetOutputInformation(0)
+    port.Set(algorithm.CAN_HANDLE_PIECE_REQUEST(), 1)
+    if isinstance(frames[0], Data) and not (cut and cut.container):
+        port.Set(Pipeline.WHOLE_EXTENT(), frames[0].extent, 6)
+    if times:
+        port.Set(Pipeline.TIME_STEPS(), times, len(times))
+        port.Set(Pipeline.TIME_RANGE(), [times[0], times[-1]], 2)
+
+
+def produce(algorithm, path):
+    frames, times, cut = load(path)
+    port = algorithm.GetOutputInformation(0)
+    output = algorithm.GetOutputDataObject(0)
+    rank = port.Get(Pipeline.UPDATE_PIECE_NUMBER())
+    ranks = port.Get(Pipeline.UPDATE_NUMBER_OF_PIECES())
+    time = port.Get(Pipeline.UPDATE_TIME_STEP())
+    step = max(np.searchsorted(times, time, side="right") - 1, 0) if times else 0
+    blocks = cut.share(frames[step], rank, ranks) if cut else [frames[step]][rank:]
+    output.Initialize()
+    for i, block in enumerate(blocks):
+        if output.IsA("vtkPartitionedDataSet"):
+            output.SetPartition(i, block.to_vtk())
+        elif output.IsA("vtkMultiBlockDataSet"):
+            output.SetBlock(i, block.to_vtk())
+        else:
+            assert len(blocks) == 1, "more blocks than ranks need a container"
+            output.ShallowCopy(block.to_vtk())
+    if times:
+        output.GetInformation().Set(vtkDataObject.DATA_TIME_STEP(), times[step])
+
+
+def read(data):
+    """One rank's piece of an output."""
+    piece = {"fields": from_arrays(data.GetFieldData()), "arrays": {}}
+    if data.IsA("vtkTable"):
+        piece["arrays"] = from_arrays(data.GetRowData())
+    elif data.IsA("vtkDataSet") and data.GetNumberOfPoints() > 0:
+        piece["arrays"] = from_arrays(data.GetPointData())
+        if data.IsA("vtkImageData"):
+            piece["extent"] = data.GetExtent()
+            piece["origin"], piece["spacing"] = data.GetOrigin(), data.GetSpacing()
+            piece["direction"] = np.reshape(data.GetDirectionMatrix().GetData(), (3, 3))
+    return piece
+
+
+def dump(algorithm, folder):
+    piece = read(algorithm.GetInputDataObject(0, 0))
+    (Path(folder) / str(os.getpid())).write_bytes(pickle.dumps(piece))
