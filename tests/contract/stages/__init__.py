@@ -1,6 +1,7 @@
 """Each module here describes stages to the contract suite, as subclasses of Stage."""
 
 import importlib
+import os
 import pkgutil
 
 import numpy as np
@@ -62,5 +63,7 @@ def _leaves(kind):
     ]
 
 
-STAGES = {kind.__name__: kind() for kind in _leaves(Stage)}
+# SONDE_STAGES, a list of class names, limits the suite while one works on a stage.
+_CHOSEN = os.environ.get("SONDE_STAGES", "").split()
+STAGES = {k.__name__: k() for k in _leaves(Stage) if not _CHOSEN or k.__name__ in _CHOSEN}
 FILTERS = {name: stage for name, stage in STAGES.items() if stage.frames()}
