@@ -1,5 +1,5 @@
 /* Gathers of four adjacent floats for each lane. One wide load a lane and a transposition cost far
- * less than four gathers. Single precision only. */
+ * less than four gathers. Single precision only; no index is negative. */
 #ifndef SONDE_CORE_LANE_QUADS_H
 #define SONDE_CORE_LANE_QUADS_H
 
@@ -7,45 +7,36 @@
 
 #ifdef __CUDACC__
 
-typedef int32_t lane_places;
-LANE_FUNCTION lane_places lane_places_at(lane_int index) { return index; }
 LANE_FUNCTION lane_int lane_bits(lane x) { return __float_as_int(x); }
 
-LANE_FUNCTION void lane_gather_quad(const float* quads, const lane_places* places, lane out[4]) {
-  const float4 quad = __ldg(reinterpret_cast<const float4*>(quads) + *places);
+LANE_FUNCTION void lane_gather_quad(const float* quads, lane_int index, lane out[4]) {
+  const float4 quad = __ldg(reinterpret_cast<const float4*>(quads) + index);
   out[0] = quad.x, out[1] = quad.y, out[2] = quad.z, out[3] = quad.w;
 }
 
-LANE_FUNCTION void lane_gather_two_pairs(const float* pairs, const lane_places* places,
-                                         lane out[4]) {
-  const float2* at = reinterpret_cast<const float2*>(pairs) + *places;
+LANE_FUNCTION void lane_gather_two_pairs(const float* pairs, lane_int index, lane out[4]) {
+  const float2* at = reinterpret_cast<const float2*>(pairs) + index;
   const float2 first = __ldg(at), second = __ldg(at + 1);
   out[0] = first.x, out[1] = first.y, out[2] = second.x, out[3] = second.y;
 }
 
 #else
 
-/* Indices that are not negative, ready to address memory. */
-typedef struct lane_places {
-  uint32_t index[LANE_COUNT];
-} lane_places;
-
-LANE_FUNCTION lane_places lane_places_at(lane_int index) {
-  lane_places places;
-  memcpy(&places, &index, sizeof places);
-  __asm__("" : "+m"(places)); /* reading them back from memory beats extracting each one */
-  return places;
-}
-
 LANE_FUNCTION lane_int lane_bits(lane x) { return (lane_int)x; }
 
-LANE_FUNCTION void lane_gather_four(const float* table, size_t stride, const lane_places* places,
+LANE_FUNCTION void lane_gather_four(const float* table, size_t stride, lane_int index,
                                     lane out[4]) {
 #ifdef X86
+  /* Reading the indices back from memory beats extracting each from its register. */
+  union {
+    lane_int all;
+    uint32_t each[LANE_COUNT];
+  } places = {index};
+  __asm__("" : "+m"(places));
   lane rows[4];
   LANE_UNROLL
   for (int i = 0; i < 4; ++i) {
-#define QUAD(part) _mm_loadu_ps(table + stride * places->index[i + 4 * (part)])
+#define QUAD(part) _mm_loadu_ps(table + stride * places.each[i + 4 * (part)])
 #if LANE_BYTES == 64
     rows[i] = _mm512_insertf32x4(_mm512_castps128_ps512(QUAD(0)), QUAD(1), 1);
     rows[i] = _mm512_insertf32x4(_mm512_insertf32x4(rows[i], QUAD(2), 2), QUAD(3), 3);
@@ -66,21 +57,20 @@ LANE_FUNCTION void lane_gather_four(const float* table, size_t stride, const lan
   for (int k = 0; k < 4; ++k) {
     float values[LANE_COUNT];
     for (int i = 0; i < LANE_COUNT; ++i)
-      memcpy(&values[i], table + stride * places->index[i] + k, sizeof *values);
+      memcpy(&values[i], table + stride * (size_t)index[i] + k, sizeof *values);
     out[k] = lane_load(values);
   }
 #endif
 }
 
 /* out[k] is quads[4 index + k]. The table is aligned to 16 bytes. */
-LANE_FUNCTION void lane_gather_quad(const float* quads, const lane_places* places, lane out[4]) {
-  lane_gather_four(quads, 4, places, out);
+LANE_FUNCTION void lane_gather_quad(const float* quads, lane_int index, lane out[4]) {
+  lane_gather_four(quads, 4, index, out);
 }
 
 /* out[k] is pairs[2 index + k]. The table is aligned to 8 bytes. */
-LANE_FUNCTION void lane_gather_two_pairs(const float* pairs, const lane_places* places,
-                                         lane out[4]) {
-  lane_gather_four(pairs, 2, places, out);
+LANE_FUNCTION void lane_gather_two_pairs(const float* pairs, lane_int index, lane out[4]) {
+  lane_gather_four(pairs, 2, index, out);
 }
 
 #endif

@@ -25,7 +25,17 @@ __global__ void __launch_bounds__(threads_per_block)
   rays.intensity = record.intensity;
   rays.optical_depth = record.optical_depth;
   rays.tau1_height = record.tau1_height;
-  cross_brick(&course, &optics, &rays);
+  continuum_walker walker;
+  if (!enter_brick(&course, &optics, &rays, &walker))
+    return;
+  do {
+    read_cell(&course, &walker);
+    look_ahead(&course, &walker);
+    look_up(&optics, &walker);
+    weigh_cell(&optics, &walker);
+    cross_cell(&course, &optics, &walker);
+  } while (next_cell(&course, &optics, &walker));
+  leave_brick(&walker, &rays);
   record.intensity = rays.intensity;
   record.optical_depth = rays.optical_depth;
   record.tau1_height = rays.tau1_height;

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 enum {
-  SEGMENTS_PER_TASK = 512
+  SEGMENTS_PER_TASK = 512,
+  SEGMENTS_AT_ONCE = 64,
+  WALKERS = SEGMENTS_AT_ONCE / LANE_COUNT
 };
 
 typedef struct brick_job {
@@ -35,20 +37,62 @@ static continuum_rays load_rays(const ray_course* course, const sonde_continuum_
   return rays;
 }
 
+static void store_rays(const continuum_rays* rays, sonde_continuum_segment* segments,
+                       int64_t count) {
+  for (int i = 0; i < LANE_COUNT && i < count; ++i) {
+    segments[i].intensity = rays->intensity[i];
+    segments[i].optical_depth = rays->optical_depth[i];
+    segments[i].tau1_height = rays->tau1_height[i];
+  }
+}
+
+/* A cell is one long chain of dependent operations. Taking each phase for several walkers in turn
+ * gives the processor independent work to overlap. */
+static void walk_together(const ray_course* course, const continuum_optics* optics,
+                          continuum_walker** walkers, int count) {
+  while (count > 0) {
+    for (int i = 0; i < count; ++i)
+      read_cell(course, walkers[i]);
+    for (int i = 0; i < count; ++i)
+      look_ahead(course, walkers[i]);
+    for (int i = 0; i < count; ++i) {
+      look_up(optics, walkers[i]);
+      walk_prefetch(course, &walkers[i]->walk);
+    }
+    for (int i = 0; i < count; ++i)
+      weigh_cell(optics, walkers[i]);
+    for (int i = 0; i < count; ++i)
+      cross_cell(course, optics, walkers[i]);
+    int remaining = 0;
+    for (int i = 0; i < count; ++i)
+      if (next_cell(course, optics, walkers[i]))
+        walkers[remaining++] = walkers[i];
+    count = remaining;
+  }
+}
+
 static void trace_segments(const void* data, int64_t task, void* scratch) {
   (void)scratch;
   const brick_job job = *(const brick_job*)data;
   const int64_t end = sonde_min((task + 1) * SEGMENTS_PER_TASK, job.count);
-  for (int64_t first = task * SEGMENTS_PER_TASK; first < end; first += LANE_COUNT) {
-    sonde_continuum_segment* segments = job.segments + first;
-    const int64_t count = sonde_min(LANE_COUNT, end - first);
-    continuum_rays rays = load_rays(&job.course, segments, count);
-    cross_brick(&job.course, &job.optics, &rays);
-    for (int64_t i = 0; i < count; ++i) {
-      segments[i].intensity = rays.intensity[i];
-      segments[i].optical_depth = rays.optical_depth[i];
-      segments[i].tau1_height = rays.tau1_height[i];
+  for (int64_t first = task * SEGMENTS_PER_TASK; first < end; first += SEGMENTS_AT_ONCE) {
+    const int64_t vectors = sonde_min(WALKERS, sonde_divide_up(end - first, LANE_COUNT));
+    continuum_rays rays[WALKERS];
+    continuum_walker walkers[WALKERS], *busy[WALKERS];
+    int busy_count = 0;
+    for (int64_t i = 0; i < vectors; ++i) {
+      const int64_t at = first + i * LANE_COUNT;
+      rays[i] = load_rays(&job.course, job.segments + at, end - at);
+      if (enter_brick(&job.course, &job.optics, &rays[i], &walkers[i]))
+        busy[busy_count++] = &walkers[i];
     }
+    walk_together(&job.course, &job.optics, busy, busy_count);
+    for (int64_t i = 0; i < vectors; ++i)
+      if (lane_any(walkers[i].entered)) {
+        const int64_t at = first + i * LANE_COUNT;
+        leave_brick(&walkers[i], &rays[i]);
+        store_rays(&rays[i], job.segments + at, end - at);
+      }
   }
 }
 

@@ -120,37 +120,6 @@ LANE_FUNCTION void take_step(const ray_course* course, const continuum_optics* o
   }
 }
 
-/* Goes from `near` to where the ray leaves its cell, which becomes the new `near`. */
-LANE_FUNCTION void cross_cell(const ray_course* course, const continuum_optics* optics,
-                              ray_walk* walk, continuum_sample* near, continuum_light* light) {
-  const lane start = near->distance, end = walk_next_distance(walk);
-  cell_corners corners;
-  lane fractions[3];
-  walk_read_corners(course, walk, &corners);
-  walk_exit_fractions(course, walk, end, fractions);
-  const continuum_sample last = take_sample(optics, &corners, fractions, end);
-  lane thickness = step_thickness(near, &last);
-  walk_fractions(walk, REAL(0.5) * (start + end), fractions);
-  const lane steps =
-      steps_needed(optics, near, &last, walk_interpolate(&corners, fractions), thickness);
-  for (int step = 1; lane_any(lane_less(lane_splat((real)step), steps)); ++step) {
-    /* A lane that has taken all but its last step waits, with steps of no length. */
-    const lane_mask moves = lane_less(lane_splat((real)step), steps);
-    const lane distance = lane_min(lane_mix(start, end, (real)step / steps), end);
-    walk_fractions(walk, distance, fractions);
-    continuum_sample far = take_sample(optics, &corners, fractions, distance);
-    far.distance = lane_select(moves, far.distance, near->distance);
-    far.plasma.temperature = lane_select(moves, far.plasma.temperature, near->plasma.temperature);
-    far.log_extinction = lane_select(moves, far.log_extinction, near->log_extinction);
-    take_step(course, optics, walk, near, &far, step_thickness(near, &far), light);
-    *near = far;
-    thickness = step_thickness(near, &last);
-  }
-  take_step(course, optics, walk, near, &last, thickness, light);
-  *near = last;
-  walk_advance(course, end, walk);
-}
-
 /* A segment on lanes. `grounded` is 1 or 0. */
 typedef struct continuum_rays {
   lane origin[3];
@@ -158,39 +127,112 @@ typedef struct continuum_rays {
   lane intensity, optical_depth, tau1_height;
 } continuum_rays;
 
-/* Carries the rays through one brick. */
-LANE_FUNCTION void cross_brick(const ray_course* course, const continuum_optics* optics,
-                               continuum_rays* rays) {
-  const lane zero = lane_splat(REAL(0)), last_depth = lane_splat(optics->last_depth);
+/* Rays on their way through a brick. After enter_brick(), they cross each cell by read_cell(),
+ * look_ahead(), look_up(), weigh_cell(), cross_cell() and next_cell(), until none is active; then
+ * comes leave_brick(). The phases are apart so that a driver can interleave several walkers. */
+typedef struct continuum_walker {
   ray_walk walk;
-  walk_clip(course, rays->origin, rays->entry, rays->exit, &walk);
-  walk.active = lane_and(walk.active, lane_less(rays->optical_depth, last_depth));
-  const lane_mask entered = walk.active;
-  if (!lane_any(entered))
-    return;
-
+  lane_mask entered;
+  continuum_light light;
   cell_corners corners;
-  lane fractions[3];
-  walk_start(course, &walk, fractions);
-  walk_read_corners(course, &walk, &corners);
-  continuum_sample near = take_sample(optics, &corners, fractions, walk.distance);
-  continuum_light light = {{rays->intensity, zero},  {rays->optical_depth, zero},
-                           rays->tau1_height,        lane_exp(-rays->optical_depth),
-                           source_at(optics, &near), near.plasma.temperature};
-  do {
-    cross_cell(course, optics, &walk, &near, &light);
-    walk.active = lane_and(walk.active, lane_less(light.depth.value, last_depth));
-  } while (lane_any(walk.active));
+  continuum_sample near, last; /* where the ray is, and where it leaves the cell */
+  ray_plasma middle;
+  lane thickness, steps;
+} continuum_walker;
 
+/* False if none of the rays has anything to do here. */
+LANE_FUNCTION bool enter_brick(const ray_course* course, const continuum_optics* optics,
+                               const continuum_rays* rays, continuum_walker* self) {
+  ray_walk* walk = &self->walk;
+  walk_clip(course, rays->origin, rays->entry, rays->exit, walk);
+  self->entered = walk->active =
+      lane_and(walk->active, lane_less(rays->optical_depth, lane_splat(optics->last_depth)));
+  if (!lane_any(self->entered))
+    return false;
+  lane fractions[3];
+  walk_start(course, walk, fractions);
+  walk_read_corners(course, walk, &self->corners);
+  self->near = take_sample(optics, &self->corners, fractions, walk->distance);
+  continuum_light* light = &self->light;
+  light->intensity.value = rays->intensity;
+  light->depth.value = rays->optical_depth;
+  light->intensity.excess = light->depth.excess = lane_splat(REAL(0));
+  light->tau1_height = rays->tau1_height;
+  light->transmission = lane_exp(-rays->optical_depth);
+  light->source = source_at(optics, &self->near);
+  light->coldest = self->near.plasma.temperature;
+  return true;
+}
+
+LANE_FUNCTION void read_cell(const ray_course* course, continuum_walker* self) {
+  walk_read_corners(course, &self->walk, &self->corners);
+}
+
+LANE_FUNCTION void look_ahead(const ray_course* course, continuum_walker* self) {
+  const ray_walk* walk = &self->walk;
+  lane fractions[3];
+  self->last.distance = walk_next_distance(walk);
+  walk_exit_fractions(course, walk, self->last.distance, fractions);
+  self->last.plasma = walk_interpolate(&self->corners, fractions);
+  walk_fractions(walk, REAL(0.5) * (self->near.distance + self->last.distance), fractions);
+  self->middle = walk_interpolate(&self->corners, fractions);
+}
+
+LANE_FUNCTION void look_up(const continuum_optics* optics, continuum_walker* self) {
+  self->last.log_extinction = log_extinction_of(optics->table, self->last.plasma);
+}
+
+LANE_FUNCTION void weigh_cell(const continuum_optics* optics, continuum_walker* self) {
+  self->thickness = step_thickness(&self->near, &self->last);
+  self->steps = steps_needed(optics, &self->near, &self->last, self->middle, self->thickness);
+}
+
+LANE_FUNCTION void cross_cell(const ray_course* course, const continuum_optics* optics,
+                              continuum_walker* self) {
+  continuum_sample* near = &self->near;
+  const lane start = near->distance, end = self->last.distance;
+  int step = 1;
+  for (; lane_any(lane_less(lane_splat((real)step), self->steps)); ++step) {
+    const lane distance = lane_min(lane_mix(start, end, (real)step / self->steps), end);
+    lane fractions[3];
+    walk_fractions(&self->walk, distance, fractions);
+    continuum_sample far = take_sample(optics, &self->corners, fractions, distance);
+    /* A lane that has taken all but its last step waits, with steps of no length. */
+    const lane_mask moves = lane_less(lane_splat((real)step), self->steps);
+    far.distance = lane_select(moves, far.distance, near->distance);
+    far.plasma.temperature = lane_select(moves, far.plasma.temperature, near->plasma.temperature);
+    far.log_extinction = lane_select(moves, far.log_extinction, near->log_extinction);
+    take_step(course, optics, &self->walk, near, &far, step_thickness(near, &far), &self->light);
+    *near = far;
+  }
+  const lane thickness = step > 1 ? step_thickness(near, &self->last) : self->thickness;
+  take_step(course, optics, &self->walk, near, &self->last, thickness, &self->light);
+  *near = self->last;
+}
+
+/* False once all the rays are done. */
+LANE_FUNCTION bool next_cell(const ray_course* course, const continuum_optics* optics,
+                             continuum_walker* self) {
+  ray_walk* walk = &self->walk;
+  walk_advance(course, self->last.distance, walk);
+  walk->active =
+      lane_and(walk->active, lane_less(self->light.depth.value, lane_splat(optics->last_depth)));
+  return lane_any(walk->active);
+}
+
+LANE_FUNCTION void leave_brick(const continuum_walker* self, continuum_rays* rays) {
+  const continuum_light* light = &self->light;
+  const lane zero = lane_splat(REAL(0));
   /* What enters from below the grid is B. */
   const lane_mask lit =
-      lane_and(lane_greater(rays->grounded, zero), lane_equal(walk.distance, rays->exit));
+      lane_and(lane_greater(rays->grounded, zero), lane_equal(self->walk.distance, rays->exit));
   const lane intensity =
-      light.intensity.value + lane_select(lit, light.transmission * light.source, zero);
-  const lane spoilt = lane_select(lane_less(light.coldest, zero), lane_splat(REAL(NAN)), zero);
-  rays->intensity = lane_select(entered, intensity + spoilt, rays->intensity);
-  rays->optical_depth = lane_select(entered, light.depth.value + spoilt, rays->optical_depth);
-  rays->tau1_height = light.tau1_height;
+      light->intensity.value + lane_select(lit, light->transmission * light->source, zero);
+  const lane spoilt = lane_select(lane_less(light->coldest, zero), lane_splat(REAL(NAN)), zero);
+  rays->intensity = lane_select(self->entered, intensity + spoilt, rays->intensity);
+  rays->optical_depth =
+      lane_select(self->entered, light->depth.value + spoilt, rays->optical_depth);
+  rays->tau1_height = light->tau1_height;
 }
 
 #endif

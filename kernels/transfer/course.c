@@ -38,6 +38,21 @@ static void list_cells(const ray_camera* camera, const ray_brick* brick, int axi
     cells[count + i] = (course_cell){.far_face = backwards ? -INFINITY : INFINITY};
 }
 
+/* As if the grid were even. */
+static int64_t nodes_ahead(const ray_camera* camera, const int64_t strides[3]) {
+  const double cells_ahead = 6.0;
+  double speeds[3], total = 0.0;
+  for (int i = 0; i < 3; ++i) {
+    const ray_axis* axis = &camera->lattice->axes[i];
+    speeds[i] = (double)camera->direction[i] * (double)axis->cells / sonde_axis_length(axis);
+    total += fabs(speeds[i]);
+  }
+  int64_t nodes = 0;
+  for (int i = 0; i < 3; ++i)
+    nodes += strides[i] * llround(cells_ahead * speeds[i] / total);
+  return nodes;
+}
+
 ray_course sonde_course_plan(const ray_camera* camera, const ray_block* block,
                              const ray_brick* brick, course_cell* cells) {
   const ray_axis* vertical = &camera->lattice->axes[VERTICAL];
@@ -52,11 +67,13 @@ ray_course sonde_course_plan(const ray_camera* camera, const ray_block* block,
                        .rows = camera->rows,
                        .row_stride = (int32_t)brick->row_stride,
                        .level_stride = (int32_t)brick->level_stride,
+                       .node_count = (int32_t)brick->node_count,
                        .front = backwards ? high : low,
                        .back = backwards ? low : high,
                        .height_per_cm = (float)(camera->lattice->up * vertical->unit),
                        .first_height = (float)(camera->lattice->up * vertical->start)};
   const int64_t strides[3] = {1, brick->row_stride, brick->level_stride};
+  course.nodes_ahead = nodes_ahead(camera, strides);
   int32_t first = 0;
   for (int axis = 0; axis < 3; ++axis) {
     course.direction[axis] = camera->direction[axis];

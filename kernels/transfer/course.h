@@ -23,7 +23,8 @@ typedef struct ray_course {
   const course_cell* cells;
   const float *columns, *rows; /* as in the camera */
   int32_t first[3], count[3];  /* each axis' part of `cells` */
-  int32_t row_stride, level_stride;
+  int32_t row_stride, level_stride, node_count;
+  int64_t nodes_ahead; /* from a cell to one that its ray meets a little later */
   float direction[3], inverse[3];
   float front, back;                 /* the brick's two levels; infinite at its block's own */
   float height_per_cm, first_height; /* from a vertical position to a height in coordinates */

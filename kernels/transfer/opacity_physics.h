@@ -18,10 +18,9 @@ LANE_FUNCTION lane log_extinction_of(const float* table, ray_plasma plasma) {
                  lane_splat(REAL(0)), lane_splat(REAL(OPACITY_DENSITY_CELLS - 0.001)));
   const lane_int column = lane_to_int(place);
   const lane v = place - lane_from_int(column);
-  const lane_places places =
-      lane_places_at((warmth >> OPACITY_FRACTION_BITS) * (int)OPACITY_DENSITY_CELLS + column);
+  const lane_int row = warmth >> OPACITY_FRACTION_BITS;
   lane form[4];
-  lane_gather_quad(table, &places, form);
+  lane_gather_quad(table, row * (int)OPACITY_DENSITY_CELLS + column, form);
   return (form[0] + plasma.log_density) + u * form[1] + v * (form[2] + u * form[3]);
 }
 

@@ -35,8 +35,7 @@ typedef struct cell_corners {
 } cell_corners;
 
 LANE_FUNCTION void walk_read_cell(const ray_course* course, lane_int cursor, lane cell[4]) {
-  const lane_places places = lane_places_at(cursor);
-  lane_gather_quad((const float*)course->cells, &places, cell);
+  lane_gather_quad((const float*)course->cells, cursor, cell);
 }
 
 /* 1 where rays run against the index, so that they enter a cell at its upper face. */
@@ -150,17 +149,34 @@ LANE_FUNCTION void walk_advance(const ray_course* course, lane distance, ray_wal
   }
 }
 
+LANE_FUNCTION lane_int walk_first_node(const ray_walk* walk) {
+  return walk->axes[0].offset + walk->axes[1].offset + walk->axes[2].offset;
+}
+
 LANE_FUNCTION void walk_read_corners(const ray_course* course, const ray_walk* walk,
                                      cell_corners* corners) {
-  const lane_places places =
-      lane_places_at(walk->axes[0].offset + walk->axes[1].offset + walk->axes[2].offset);
+  const lane_int node = walk_first_node(walk);
   LANE_UNROLL
   for (int edge = 0; edge < 4; ++edge) {
     const int64_t shift =
         (int64_t)(edge & 1) * course->row_stride + (int64_t)(edge >> 1) * course->level_stride;
-    lane_gather_two_pairs(course->nodes + 2 * shift, &places, corners->edges[edge]);
+    lane_gather_two_pairs(course->nodes + 2 * shift, node, corners->edges[edge]);
   }
 }
+
+#ifndef __CUDACC__
+/* Asks for the nodes that the outermost lanes will probably need a few cells on. */
+LANE_FUNCTION void walk_prefetch(const ray_course* course, const ray_walk* walk) {
+  const lane_int node = walk_first_node(walk);
+  LANE_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const int64_t ahead = (int64_t)node[i & 1 ? LANE_COUNT - 1 : 0] + course->nodes_ahead +
+                          (i & 2 ? course->row_stride : 0);
+    const bool inside = (uint64_t)ahead < (uint64_t)course->node_count;
+    __builtin_prefetch(course->nodes + 2 * (inside ? ahead : 0));
+  }
+}
+#endif
 
 /* Trilinear, with weights of exactly 0 for the corners opposite a face. */
 LANE_FUNCTION ray_plasma walk_interpolate(const cell_corners* corners, const lane fractions[3]) {

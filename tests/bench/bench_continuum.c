@@ -40,7 +40,7 @@ enum {
   TEMPERATURES = 512,
   DENSITIES = 128
 };
-static const float coldest = 3000.0F, per_kelvin = 1.0F / 32.0F;
+static const float coldest = 3000.0F, rows_per_kelvin = 1.0F / 32.0F;
 static const float thinnest = -38.0F, per_log_density = 4.0F;
 
 static float* make_table(sonde_context* context) {
@@ -48,7 +48,7 @@ static float* make_table(sonde_context* context) {
   float* values = test_memory(3 * count, sizeof *values);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t row = i / DENSITIES, column = i % DENSITIES;
-    values[count + i] = coldest + (float)row / per_kelvin;
+    values[count + i] = coldest + (float)row / rows_per_kelvin;
     values[2 * count + i] = expf(thinnest + (float)column / per_log_density);
   }
   sonde_field fields[3];
@@ -65,7 +65,7 @@ static float clamp(float x, float low, float high) { return x < low ? low : smal
 static float mix(float a, float b, float t) { return a + t * (b - a); }
 
 typedef struct point {
-  float distance, temperature, log_extinction;
+  float distance, temperature, log_density, log_extinction;
 } point;
 
 typedef struct scalar_ray {
@@ -92,7 +92,7 @@ static void read_corners(const scene* s, scalar_ray* ray) {
   }
 }
 
-static inline point sample(const scene* s, scalar_ray* ray, float distance) {
+static inline point interpolate(const scalar_ray* ray, float distance) {
   float f[3], value[2];
   for (int axis = 0; axis < 3; ++axis)
     f[axis] = ray->origin[axis] + distance * ray->direction[axis] - (float)ray->cell[axis];
@@ -101,14 +101,30 @@ static inline point sample(const scene* s, scalar_ray* ray, float distance) {
     value[q] = mix(mix(mix(c[0], c[1], f[0]), mix(c[2], c[3], f[0]), f[1]),
                    mix(mix(c[4], c[5], f[0]), mix(c[6], c[7], f[0]), f[1]), f[2]);
   }
-  const float u = clamp((value[0] - coldest) * per_kelvin, 0.0F, TEMPERATURES - 1.001F);
-  const float v = clamp((value[1] - thinnest) * per_log_density, 0.0F, DENSITIES - 1.001F);
+  return (point){distance, value[0], value[1], 0.0F};
+}
+
+static inline point sample(const scene* s, scalar_ray* ray, float distance) {
+  point at = interpolate(ray, distance);
+  const float u = clamp((at.temperature - coldest) * rows_per_kelvin, 0.0F, TEMPERATURES - 1.001F);
+  const float v = clamp((at.log_density - thinnest) * per_log_density, 0.0F, DENSITIES - 1.001F);
   const int i = (int)u, j = (int)v;
   const float* t = s->table + (int64_t)i * DENSITIES + j;
   ++ray->samples;
-  return (point){distance, value[0],
-                 mix(mix(t[0], t[1], v - (float)j),
-                     mix(t[DENSITIES], t[DENSITIES + 1], v - (float)j), u - (float)i)};
+  at.log_extinction = mix(mix(t[0], t[1], v - (float)j),
+                          mix(t[DENSITIES], t[DENSITIES + 1], v - (float)j), u - (float)i);
+  return at;
+}
+
+static inline int count_steps(point near, point middle, point far, float d) {
+  const float per_kelvin = 1.0F / smaller(near.temperature, far.temperature);
+  const float change = fabsf(far.log_extinction - near.log_extinction) +
+                       4.0F * per_kelvin * fabsf(far.temperature - near.temperature);
+  const float bulge =
+      fabsf(2.0F * middle.log_density - near.log_density - far.log_density) +
+      10.0F * per_kelvin * fabsf(2.0F * middle.temperature - near.temperature - far.temperature);
+  const float weight = clamp(36.0F * d, 0.25F, 9.0F);
+  return 1 + (int)smaller(sqrtf(weight * (change * change + 8.0F * bulge)), 32.0F);
 }
 
 static float planck(float temperature) {
@@ -155,10 +171,7 @@ static void walk(const scene* s, scalar_ray* ray, float entry, float exit) {
     const float start = near.distance;
     const point last = sample(s, ray, smaller(leaves[axis], exit));
     float d = thickness(near, last);
-    const float change = fabsf(last.log_extinction - near.log_extinction) +
-                         4.0F * fabsf(last.temperature - near.temperature) /
-                             smaller(near.temperature, last.temperature);
-    const int steps = 1 + (int)smaller(change * clamp(6.0F * sqrtf(d), 0.5F, 3.0F), 32.0F);
+    const int steps = count_steps(near, interpolate(ray, 0.5F * (start + last.distance)), last, d);
     for (int i = 1; i < steps; ++i) {
       const point far = sample(s, ray, mix(start, last.distance, (float)i / (float)steps));
       step(ray, near, far, thickness(near, far));
