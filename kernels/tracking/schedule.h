@@ -1,0 +1,14 @@
+/* The order of the passes, the memory they use, and how far they reach. */
+#ifndef SONDE_TRACKING_SCHEDULE_H
+#define SONDE_TRACKING_SCHEDULE_H
+
+#include "tracking/job.h"
+
+/* Sets the tile's radii, windows and limits from checked parameters. */
+void sonde_tracking_configure(const sonde_tracking_parameters* parameters, tracking_tile* tile);
+int sonde_tracking_reach(const tracking_tile* tile);
+int sonde_tracking_most_passes(const tracking_tile* tile);
+/* Lays out the memory and lists the passes, once the input and the result have their places. */
+void sonde_tracking_schedule(tracking_job* job);
+
+#endif
