@@ -1,3 +1,4 @@
+#define _DEFAULT_SOURCE /* NOLINT: for madvise() */
 #include "core/context.h"
 
 #include "core/dispatch.h"
@@ -5,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 const char* sonde_version(void) { return SONDE_VERSION_STRING; }
 
@@ -84,6 +86,18 @@ void sonde_warn(sonde_context* context, const char* format, ...) {
   va_end(arguments);
 }
 
+/* Touching fresh memory one small page at a time can cost as much as the work done in it. */
+static void prefer_huge_pages(char* memory, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const size_t page = (size_t)2 << 20, before = (page - (uintptr_t)memory % page) % page;
+  if (bytes >= before + 2 * page)
+    madvise(memory + before, (bytes - before) / page * page, MADV_HUGEPAGE);
+#else
+  (void)memory;
+  (void)bytes;
+#endif
+}
+
 void* sonde_allocate(sonde_context* context, int64_t count, size_t element_bytes) {
   const size_t alignment = 64;
   const double bytes = (double)count * (double)element_bytes;
@@ -94,6 +108,8 @@ void* sonde_allocate(sonde_context* context, int64_t count, size_t element_bytes
     sonde_fail(context, SONDE_ERROR_MEMORY,
                "There is no memory for another %.3g GB. Use a smaller input or more ranks.",
                bytes * 1e-9);
+  else
+    prefer_huge_pages(memory, (size_t)bytes);
   return memory;
 }
 

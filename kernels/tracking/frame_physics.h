@@ -63,9 +63,8 @@ LANE_FUNCTION texture_sample sample_texture(const lane* above, const lane* row, 
 
 /* Interpolates the four cells around a pixel, leaving out those that are not valid. */
 LANE_FUNCTION void interpolate_flow(const tracking_tile* tile, point at, lane flow[FLOW_LAYERS]) {
-  const lane own = lane_floor(lane_columns(at) * REAL(0.5));
-  const lane other = own + (REAL(2) * (lane_columns(at) - REAL(2) * own) - REAL(1));
-  const lane_int columns[2] = {lane_to_int(own), lane_to_int(other)};
+  const lane half = lane_columns(at) * REAL(0.5);
+  const lane_mask odd = lane_less(lane_floor(half), half);
   const int rows[2] = {at.y / 2, at.y / 2 + (at.y % 2 ? 1 : -1)};
   lane x = lane_zero(), y = lane_zero(), correlation = lane_zero(), total = lane_zero();
   LANE_UNROLL
@@ -73,8 +72,11 @@ LANE_FUNCTION void interpolate_flow(const tracking_tile* tile, point at, lane fl
     const int i = corner % 2, j = corner / 2;
     lane cell[FLOW_LAYERS];
     LANE_UNROLL
-    for (int layer = 0; layer < FLOW_LAYERS; ++layer)
-      cell[layer] = lane_gather(sheet_at(tile, tile->flow, 0, rows[j], layer), columns[i]);
+    for (int layer = 0; layer < FLOW_LAYERS; ++layer) {
+      const real* own = sheet_at(tile, tile->flow, at.x / 2, rows[j], layer);
+      cell[layer] = i ? lane_select(odd, lane_load_doubled(own + 1), lane_load_doubled(own - 1))
+                      : lane_load_doubled(own);
+    }
     const real share = REAL((i ? 0.25 : 0.75) * (j ? 0.25 : 0.75));
     const lane weight = share * cell[FLOW_VALID];
     x += weight * cell[FLOW_X];

@@ -35,29 +35,38 @@ LANE_FUNCTION lane_mask lane_is_positive(lane x) { return lane_less(lane_zero(),
 /* The x of each lane. */
 LANE_FUNCTION lane lane_columns(point at) { return lane_index() + REAL(at.x); }
 
+/* LANE_PICK(low, high, place) has element place(i) of the two lanes, laid end to end, at i. */
+#define FOUR_PLACES(place, i) place(i), place((i) + 1), place((i) + 2), place((i) + 3)
+#define EIGHT_PLACES(place, i) FOUR_PLACES(place, i), FOUR_PLACES(place, (i) + 4)
+#if LANE_COUNT == 4
+#define ALL_PLACES(place) FOUR_PLACES(place, 0)
+#elif LANE_COUNT == 8
+#define ALL_PLACES(place) EIGHT_PLACES(place, 0)
+#else
+#define ALL_PLACES(place) EIGHT_PLACES(place, 0), EIGHT_PLACES(place, 8)
+#endif
+#if LANE_COUNT == 1
+#define LANE_PICK(low, high, place) (place(0) ? (high) : (low))
+#elif defined(__clang__)
+#define LANE_PICK(low, high, place) __builtin_shufflevector(low, high, ALL_PLACES(place))
+#else
+#define LANE_PICK(low, high, place) __builtin_shuffle(low, high, (lane_int){ALL_PLACES(place)})
+#endif
+#define EVEN_PLACE(i) (2 * (i))
+#define ODD_PLACE(i) (2 * (i) + 1)
+#define HALF_PLACE(i) ((i) / 2)
+
 /* Splits 2 * LANE_COUNT values into those at even and at odd places. */
 LANE_FUNCTION void lane_load_pairs(const real* values, lane* even, lane* odd) {
-#if LANE_COUNT == 1
-  *even = values[0];
-  *odd = values[1];
-#else
-#if LANE_COUNT == 4
-#define EVERY_OTHER(i) i, (i) + 2, (i) + 4, (i) + 6
-#elif LANE_COUNT == 8
-#define EVERY_OTHER(i) i, (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14
-#else
-#define EIGHT_FROM(i) i, (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14
-#define EVERY_OTHER(i) EIGHT_FROM(i), EIGHT_FROM((i) + 16)
-#endif
   const lane low = lane_load(values), high = lane_load(values + LANE_COUNT);
-#ifdef __clang__
-  *even = __builtin_shufflevector(low, high, EVERY_OTHER(0));
-  *odd = __builtin_shufflevector(low, high, EVERY_OTHER(1));
-#else
-  *even = __builtin_shuffle(low, high, (lane_int){EVERY_OTHER(0)});
-  *odd = __builtin_shuffle(low, high, (lane_int){EVERY_OTHER(1)});
-#endif
-#endif
+  *even = LANE_PICK(low, high, EVEN_PLACE);
+  *odd = LANE_PICK(low, high, ODD_PLACE);
+}
+
+/* Each value twice in a row. */
+LANE_FUNCTION lane lane_load_doubled(const real* values) {
+  const lane all = lane_load(values);
+  return LANE_PICK(all, all, HALF_PLACE);
 }
 
 LANE_FUNCTION void clear_sheet(const tracking_tile* tile, const tracking_pass* pass, point at) {

@@ -16,7 +16,7 @@ sonde_tracking_parameters sonde_tracking_defaults(void) {
                                      .window_sigma = 5.0,
                                      .search_radius = 5,
                                      .stiffness = 2.0,
-                                     .minimum_correlation = 0.4};
+                                     .minimum_correlation = 0.2};
 }
 
 static sonde_status configure(sonde_context* context, const sonde_tracking_parameters* given,
