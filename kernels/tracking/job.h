@@ -78,8 +78,8 @@ typedef struct tracking_tile {
   int32_t window_radius, search_window_radius, adoption_radius; /* in cells, blocks, blocks */
   float window[WINDOW_TAPS], search_window[SEARCH_TAPS];
 
-  sheet input, frames, soft_flow, result;             /* on pixels */
-  sheet flow, cell_moments, row_moments;              /* on cells */
+  sheet input, frames, soft_flow, result;              /* on pixels */
+  sheet flow, cell_moments, row_moments;               /* on cells */
   sheet gradients, overlaps, scores, best, block_flow; /* on blocks */
 } tracking_tile;
 

@@ -220,8 +220,7 @@ LANE_FUNCTION lane_mask solve_window(const lane sums[MOMENT_COUNT], lane* u, lan
   *v = va - gain * vb;
   const lane_mask not_stripes = lane_less(lane_splat(REAL(1e-4)), determinant);
   const lane_mask not_ramp = lane_less(REAL(1e-4) * (sums[MOMENT_XX] + sums[MOMENT_YY]), trace);
-  const lane_mask not_flat =
-      has_texture(REAL(4) * trace, sums[MOMENT_MEAN_A], sums[MOMENT_WEIGHT]);
+  const lane_mask not_flat = has_texture(REAL(4) * trace, sums[MOMENT_MEAN_A], sums[MOMENT_WEIGHT]);
   return lane_and(lane_and(not_stripes, not_ramp), lane_and(not_flat, lane_is_finite(*u + *v)));
 }
 

@@ -206,8 +206,7 @@ void sonde_tracking_schedule(tracking_job* job) {
       &plan, (tracking_range){0, 0, tile->width, tile->height, tile->masked ? 3 : 2});
   tile->frames = add_sheet(&plan, plan.frames);
   /* The cells around the edge stay invalid. */
-  tile->flow =
-      add_cleared_sheet(&plan, grown(&plan, with_layers(plan.cells, FLOW_LAYERS), 1, 1));
+  tile->flow = add_cleared_sheet(&plan, grown(&plan, with_layers(plan.cells, FLOW_LAYERS), 1, 1));
   add_pass(&plan, PASS_LOAD, plan.frames, 10)->repeat_edges = tile->soft_minimum;
 
   /* The search, the fit and the result take turns in the same memory. */

@@ -104,8 +104,8 @@ LANE_FUNCTION void pick_shift(const tracking_tile* tile, const tracking_pass* pa
   for (int k = 0; k < pass->shift_count; ++k) {
     int x = 0, y = 0;
     shift_of(tile, pass->first_shift + k, &x, &y);
-    const lane score = sheet_load(tile, tile->scores, at.x, at.y, k) -
-                       penalty * REAL(magnitude(x) + magnitude(y));
+    const lane score =
+        sheet_load(tile, tile->scores, at.x, at.y, k) - penalty * REAL(magnitude(x) + magnitude(y));
     const lane_mask better = lane_less(best[FLOW_QUALITY], score);
     best[FLOW_X] = lane_select(better, lane_splat(REAL(x)), best[FLOW_X]);
     best[FLOW_Y] = lane_select(better, lane_splat(REAL(y)), best[FLOW_Y]);
@@ -116,6 +116,16 @@ LANE_FUNCTION void pick_shift(const tracking_tile* tile, const tracking_pass* pa
     sheet_store(tile, tile->best, at.x, at.y, layer, best[layer]);
 }
 
+/* Near the edge the true match may lie outside, and then a false one wins. */
+LANE_FUNCTION lane trust_in_block(const tracking_tile* tile, point at) {
+  const lane x = lane_columns(at) * REAL(BLOCK_PIXELS) - REAL(tile->left);
+  const int y = at.y * BLOCK_PIXELS - tile->top;
+  const lane to_edge = lane_min(lane_min(x, REAL(tile->width - BLOCK_PIXELS) - x),
+                                lane_splat(REAL(smaller(y, tile->height - BLOCK_PIXELS - y))));
+  return lane_select(lane_less(to_edge, lane_splat(REAL(tile->search_radius))),
+                     lane_splat(REAL(0.8)), lane_splat(REAL(1)));
+}
+
 /* A block that has no good match, as when its texture has left the image, takes the shift of a
  * clearly better neighbour. */
 LANE_FUNCTION void adopt_shift(const tracking_tile* tile, const tracking_pass* pass, point at) {
@@ -124,10 +134,12 @@ LANE_FUNCTION void adopt_shift(const tracking_tile* tile, const tracking_pass* p
   lane shift_x = lane_zero(), shift_y = lane_zero(), best = lane_zero();
   for (int y = larger(at.y - radius, 0); y <= smaller(at.y + radius, tile->block_rows - 1); ++y)
     for (int x = at.x - radius; x <= at.x + radius; ++x) {
+      const point neighbour = {x, y, 0};
       const int distance = magnitude(x - at.x) + magnitude(y - at.y);
       const real discount =
           distance ? REAL(0.9) - REAL(0.15) * REAL(distance) / REAL(radius) : REAL(1);
-      const lane score = discount * sheet_load(tile, tile->best, x, y, FLOW_QUALITY);
+      const lane score = discount * trust_in_block(tile, neighbour) *
+                         sheet_load(tile, tile->best, x, y, FLOW_QUALITY);
       const lane_mask better = lane_less(best, score);
       shift_x = lane_select(better, sheet_load(tile, tile->best, x, y, FLOW_X), shift_x);
       shift_y = lane_select(better, sheet_load(tile, tile->best, x, y, FLOW_Y), shift_y);

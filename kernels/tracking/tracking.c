@@ -86,7 +86,8 @@ static sonde_status check_fields(sonde_context* context, const sonde_tracking_fr
   return sonde_check_outputs(context, "valid", &flow->valid, 1, wanted->size);
 }
 
-/* The binary exponent of a frame's bright pixels, from a sample that passes over a few wild ones. */
+/* The binary exponent of a frame's bright pixels, from a sample that passes over a few wild ones.
+ */
 static int bright_exponent(const sonde_field* frame) {
   enum {
     ROWS = 32,
@@ -138,8 +139,8 @@ static void place_tile(const sonde_tracking_frames* frames, const sonde_tracking
         sonde_min(core->first[axis] + core->size[axis] + reach, frames->first.size[axis]) -
         read.first[axis];
     in_flow[axis] = core->first[axis] - wanted->first[axis];
-    phase[axis] = (frames->corner[axis] % BLOCK_PIXELS + BLOCK_PIXELS + read.first[axis]) %
-                  BLOCK_PIXELS;
+    phase[axis] =
+        (frames->corner[axis] % BLOCK_PIXELS + BLOCK_PIXELS + read.first[axis]) % BLOCK_PIXELS;
   }
   tile->width = (int32_t)read.size[0];
   tile->height = (int32_t)read.size[1];
@@ -200,8 +201,8 @@ sonde_status sonde_track(sonde_context* context, const sonde_tracking_parameters
   const double side = 2.0 * job.tile.search_radius + 1.0;
   const double pixel_seconds = 3e-8 + side * side * (job.tile.soft_minimum ? 2e-9 : 1e-10);
   bool on_gpu = false;
-  SONDE_TRY(sonde_choose_backend(
-      context, pixel_seconds * (double)sonde_sample_count(wanted.size), &on_gpu));
+  SONDE_TRY(sonde_choose_backend(context, pixel_seconds * (double)sonde_sample_count(wanted.size),
+                                 &on_gpu));
   job.lanes = on_gpu ? 1 : WIDEST_LANE;
   job.passes = sonde_allocate(context, sonde_tracking_most_passes(&job.tile), sizeof *job.passes);
   if (!job.passes)

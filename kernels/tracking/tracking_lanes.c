@@ -28,8 +28,8 @@ typedef struct work {
     const int first = pass.range.y + (int)task * all->task_rows;                                   \
     const int end = smaller(first + all->task_rows, pass.range.y + pass.range.height);             \
     for (int y = first; y < end; ++y)                                                              \
-      for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT) \
-        for (int layer = 0; layer < pass.range.layers; ++layer) \
+      for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT)             \
+        for (int layer = 0; layer < pass.range.layers; ++layer)                                    \
           function(&tile, &pass, (point){x, y, layer});                                            \
   }
 TRACKING_PASSES(DEFINE_TASK)

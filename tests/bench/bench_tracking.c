@@ -41,7 +41,8 @@ int main(int argc, char** argv) {
   work.frames.second = sonde_field_dense(images + pixels, SONDE_FLOAT32, nx, ny, 1);
   float* results = test_memory(3 * pixels, sizeof(float));
   for (int axis = 0; axis < 2; ++axis)
-    work.flow.displacement[axis] = sonde_field_component(results, SONDE_FLOAT32, nx, ny, 1, 2, axis);
+    work.flow.displacement[axis] =
+        sonde_field_component(results, SONDE_FLOAT32, nx, ny, 1, 2, axis);
   work.flow.correlation = sonde_field_dense(results + 2 * pixels, SONDE_FLOAT32, nx, ny, 1);
   work.flow.valid = sonde_field_dense(test_memory(pixels, 1), SONDE_UINT8, nx, ny, 1);
 
