@@ -135,7 +135,7 @@ static void threads_and_back_ends_agree(void** state) {
     assert_memory_equal(one.valid, cpu.valid, 150 * 101);
     for (int k = 0; k < 150 * 101; ++k)
       if (one.valid[k])
-        assert_near(hypot(one.x[k] - cpu.x[k], one.y[k] - cpu.y[k]), 0.0, 1e-4);
+        assert_near(hypotf(one.x[k] - cpu.x[k], one.y[k] - cpu.y[k]), 0.0, 1e-4);
   }
 }
 

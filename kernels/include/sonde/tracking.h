@@ -18,11 +18,11 @@ typedef enum sonde_tracking_method {
 
 typedef struct sonde_tracking_parameters {
   sonde_tracking_method method;
+  /* The largest shift tried along each axis, in pixels, from 1 to 128. */
+  int search_radius;
   /* Standard deviation of the Gaussian window in pixels, from 1 to 50. The soft minimum uses it
    * for the correlation alone. */
   double window_sigma;
-  /* The largest shift tried along each axis, in pixels, from 1 to 128. */
-  int search_radius;
   /* Soft minimum only. */
   double stiffness;
   /* Refined only: a poorer match is not valid. */
