@@ -1,0 +1,67 @@
+/**
+ * @class vtkSondeRayAlgorithm
+ * @brief The base of the stages that trace rays through temperature and density.
+ *
+ * It has the view's properties, and keeps the plasma prepared from one view to the next. A subclass
+ * implements Render(), with a sonde::Compositor where there are several ranks. docs/continuum.md
+ * describes the view.
+ */
+#ifndef vtkSondeRayAlgorithm_h
+#define vtkSondeRayAlgorithm_h
+
+#include "vtkSondeAlgorithm.h"
+
+#include <memory>
+
+namespace sonde {
+class Atmosphere;
+struct Scene;
+} // namespace sonde
+
+class SONDEFILTERS_EXPORT vtkSondeRayAlgorithm : public vtkSondeAlgorithm {
+public:
+  vtkTypeMacro(vtkSondeRayAlgorithm, vtkSondeAlgorithm);
+
+  /// With a constant of 0 the array is required.
+  vtkSondeQuantityMacro(Temperature, 0.0);
+  vtkSondeQuantityMacro(Density, 0.0);
+
+  /// cm for each unit of the coordinates. 0 takes the field data LengthScale, or else 1.
+  vtkSondePropertyMacro(LengthScale, double, 0.0);
+  vtkSondePropertyMacro(TemperatureScale, double, 1.0);
+  vtkSondePropertyMacro(DensityScale, double, 1.0);
+
+  enum VerticalAxes {
+    PLUS_X = 0,
+    PLUS_Y = 1,
+    PLUS_Z = 2,
+    MINUS_X = 3,
+    MINUS_Y = 4,
+    MINUS_Z = 5
+  };
+  vtkSondePropertyMacro(VerticalAxis, int, PLUS_Z);
+  vtkSondePropertyMacro(PeriodicSides, bool, false);
+
+  vtkSondePropertyMacro(ViewInclination, double, 0.0);
+  vtkSondePropertyMacro(ViewAzimuth, double, 0.0);
+  /// 0 follows the grid.
+  vtkSondeVectorMacro(Resolution, int, 2, 0, 0);
+  vtkSondePropertyMacro(UsePivotHeight, bool, false);
+  vtkSondePropertyMacro(PivotHeight, double, 0.0);
+
+protected:
+  vtkSondeRayAlgorithm();
+  ~vtkSondeRayAlgorithm() override;
+
+  void Describe(sonde::Job& job) override;
+  void Execute(sonde::Job& job) override;
+  virtual void Render(sonde::Job& job, const sonde::Scene& scene) = 0;
+
+private:
+  struct Setting;
+  Setting ReadSetting(sonde::Job& job);
+
+  std::unique_ptr<sonde::Atmosphere> Kept;
+};
+
+#endif
