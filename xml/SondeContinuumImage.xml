@@ -38,7 +38,7 @@
 
       <Hints>
         <ShowInMenu category="Sonde" />
-        <Representation view="RenderView" type="Surface" />
+        <RepresentationType view="RenderView" type="Surface" />
       </Hints>
     </SourceProxy>
   </ProxyGroup>

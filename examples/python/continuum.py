@@ -35,20 +35,20 @@ def upflow(x: Array, y: Array) -> Array:
     for i, j in np.ndindex(7, 7):
         seed = (np.array([i + j % 2 / 2, j]) + random.uniform(-0.45, 0.45, 2)) * WIDTH / 7
         dx, dy = ((p - at + WIDTH / 2) % WIDTH - WIDTH / 2 for p, at in zip((x, y), seed))
-        weights.append(np.exp(-np.hypot(dx, dy) / 75.0))
+        weights.append(np.exp(-np.hypot(dx, dy) / 95.0))
     shares = np.array(weights) / np.sum(weights, axis=0)
     vigour = np.tensordot(random.uniform(0.75, 1.1, len(shares)), shares**2, 1)
     ripples = np.sin(13 * k * x + 3 * np.sin(6 * k * y)) * np.cos(
         11 * k * y + 2 * np.sin(7 * k * x)
     )
-    return np.asarray(np.tanh(4.0 * (vigour - 0.62) + 0.12 * ripples))
+    return np.asarray(np.tanh(3.2 * (vigour - 0.66) + 0.12 * ripples))
 
 
 def plasma(flow: Array, z: Array) -> dict[str, Array]:
     """Temperature (K) and density (g/cm^3). The surface bulges over the granules."""
     height = z - 45 * flow
-    warming = (1650 + 380 * flow) / (1 + np.exp((height - 90) / 75))
-    jump = (3300 + 600 * flow) / (1 + np.exp((height + 55) / 24))
+    warming = (1550 + 620 * flow) / (1 + np.exp((height - 90) / 75))
+    jump = (3300 + 900 * flow) / (1 + np.exp((height + 55) / 24))
     return {
         "Temperature": 4400 + warming + jump,
         "Density": 2.8e-7 * np.exp(-0.5 * (np.hypot(height, 60) + 2 * height - 60) / 210),
