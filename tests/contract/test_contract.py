@@ -181,7 +181,9 @@ def test_mixed_resolution_is_refused(stage):
 
 @over({name: stage for name, stage in FILTERS.items() if stage.needs_image})
 def test_curved_grid_is_refused(stage):
-    curved = simple.ImageDataToPointSet(Input=source(stage.frames()["Input"]))
+    # The capitals differ between versions of ParaView.
+    name = next(name for name in dir(simple) if name.lower() == "imagedatatopointset")
+    curved = getattr(simple, name)(Input=source(stage.frames()["Input"]))
     assert_one_error(stage.results(Input=curved)[0], "Resample To Image")
 
 
