@@ -150,6 +150,14 @@ const Input::Entry* Input::Lookup(const std::string& array) const {
 
 bool Input::HasArray(const std::string& array) const { return Lookup(array) != nullptr; }
 
+std::vector<Quantity> Input::GetArrays() const {
+  std::vector<Quantity> arrays;
+  arrays.reserve(Arrays.size());
+  for (const Entry& entry : Arrays)
+    arrays.push_back(entry.Found);
+  return arrays;
+}
+
 Quantity Input::Resolve(const std::string& property, const std::string& array,
                         int components) const {
   const Entry* entry = Lookup(array);

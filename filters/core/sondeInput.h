@@ -58,6 +58,8 @@ public:
   bool IsImage() const { return AllImages; }
 
   bool HasArray(const std::string& array) const;
+  // All point arrays, then all cell arrays.
+  std::vector<Quantity> GetArrays() const;
 
   // These resolve the property `name`Array, whose value is `selected`, alike on all ranks.
   // "None", or an absent array called `name`, gives the constant; its length is the component

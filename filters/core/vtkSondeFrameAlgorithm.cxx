@@ -49,7 +49,11 @@ void vtkSondeFrameAlgorithm::Request(sonde::Job& job) {
 int vtkSondeFrameAlgorithm::ForEachPair(sonde::Job& job, const PairVisitor& visit) {
   if (job.HasInput(1)) {
     const sonde::Input &earlier = job.GetInput(0), &later = job.GetInput(1);
-    const double interval = later.GetTime().value_or(NAN) - earlier.GetTime().value_or(NAN);
+    double interval = later.GetTime().value_or(NAN) - earlier.GetTime().value_or(NAN);
+    // Two readers each count from the date of their own first file.
+    const auto from = earlier.GetFieldData().GetNumber("TimeOrigin");
+    if (const auto to = later.GetFieldData().GetNumber("TimeOrigin"); from && to)
+      interval += *to - *from;
     visit(earlier, later, interval != 0.0 ? interval : NAN);
     return 1;
   }

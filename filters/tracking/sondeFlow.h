@@ -1,0 +1,63 @@
+// The flow between one pair of frames on this rank's piece, and the mean of several such flows.
+#ifndef sondeFlow_h
+#define sondeFlow_h
+
+#include "sondeJob.h"
+
+namespace sonde {
+
+// The two axes along which a flat grid extends. Fails on a volume, a line or a tiny image.
+std::array<int, 2> ImageAxes(const Grid& grid, const std::string& name);
+
+struct Flow {
+  // For each pixel: the shift along the image's axes, in pixels, and the correlation.
+  Fields Pixels;
+  double Interval = 1.0;
+  // In world axes, pixel (i, j) of the piece moves by
+  // Offset + i Skews[0] + j Skews[1] + shift[0] Steps[0] + shift[1] Steps[1].
+  // Offset and Skews are zero unless the frames are pointed differently.
+  Vector Offset{};
+  std::array<Vector, 2> Skews{}, Steps{};
+  std::array<int, 2> Axes{};
+  Box Piece;
+
+  void Place(const Grid& earlier, const Grid& later, const std::array<int, 2>& axes,
+             const Box& box);
+  Vector Displacement(double i, double j, double shift_i, double shift_j) const;
+};
+
+// Over the valid pixels of all ranks.
+struct FlowSummary {
+  double Count = 0.0;
+  double Correlation = 0.0;
+  Vector Displacement{};
+};
+// Collective.
+FlowSummary Summarize(Team& team, const Flow& flow, const Box& owned);
+
+class FlowMean {
+public:
+  // Adds Displacement, Velocity, Correlation and Valid to the image.
+  explicit FlowMean(const Image& image);
+
+  void Add(const Flow& flow);
+  // Fills the arrays. A pixel is valid if it was in at least half of the flows.
+  void Finish();
+  // After Finish(): a multiple of the velocity.
+  void AddScaledVelocity(const Image& image, const std::string& name, double factor) const;
+
+private:
+  struct Tally {
+    float Time = 0.0F; // in units of the first interval
+    uint16_t Valid = 0, Scored = 0;
+  };
+  float *Displacement, *Velocity, *Correlation;
+  uint8_t* Valid;
+  std::vector<Tally> Tallies;
+  double TimeUnit = 1.0;
+  int Flows = 0;
+};
+
+} // namespace sonde
+
+#endif

@@ -1,0 +1,170 @@
+#include "vtkSondeCorrelationTracking.h"
+
+#include "sondeFlow.h"
+#include "sondeScales.h"
+
+#include <sonde/tracking.h>
+
+#include <vtkImageData.h>
+#include <vtkMath.h>
+#include <vtkObjectFactory.h>
+
+#include <cmath>
+
+vtkStandardNewMacro(vtkSondeCorrelationTracking);
+
+namespace {
+
+using namespace sonde;
+using Filter = vtkSondeCorrelationTracking;
+
+struct Frame {
+  Frame(Filter& filter, const Input& input, bool with_mask)
+      : Name(input.GetName()), Pixels(input.SelectRequired("Image", filter.GetImageArray())),
+        Mask(input.SelectOptional("Mask", with_mask ? filter.GetMaskArray() : "None")),
+        Samples(input, {Pixels, Mask}), Axes(ImageAxes(Samples.GetGrid(), Name)) {}
+
+  std::string Name;
+  Quantity Pixels, Mask;
+  Volume Samples;
+  std::array<int, 2> Axes;
+};
+
+// The frames may be pointed differently, as a cut-out that follows the Sun's rotation is.
+void RequireSamePixels(const Grid& grid, const Frame& frame) {
+  const Grid& other = frame.Samples.GetGrid();
+  const Index size = grid.Whole().Size, other_size = other.Whole().Size;
+  if (size != other_size)
+    Fail("The frames differ in size: one has ", size[0], " x ", size[1], " x ", size[2],
+         " samples and ", frame.Name, " has ", other_size[0], " x ", other_size[1], " x ",
+         other_size[2], ". Bring them to one grid with Resample With Dataset.");
+  for (const int axis : frame.Axes)
+    if (!(std::sqrt(
+              vtkMath::Distance2BetweenPoints(grid.Step(axis).data(), other.Step(axis).data())) <=
+          1e-2 * std::abs(grid.Axes[axis].Spacing)))
+      Fail("The frames differ in their spacing or direction. Bring them to one grid with Resample "
+           "With Dataset.");
+}
+
+sonde_field InPlane(sonde_field field, const std::array<int, 2>& axes) {
+  for (int i = 0; i < 2; ++i) {
+    field.size[i] = field.size[axes[i]];
+    field.stride[i] = field.stride[axes[i]];
+  }
+  field.size[2] = 1;
+  return field;
+}
+
+Flow Track(Job& job, const sonde_tracking_parameters& parameters, bool periodic,
+           const Frame& earlier, const Frame& later, const Box& box) {
+  const Grid& grid = earlier.Samples.GetGrid();
+  const auto axes = earlier.Axes;
+  int64_t halo = 0;
+  job.Check(sonde_tracking_halo(job.GetContext(), &parameters, &halo));
+  Index margin{}, period{};
+  for (const int axis : axes) {
+    margin[axis] = halo;
+    period[axis] = periodic ? grid.Axes[axis].Size : 0;
+  }
+  const Box read = periodic ? box.Grown(margin) : box.Grown(margin).Clipped(grid.Whole());
+  const Fields first = earlier.Samples.Fetch(earlier.Pixels, read, period);
+  const Fields second = later.Samples.Fetch(later.Pixels, read, period);
+  const Fields mask = earlier.Mask.IsArray() ? earlier.Samples.Fetch(earlier.Mask, read, period)
+                                             : ConstantFields({1.0});
+
+  Flow flow;
+  flow.Pixels = AllocateFields(box.Size, 3, SONDE_FLOAT32);
+  flow.Place(grid, later.Samples.GetGrid(), axes, box);
+  if (box.Empty())
+    return flow;
+  const sonde_tracking_frames frames{InPlane(first[0], axes),
+                                     InPlane(second[0], axes),
+                                     InPlane(mask[0], axes),
+                                     {read.First[axes[0]], read.First[axes[1]]}};
+  const sonde_tracking_flow result{{InPlane(flow.Pixels[0], axes), InPlane(flow.Pixels[1], axes)},
+                                   InPlane(flow.Pixels[2], axes),
+                                   {},
+                                   {box.First[axes[0]], box.First[axes[1]]},
+                                   {box.Size[axes[0]], box.Size[axes[1]]}};
+  job.Check(sonde_track(job.GetContext(), &parameters, &frames, &result));
+  return flow;
+}
+
+sonde_tracking_parameters ParametersOf(Filter& filter) {
+  if (filter.GetAverageFrames() < 1 || filter.GetAverageFrames() > UINT16_MAX)
+    Fail("AverageFrames is ", filter.GetAverageFrames(), ". Set it from 1 to ", UINT16_MAX, ".");
+  if (filter.GetMethod() != Filter::REFINED && filter.GetMethod() != Filter::SOFT_MINIMUM)
+    Fail("Method is ", filter.GetMethod(), ". Choose Refined or SoftMinimum.");
+  RequireScale("TimeInterval", filter.GetTimeInterval());
+  sonde_tracking_parameters parameters = sonde_tracking_defaults();
+  parameters.method = static_cast<sonde_tracking_method>(filter.GetMethod());
+  parameters.window_sigma = filter.GetWindowSigma();
+  parameters.search_radius = filter.GetSearchRadius();
+  parameters.stiffness = filter.GetStiffness();
+  parameters.minimum_correlation = filter.GetMinimumCorrelation();
+  parameters.exclude_masked = filter.GetExcludeMasked();
+  return parameters;
+}
+
+void WarnOfPoorMatch(Job& job, const FlowSummary& summary, int method) {
+  if (summary.Count == 0.0)
+    job.Warn("No pixel could be tracked: the frames are blank, masked or unrelated. Check "
+             "ImageArray and MaskArray.");
+  else if (method == Filter::REFINED && summary.Correlation < 0.45)
+    job.Warn("The frames hardly correlate, so the flow may be false. Raise SearchRadius, or "
+             "compare frames that are closer in time.");
+}
+
+} // namespace
+
+vtkSondeCorrelationTracking::vtkSondeCorrelationTracking() { this->AddOutputPort(Gives::Image); }
+
+void vtkSondeCorrelationTracking::Describe(Job& job) {
+  job.Declare(0, Frame(*this, job.GetInput(), true).Samples.GetGrid());
+}
+
+void vtkSondeCorrelationTracking::Execute(Job& job) {
+  const sonde_tracking_parameters parameters = ParametersOf(*this);
+  const Grid grid = Frame(*this, job.GetInput(), true).Samples.GetGrid();
+  const Scales scales(job.GetInput().GetFieldData(), this->LengthScale, this->TimeScale);
+  const Image image = job.MakeImage(0, grid);
+  FlowMean mean(image);
+  Vector drift{}, origin = grid.Origin;
+  double elapsed = 0.0;
+  bool timed = true;
+
+  const auto add_pair = [&](const Input& first, const Input& second, double interval) {
+    const Frame earlier(*this, first, true), later(*this, second, false);
+    RequireSamePixels(grid, earlier);
+    RequireSamePixels(grid, later);
+    // The result lies on the last pair's earlier frame.
+    vtkMath::Subtract(grid.Origin.data(), grid.Position({}).data(), origin.data());
+    vtkMath::Add(origin.data(), earlier.Samples.GetGrid().Position({}).data(), origin.data());
+    Flow flow = Track(job, parameters, this->PeriodicSides, earlier, later, image.GetBox());
+    flow.Interval = this->TimeInterval > 0.0 ? this->TimeInterval : interval;
+    if (std::isnan(flow.Interval)) {
+      flow.Interval = 1.0;
+      timed = false;
+    }
+    const FlowSummary summary = Summarize(job.GetTeam(), flow, image.GetOwnedBox());
+    WarnOfPoorMatch(job, summary, this->Method);
+    vtkMath::Add(drift.data(), summary.Displacement.data(), drift.data());
+    elapsed += summary.Count > 0.0 ? flow.Interval : 0.0;
+    if (this->RemoveDrift)
+      vtkMath::Subtract(flow.Offset.data(), summary.Displacement.data(), flow.Offset.data());
+    mean.Add(flow);
+  };
+  const int pairs = this->ForEachPair(job, add_pair);
+  mean.Finish();
+
+  image.Get()->SetOrigin(origin.data());
+
+  // An interval that the user gives to frames without dates is in seconds.
+  const double seconds = scales.Time == 0.0 && this->TimeInterval > 0.0 ? 1.0 : scales.Time;
+  if (timed && scales.Length > 0.0 && seconds > 0.0)
+    mean.AddScaledVelocity(image, "VelocityKmS", 1e-5 * scales.Length / seconds);
+  scales.Record(job.Record());
+  job.Record().Set("Drift",
+                   std::vector{drift[0] / elapsed, drift[1] / elapsed, drift[2] / elapsed});
+  job.Record().Set("AveragedFrames", pairs);
+}
