@@ -187,7 +187,7 @@ LANE_FUNCTION lane_mask search_is_over(const inversion_plan* plan, const fit_sta
   lane needed = lane_splat(REAL(5));
   set_where(lane_less(misfit, REAL(0.15) * signal), &needed, lane_splat(REAL(3)));
   if (plan->guess.count >= 20 && plan->held[FILLING])
-    set_where(lane_less(misfit, REAL(0.05) * signal), &needed, lane_splat(REAL(1)));
+    set_where(lane_less(misfit, REAL(0.05) * signal), &needed, REAL(1) + fit->first[START_SEEDED]);
   const lane_mask spent = lane_greater_equal(fit->starts, lane_splat((real)plan->starts));
   return lane_or(lane_less(misfit, plausible),
                  lane_or(lane_greater_equal(fit->agreeing, needed), spent));
@@ -203,7 +203,8 @@ LANE_FUNCTION lane_mask advance_fit(const inversion_plan* plan, const observed* 
   propose_trial(plan, fit, unknowns(direct));
 
   const lane freedom = fit->first[START_SAMPLES] - (real)plan->free_parameters;
-  const lane negligible = REAL(0.05) * lane_max(fit->here.misfit / freedom, lane_splat(REAL(1e-4)));
+  /* A step of a fifth of a standard deviation, or one that is lost in rounding. */
+  const lane negligible = REAL(0.05) * fit->here.misfit / freedom + REAL(1e-11) * fit->first[START_SIGNAL];
   const lane_mask going = lane_and(lane_greater(fit->promised, negligible),
                                    lane_less(fit->steps, lane_splat((real)plan->iterations)));
   const lane_mask ended = lane_and(active, lane_not(going));

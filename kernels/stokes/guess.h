@@ -9,6 +9,7 @@ enum {
   START_SEED = PARAMETERS, /* the first start: the caller's guess where there is one */
   START_SAMPLES = START_SEED + PARAMETERS, /* that carry weight; 0 if the pixel is not fitted */
   START_SIGNAL,                            /* the misfit of a spectrum without lines */
+  START_SEEDED, /* 1 if the caller guessed a free parameter */
   START_SHIFT,
   START_VALUES
 };
@@ -144,6 +145,7 @@ LANE_FUNCTION void first_start(const inversion_plan* plan, spectra stokes,
   const lane zero = lane_splat(REAL(0));
   const lane continuum = brightest_intensity(plan, stokes);
   measure_signal(plan, stokes, continuum, start);
+  start[START_SEEDED] = zero;
   start[START_SHIFT] = inputs[INPUT_SHIFT];
   guess_from_moments(plan, stokes, continuum, inputs[INPUT_SHIFT], start);
   lane_mask usable = lane_greater(continuum, lane_max(lane_splat(plan->minimum_intensity), zero));
@@ -157,8 +159,7 @@ LANE_FUNCTION void first_start(const inversion_plan* plan, spectra stokes,
     const lane value = is_angle(p) ? inputs[p] * RADIANS_PER_DEGREE : inputs[p];
     start[START_SEED + p] = lane_select(given, value, start[p]);
     if (!plan->held[p]) {
-      /* Only the spectrum's own guess is trusted without a second opinion. */
-      start[START_SIGNAL] = lane_select(given, zero, start[START_SIGNAL]);
+      start[START_SEEDED] = lane_select(given, lane_splat(REAL(1)), start[START_SEEDED]);
     } else if (plan->lower[p] < plan->upper[p]) {
       start[p] = value;
       usable = lane_and(usable, given);
