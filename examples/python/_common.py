@@ -121,7 +121,7 @@ def show(panel: Panel, time: float | None = None) -> Proxy:
     bar.Position, bar.ScalarBarLength, bar.ScalarBarThickness = [0.14, 0.02], 0.72, 10
     bar.TitleColor = bar.LabelColor = INK
     bar.TitleFontSize = bar.LabelFontSize = 13
-    bar.AddRangeLabels, bar.AutomaticLabelFormat, bar.LabelFormat = 0, 0, "%.3g"
+    bar.AddRangeLabels, bar.AutomaticLabelFormat, bar.LabelFormat = 0, 0, "%.4g"
     title = simple.Text(Text=panel.title)
     simple.Show(title, view, WindowLocation="Upper Center", FontSize=16, Color=INK)
     return view

@@ -5,6 +5,7 @@
 #include <vtkSetGet.h>
 
 #include <string>
+#include <vector>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
 
@@ -43,6 +44,22 @@ public:                                                                         
 #define vtkSondeQuantityMacro(name, initial)                                                       \
   vtkSondeTextMacro(name##Array, #name);                                                           \
   vtkSondePropertyMacro(name, double, initial)
+
+// A list of numbers. A table is one too, row after row.
+#define vtkSondeListMacro(name)                                                                    \
+protected:                                                                                         \
+  std::vector<double> name;                                                                        \
+                                                                                                   \
+public:                                                                                            \
+  void Add##name(double value) {                                                                   \
+    this->name.push_back(value);                                                                   \
+    this->Modified();                                                                              \
+  }                                                                                                \
+  void Clear##name() {                                                                             \
+    this->name.clear();                                                                            \
+    this->Modified();                                                                              \
+  }                                                                                                \
+  static_assert(true, "a semicolon follows")
 
 // NOLINTEND(bugprone-macro-parentheses)
 

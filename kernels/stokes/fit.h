@@ -204,7 +204,8 @@ LANE_FUNCTION lane_mask advance_fit(const inversion_plan* plan, const observed* 
 
   const lane freedom = fit->first[START_SAMPLES] - (real)plan->free_parameters;
   /* A step of a fifth of a standard deviation, or one that is lost in rounding. */
-  const lane negligible = REAL(0.05) * fit->here.misfit / freedom + REAL(1e-11) * fit->first[START_SIGNAL];
+  const lane negligible =
+      REAL(0.05) * fit->here.misfit / freedom + REAL(1e-11) * fit->first[START_SIGNAL];
   const lane_mask going = lane_and(lane_greater(fit->promised, negligible),
                                    lane_less(fit->steps, lane_splat((real)plan->iterations)));
   const lane_mask ended = lane_and(active, lane_not(going));

@@ -9,7 +9,7 @@ enum {
   START_SEED = PARAMETERS, /* the first start: the caller's guess where there is one */
   START_SAMPLES = START_SEED + PARAMETERS, /* that carry weight; 0 if the pixel is not fitted */
   START_SIGNAL,                            /* the misfit of a spectrum without lines */
-  START_SEEDED, /* 1 if the caller guessed a free parameter */
+  START_SEEDED,                            /* 1 if the caller guessed a free parameter */
   START_SHIFT,
   START_VALUES
 };

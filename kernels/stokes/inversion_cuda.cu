@@ -47,9 +47,9 @@ __global__ void __launch_bounds__(block_threads)
     real* start = work.starts + held;
     if (start[START_SAMPLES * count] == 0)
       continue;
-    const observed pixel{work.cube.at(held),
+    const observed pixel{start[START_SHIFT * count],
+                         work.cube.at(held),
                          {fine + thread, 4 * threads, threads},
-                         start[START_SHIFT * count],
                          {static_cast<int>(thread % warp_threads), warp_threads}};
     lane guess[PARAMETERS], best[PARAMETERS];
     LANE_UNROLL
@@ -82,9 +82,9 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
                int team_size, real* fine, int* next) {
   const int64_t count = work.tile.count, points = plan.model.points;
   const int64_t team_index = (blockIdx.x * block_threads + threadIdx.x) / team_size;
-  observed pixel{work.cube.at(0),
+  observed pixel{0,
+                 work.cube.at(0),
                  {fine + team_index * points * FINE_VALUES, 1, points},
-                 0,
                  {static_cast<int>(threadIdx.x) % team_size, team_size}};
   fit_state fit{};
   uint64_t key = 0;

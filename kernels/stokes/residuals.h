@@ -25,9 +25,9 @@ typedef struct normal_equations {
 
 /* The pixels being fitted. */
 typedef struct observed {
+  lane shift;
   spectra stokes;
   spectra fine; /* room for FINE_VALUES at each point, unless the model is direct */
-  lane shift;
   team crew;
 } observed;
 

@@ -15,6 +15,7 @@ def over(stages):
 
 
 WITH_IMAGE = {name: stage for name, stage in STAGES.items() if stage.scalar}
+COMPUTING = {name: stage for name, stage in FILTERS.items() if stage.computes}
 BLOCKS = ((0.3, 0.8), (0.5,), (0.4,))
 
 
@@ -191,17 +192,18 @@ def test_curved_grid_is_refused(stage):
 def test_field_data_is_passed_on_and_names_the_back_end(stage):
     for result in stage.results(lambda data: data.but(fields={**data.fields, "Note": "kept"})):
         assert result.fields["Note"] == "kept"
-        assert result.fields["SondeBackend"][0].startswith(("cpu-", "cuda "))
+        if stage.computes:
+            assert result.fields["SondeBackend"][0].startswith(("cpu-", "cuda "))
 
 
-@over(FILTERS)
+@over(COMPUTING)
 def test_result_does_not_depend_on_the_threads(stage):
     one, three = (stage.results(Backend="CPU", Threads=threads) for threads in (1, 3))
     for result, expected in zip(one, three):
         assert_same(result, expected, tolerance=0)
 
 
-@over(FILTERS)
+@over(COMPUTING)
 def test_cuda_runs_or_says_why_not(stage):
     result = stage.results(Backend="CUDA")[0]
     if result.errors:
@@ -222,7 +224,7 @@ def test_abort_and_run_again(stage):
     assert_same(run(proxy), plain(stage)[0])
 
 
-@over(FILTERS)
+@over(COMPUTING)
 def test_recovers_from_an_error(stage):
     proxy = stage.create(Threads=-1)
     assert_one_error(run(proxy), "Threads")

@@ -1,5 +1,5 @@
 /* The inversion's settings, its independence of threads and pieces, and bad input. */
-#define _POSIX_C_SOURCE 200809L /* NOLINT: asks for setenv */
+#define _POSIX_C_SOURCE 200809L /* for setenv */
 #include "support/stokes_checks.h"
 
 static sonde_stokes_observation filtergraph(void) {
@@ -73,8 +73,9 @@ static void one_spectrum_in_counts_and_any_order_fits(void** state) {
   assert_ok(sonde_stokes_invert(test_context(), &observation, &params, stokes, &fit.outputs));
   assert_near(fit.models[0][FIELD], truth[0][FIELD], 0.1);
   assert_near(fit.models[0][GRADIENT], truth[0][GRADIENT], 1e-3);
-  for (int i = 0; i < 4 * 81; ++i)
-    assert_near(again.values[i], counts[i % 4][i / 4], 10.0);
+  for (int s = 0; s < 4; ++s)
+    for (int i = 0; i < 81; ++i)
+      assert_near(sample_of(&again, 0, i)[s], counts[s][i], 10.0);
 }
 
 static void fits_through_the_instrument(void** state) {

@@ -239,7 +239,7 @@ static void a_bad_pixel_harms_no_other(void** state) {
   models[7][VELOCITY] = INFINITY;
   models[9][DAMPING] = -0.1;
   models[11][DAMPING] = 1e20;
-  uint8_t valid[12];
+  uint8_t* valid = test_memory(12, 1);
   const sonde_field valid_field = sonde_field_dense(valid, SONDE_UINT8, 12, 1, 1);
   sonde_field atmosphere[PARAMETERS];
   model_fields(models, 12, 1, atmosphere);

@@ -17,6 +17,7 @@ class Stage:
     outputs = 1
     pointwise = False  # each sample's result depends on that sample alone
     unharmed = 0.9  # the share of the result that one bad sample must leave alone
+    computes = True  # it runs a kernel, and so has Backend and Threads
     needs_image = True  # it refuses curved grids
 
     def data(self):

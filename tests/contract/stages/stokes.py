@@ -1,0 +1,62 @@
+import numpy as np
+from harness import Data, assert_same
+from harness.pipeline import SCRATCH
+from samples import spectra
+
+from . import Stage
+
+WAVELENGTHS = 6173.334 + 0.035 * np.arange(-7, 8)
+PLACE = {"spacing": (1.5, 2.0, 1.0), "origin": (-6.0, -5.0, 0.0)}
+
+
+class StokesSynthesis(Stage):
+    name = "SondeStokesSynthesis"
+    selectors = {f"{name}Array": name for name in ("FieldStrength", "Azimuth", "LineOpacity")}
+    scalar = "Valid"
+    pointwise = True
+
+    def data(self):
+        arrays = spectra.random_atmosphere((1, 7, 9))
+        kept = ("FieldStrength", "Inclination", "Azimuth", "DopplerVelocity", "LineOpacity")
+        return Data({name: arrays[name] for name in kept}, **PLACE)
+
+    def properties(self, turn):
+        return {"Lines": "FeI6173", "Wavelengths": list(WAVELENGTHS), "AddedNoise": 1e-3}
+
+
+class StokesInversion(Stage):
+    name = "SondeStokesInversion"
+    selectors = {"StokesArray": "Stokes"}
+    scalar = "FieldStrength"
+    world_vectors = ("MagneticField",)
+    outputs = 2
+
+    def data(self):
+        cube = spectra.triplet(spectra.random_atmosphere((1, 7, 9)), WAVELENGTHS)
+        cube += np.random.default_rng(2).normal(0, 1e-3, cube.shape)
+        return Data({"Stokes": np.round(3e4 * cube)}, fields={"Wavelength": WAVELENGTHS}, **PLACE)
+
+    def properties(self, turn):
+        # A lost sample must not move the continuum, and with it every pixel's source function.
+        return {"QuietContinuum": 3e4}
+
+
+class HinodeReader(Stage):
+    name = "SondeHinodeReader"
+
+    def properties(self, turn):
+        counts = np.random.default_rng(3).integers(2000, 9000, (5, 4, 6, 112))
+        return {"FileName": spectra.write_hinode_scan(SCRATCH.name, counts)}
+
+
+class StokesProfile(Stage):
+    name = "SondeStokesProfile"
+    selectors = {"StokesArray": "Stokes"}
+    computes = False
+    data = StokesInversion.data
+
+    def properties(self, turn):
+        return {"Position": list(turn @ [5.6, -0.8, 0.0])}
+
+    def check_turned(self, turned, plain, turn):
+        assert_same(turned, plain)

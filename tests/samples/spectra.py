@@ -1,0 +1,68 @@
+"""Stokes spectra made without Sonde, and files as Hinode writes them."""
+
+from pathlib import Path
+
+import numpy as np
+from astropy.io import fits
+from scipy.special import wofz
+
+RANGES = {
+    "FieldStrength": (500, 2800),
+    "Inclination": (20, 160),
+    "Azimuth": (10, 170),
+    "DopplerVelocity": (-1.5, 1.5),
+    "DopplerWidth": (0.025, 0.04),
+    "LineOpacity": (5, 30),
+    "Damping": (0.1, 0.4),
+    "SourceConstant": (0.15, 0.3),
+    "SourceGradient": (0.7, 0.8),
+}
+HINODE_WAVELENGTHS = 6302.08 + 0.021549 * (np.arange(112) - 55.5)
+
+
+def random_atmosphere(shape, seed=1):
+    random = np.random.default_rng(seed)
+    return {name: random.uniform(*span, shape) for name, span in RANGES.items()}
+
+
+def triplet(atmosphere, wavelengths, centre=6173.334, lande=2.5):
+    """The cube [wavelength, y, x, Stokes] of a normal triplet, from maps [1, y, x]."""
+    field, tilt, turn, velocity, width, opacity, damping, source, slope = map(
+        atmosphere.get, RANGES
+    )
+    tilt, turn = np.radians(tilt), np.radians(2 * turn)
+    offset = np.reshape(wavelengths, (-1, 1, 1)) - centre * (1 + velocity / 299792.458)
+    split = 4.66864478e-13 * centre**2 * lande * field
+    blue, pi, red = (wofz((offset + m * split) / width + 1j * damping) for m in (1, 0, -1))
+    linear = opacity / 2 * (pi - (blue + red) / 2) * np.sin(tilt) ** 2
+    eta = 1 + (linear + opacity * (blue + red) / 2).real
+    q, u = linear * np.cos(turn), linear * np.sin(turn)
+    v = opacity / 2 * (red - blue) * np.cos(tilt)
+    matrix = [
+        [eta, q.real, u.real, v.real],
+        [q.real, eta, v.imag, -u.imag],
+        [u.real, -v.imag, eta, q.imag],
+        [v.real, u.imag, -q.imag, eta],
+    ]
+    stokes = slope[..., None] * np.linalg.inv(np.moveaxis(matrix, (0, 1), (-2, -1)))[..., 0]
+    stokes[..., 0] += source
+    return stokes
+
+
+def write_hinode_slit(path, counts, **changes):
+    """`counts` is [Stokes, y, wavelength], as stored. A keyword set to None is left out."""
+    keywords = {
+        **{"INSTRUME": "SOT/SP", "CRVAL1": 6302.08, "CDELT1": 0.021549, "CRPIX1": 56.5},
+        **{"CDELT2": 0.317, "XSCALE": 0.29714, "XCEN": 100.0, "YCEN": -200.0, "SLITPOS": 0},
+        **{"SPBSHFT": 0, "DATE_OBS": "2014-01-04T10:00:00.000", **changes},
+    }
+    header = fits.Header([item for item in keywords.items() if item[1] is not None])
+    fits.writeto(path, np.asarray(counts).astype(np.int16), header, overwrite=True)
+    return str(path)
+
+
+def write_hinode_scan(folder, counts):
+    return [
+        write_hinode_slit(Path(folder) / f"SP3D{i}.fits", slit, SLITPOS=2 * i, XCEN=100 + 0.3 * i)
+        for i, slit in enumerate(counts)
+    ]
