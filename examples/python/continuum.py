@@ -143,7 +143,7 @@ def main() -> None:
             f"contrast {lit.std() / lit.mean():.1%}{error}"
         )
         low, high = np.percentile(lit, [0.1, 99.9])
-        limits = (low - 0.25 * (high - low), high + 0.05 * (high - low))
+        limits = (max(low - 0.25 * (high - low), 0.0), high + 0.05 * (high - low))
         title = f"{arguments.wavelength / 10:.0f} nm, {mu}"
         unit = "intensity (erg/s/cm^2/Hz/sr)"
         panels.append(Panel(stage, "Intensity", title, unit, "Black-Body Radiation", limits))

@@ -95,5 +95,6 @@ void vtkSondeContinuumImage::Render(sonde::Job& job, const sonde::Scene& scene) 
   else if (!image.GetBox().Empty())
     job.Check(sonde_continuum_image(job.GetContext(), this->Plan, scene.Atmosphere, &scene.View,
                                     &parameters, &outputs));
+  job.Record().Set("IntensityUnit", "erg s-1 cm-2 Hz-1 sr-1");
   job.Record().Set("ContinuumWavelength", this->Wavelength);
 }

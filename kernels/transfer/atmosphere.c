@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE /* NOLINT: for madvise() */
 #include "transfer/atmosphere.h"
 
 #include "core/field.h"
@@ -6,7 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 /* Resident nodes may take this much host memory, and this share of the caller's arrays. */
 static const double base_allowance = 96e6, allowance_per_input_byte = 0.4;
@@ -190,15 +188,7 @@ sonde_status sonde_atmosphere_add_whole(sonde_context* context, sonde_atmosphere
 }
 
 static float* allocate_nodes(sonde_context* context, int64_t count) {
-  float* nodes = sonde_allocate(context, count, 2 * sizeof(float));
-#ifdef MADV_HUGEPAGE
-  /* A ray meets a new page on every level. */
-  const size_t huge_page = 2 << 20, bytes = (size_t)count * 2 * sizeof(float);
-  const size_t lead = (huge_page - (uintptr_t)nodes % huge_page) % huge_page;
-  if (nodes && bytes >= lead + huge_page)
-    madvise((char*)nodes + lead, (bytes - lead) / huge_page * huge_page, MADV_HUGEPAGE);
-#endif
-  return nodes;
+  return sonde_allocate(context, count, 2 * sizeof(float));
 }
 
 static float* spare_nodes(sonde_context* context, sonde_atmosphere* atmosphere, int64_t count) {

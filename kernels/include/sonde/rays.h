@@ -27,8 +27,8 @@ typedef struct sonde_ray_grid {
   /* The `size` samples' positions, or for cell data those of the size + 1 faces. They ascend or
    * descend. Along a lateral axis without extent the plasma does not vary and has no end. */
   const double* coordinates[3];
-  bool cell_data;
   sonde_vertical_axis vertical_axis;
+  bool cell_data;
   /* The period is the distance between the outer faces. For point data it is one spacing more
    * than from the first sample to the last. */
   bool periodic_sides;
