@@ -98,9 +98,8 @@ Fields ConstantFields(const std::vector<double>& values) {
 }
 
 Fields AllocateFields(const Index& size, int components, sonde_type type) {
-  const auto array = vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(
-      type == SONDE_FLOAT32 ? VTK_FLOAT
-                            : (type == SONDE_FLOAT64 ? VTK_DOUBLE : VTK_UNSIGNED_CHAR)));
+  constexpr std::array types{VTK_FLOAT, VTK_DOUBLE, VTK_SIGNED_CHAR, VTK_UNSIGNED_CHAR, VTK_SHORT, VTK_UNSIGNED_SHORT, VTK_INT, VTK_UNSIGNED_INT, VTK_LONG_LONG, VTK_UNSIGNED_LONG_LONG};
+  const auto array = vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(types[type]));
   array->SetNumberOfComponents(components);
   const int64_t values = Box{{}, size}.Count() * components;
   if (values > 0) {

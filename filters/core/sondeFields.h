@@ -37,7 +37,7 @@ protected:
 // Interleaved and component-separated arrays are viewed in place; other kinds are copied.
 Fields ViewArray(vtkDataArray* array, const Index& size);
 Fields ConstantFields(const std::vector<double>& values);
-// A new interleaved array, not yet filled. The type is float32, float64 or uint8.
+// A new interleaved array, not yet filled. Kernels write float32, float64 and uint8.
 Fields AllocateFields(const Index& size, int components, sonde_type type);
 
 // Between fields of one size. `to` has an output type.
