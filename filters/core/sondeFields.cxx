@@ -98,7 +98,9 @@ Fields ConstantFields(const std::vector<double>& values) {
 }
 
 Fields AllocateFields(const Index& size, int components, sonde_type type) {
-  constexpr std::array types{VTK_FLOAT, VTK_DOUBLE, VTK_SIGNED_CHAR, VTK_UNSIGNED_CHAR, VTK_SHORT, VTK_UNSIGNED_SHORT, VTK_INT, VTK_UNSIGNED_INT, VTK_LONG_LONG, VTK_UNSIGNED_LONG_LONG};
+  constexpr std::array types{
+      VTK_FLOAT,          VTK_DOUBLE, VTK_SIGNED_CHAR,  VTK_UNSIGNED_CHAR, VTK_SHORT,
+      VTK_UNSIGNED_SHORT, VTK_INT,    VTK_UNSIGNED_INT, VTK_LONG_LONG,     VTK_UNSIGNED_LONG_LONG};
   const auto array = vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(types[type]));
   array->SetNumberOfComponents(components);
   const int64_t values = Box{{}, size}.Count() * components;

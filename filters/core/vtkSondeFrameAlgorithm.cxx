@@ -122,6 +122,7 @@ int vtkSondeFrameAlgorithm::VisitLive(sonde::Job& job, const PairVisitor& visit)
     job.SetProgressPart(pair, pairs);
     visit(earlier_input, later_input, later.Time - earlier.Time);
   }
+  job.SetOutputTime(*time);
   if (pairs == 0 && !live)
     job.Warn("Input has one time step, so nothing is valid. Give it a time series, or connect a "
              "second image as Next.");

@@ -148,7 +148,9 @@ static const char* unit_of(sonde_header header, int axis) {
     return find_unit(unit) ? find_unit(unit)->name : unit;
   if (is_helioprojective(type))
     return "arcsec"; /* against the standard, but as solar files mean it */
-  return sonde_is_on_the_surface(type) || sonde_key_is_among(type, "RA--* DEC-* GLON* GLAT* ") ? "deg" : "";
+  return sonde_is_on_the_surface(type) || sonde_key_is_among(type, "RA--* DEC-* GLON* GLAT* ")
+             ? "deg"
+             : "";
 }
 
 static double length_scale(reading from) {
@@ -189,10 +191,12 @@ static bool spans_space(const sonde_fits_coordinates* found) {
   const double(*s)[3] = found->steps;
   double volume = 0.0, box = 1.0;
   for (int i = 0; i < 3; ++i) {
-    volume += s[0][i] * (s[1][(i + 1) % 3] * s[2][(i + 2) % 3] - s[1][(i + 2) % 3] * s[2][(i + 1) % 3]);
+    volume +=
+        s[0][i] * (s[1][(i + 1) % 3] * s[2][(i + 2) % 3] - s[1][(i + 2) % 3] * s[2][(i + 1) % 3]);
     box *= hypot(hypot(s[i][0], s[i][1]), s[i][2]);
   }
-  return fabs(volume) > 1e-6 * box && isfinite(box + found->origin[0] + found->origin[1] + found->origin[2]);
+  return fabs(volume) > 1e-6 * box &&
+         isfinite(box + found->origin[0] + found->origin[1] + found->origin[2]);
 }
 
 sonde_fits_coordinates sonde_header_coordinates(sonde_header header, int axes) {
@@ -200,8 +204,8 @@ sonde_fits_coordinates sonde_header_coordinates(sonde_header header, int axes) {
   sonde_fits_coordinates found = pixels;
   const reading from = {header, &found};
   read_steps(from, axes);
-  const bool has_steps = sonde_find_card(header, "CDELT1") || has_matrix(header, "PC") ||
-                         has_matrix(header, "CD");
+  const bool has_steps =
+      sonde_find_card(header, "CDELT1") || has_matrix(header, "PC") || has_matrix(header, "CD");
   snprintf(found.unit, sizeof found.unit, "%s", has_steps ? unit_of(header, 0) : "");
   found.length_scale = length_scale(from);
   for (int world = 0; world < axes; ++world) {
@@ -213,7 +217,8 @@ sonde_fits_coordinates sonde_header_coordinates(sonde_header header, int axes) {
           found.steps[pixel][world] * (1.0 - number_or(from, axis_key("CRPIX", pixel).text, 1.0));
     }
   }
-  const bool lost_steps = (sonde_find_card(header, "CDELT1") && isnan(sonde_header_number(header, "CDELT1")));
+  const bool lost_steps =
+      (sonde_find_card(header, "CDELT1") && isnan(sonde_header_number(header, "CDELT1")));
   if (lost_steps || !spans_space(&found)) {
     found = pixels;
     snprintf(found.warning, sizeof found.warning,

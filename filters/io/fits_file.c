@@ -30,7 +30,8 @@ __attribute__((format(printf, 2, 3))) static bool fail(sonde_fits_file* file, co
 }
 
 static bool fail_as_cut(sonde_fits_file* file) {
-  return fail(file, "is cut short: it holds less than its header claims. Copy or download it again.");
+  return fail(file,
+              "is cut short: it holds less than its header claims. Copy or download it again.");
 }
 
 static bool check(sonde_fits_file* file, int status) {
@@ -56,7 +57,8 @@ static bool starts_as_fits(sonde_fits_file* file, const char* path) {
   }
   const bool gzipped = strncmp(start, "\x1f\x8b", 2) == 0;
   return gzipped || strcmp(start, "SIMPLE  ") == 0 ||
-         fail(file, "is no FITS file: it does not start with SIMPLE. Choose another file or reader.");
+         fail(file,
+              "is no FITS file: it does not start with SIMPLE. Choose another file or reader.");
 }
 
 bool sonde_fits_open(sonde_fits_file* file, const char* path) {
@@ -221,8 +223,9 @@ bool sonde_fits_read(sonde_fits_file* file, const int64_t first[4], const int64_
   double blank_double = NAN;
   void* blank = file->type == SONDE_FLOAT32 ? (void*)&blank_float : (void*)&blank_double;
   int status = 0, any_blank = 0;
-  return check(file, fits_read_subset(file->handle, datatype_of(file->type), from, to, step,
-                                      file->has_blanks ? blank : NULL, values, &any_blank, &status));
+  return check(file,
+               fits_read_subset(file->handle, datatype_of(file->type), from, to, step,
+                                file->has_blanks ? blank : NULL, values, &any_blank, &status));
 }
 
 int sonde_fits_column_count(sonde_fits_file* file) {

@@ -15,7 +15,9 @@ static double number_in(const char* text) {
   if (!*text || strspn(text, "0123456789+-.EeDd") != strlen(text))
     return NAN;
   for (size_t i = 0; text[i] && i + 1 < sizeof plain; ++i)
-    plain[i] = text[i] == '.' ? *localeconv()->decimal_point : strchr("Dd", text[i]) ? 'E' : text[i];
+    plain[i] = text[i] == '.'          ? *localeconv()->decimal_point
+               : strchr("Dd", text[i]) ? 'E'
+                                       : text[i];
   const double number = strtod(plain, &end);
   return *end ? NAN : number;
 }

@@ -26,7 +26,8 @@ bool sonde_fits_output_ok(sonde_fits_output* output);
 /* Removes the draft, unless it was committed. */
 void sonde_fits_release(sonde_fits_output* output);
 
-void sonde_fits_add_image(sonde_fits_output* output, sonde_type type, int axes, const int64_t* size);
+void sonde_fits_add_image(sonde_fits_output* output, sonde_type type, int axes,
+                          const int64_t* size);
 /* Writes a field's samples into the last image, from sample number `first` on. */
 void sonde_fits_put_samples(sonde_fits_output* output, int64_t first, const sonde_field* samples);
 

@@ -75,8 +75,9 @@ static double take_clock(const char** text) {
     for (int digit = 0; take_number(text, 1, &digit);)
       fraction += digit * (place *= 0.1);
   }
-  return hour > 24 || minute > 59 || second > 60 ? NAN
-                                                 : 3600.0 * hour + 60.0 * minute + second + fraction;
+  return hour > 24 || minute > 59 || second > 60
+             ? NAN
+             : 3600.0 * hour + 60.0 * minute + second + fraction;
 }
 
 double sonde_time_from_date(const char* date, const char* system) {

@@ -40,9 +40,13 @@ std::array<Vector, 3> FrameOf(const Grid& grid, const FITSAxes& axes) {
 
 // What Sonde's stages mean by their arrays. An error has the unit of its quantity.
 std::string UnitOf(std::string name, const FieldData& recorded) {
-  static const std::map<std::string, std::string> units{
-      {"Intensity", "erg s-1 cm-2 Hz-1 sr-1"}, {"VelocityKmS", "km/s"}, {"DopplerVelocity", "km/s"},
-      {"FieldStrength", "G"}, {"Inclination", "deg"}, {"Azimuth", "deg"}, {"DopplerWidth", "Angstrom"}};
+  static const std::map<std::string, std::string> units{{"Intensity", "erg s-1 cm-2 Hz-1 sr-1"},
+                                                        {"VelocityKmS", "km/s"},
+                                                        {"DopplerVelocity", "km/s"},
+                                                        {"FieldStrength", "G"},
+                                                        {"Inclination", "deg"},
+                                                        {"Azimuth", "deg"},
+                                                        {"DopplerWidth", "Angstrom"}};
   if (const auto unit = recorded.GetText(name + "Unit"))
     return *unit;
   if (name.size() > 5 && name.substr(name.size() - 5) == "Error")
@@ -83,7 +87,8 @@ FITSCards::FITSCards(const Input& input, const Scales& scales, std::optional<dou
   auto* records = vtkStringArray::SafeDownCast(Recorded.Get()->GetAbstractArray("FITSHeader"));
   for (vtkIdType i = 0; records && i < records->GetNumberOfValues(); ++i)
     Cards.push_back(sonde_parse_card(records->GetValue(i).c_str()));
-  if (const auto unit = Recorded.GetText("CoordinateUnit"); unit && sonde_unit_radians(unit->c_str()) > 0.0)
+  if (const auto unit = Recorded.GetText("CoordinateUnit");
+      unit && sonde_unit_radians(unit->c_str()) > 0.0)
     AngleUnit = EscapeText(*unit);
 
   double origin = Recorded.GetNumber("TimeOrigin").value_or(sonde_header_time(Inherited()));
@@ -115,8 +120,13 @@ void FITSCards::PutInherited(sonde_fits_output* output) const {
                                  "CTYPE# CUNIT# CRPIX# CRVAL# CDELT# CROTA* PC#_# CD#_# WCSAXES "
                                  "DATA* BUNIT PIXLUNIT DATE DATE-OBS DATE_OBS TIME-OBS TIME_OBS "
                                  "MJD-OBS TIMESYS NOSCALE CREATOR " SONDE_FORMAT_KEY " ");
+    std::string record = card.record;
+    // SDO writes 1e+22, where the standard wants a capital.
+    if (card.kind == SONDE_CARD_NUMBER)
+      for (size_t i = record.find('='); i < std::min(record.find('/'), record.size()); ++i)
+        record[i] = record[i] == 'e' || record[i] == 'd' ? 'E' : record[i];
     if (kept)
-      sonde_fits_put_record(output, card.record);
+      sonde_fits_put_record(output, record.c_str());
   }
 }
 
@@ -151,7 +161,8 @@ void FITSCards::PutSkyAxes(sonde_fits_output* output, const Grid& grid,
     double delta = upright ? step[i][i] : std::hypot(step[0][i], step[1][i]);
     if (!upright && i == 0 && area < 0.0)
       delta = -delta;
-    PutAxis(output, i + 1, type, angles ? AngleUnit : "arcsec", 1.0 + pixel[i], reference[i], delta);
+    PutAxis(output, i + 1, type, angles ? AngleUnit : "arcsec", 1.0 + pixel[i], reference[i],
+            delta);
     for (int j = 0; j < 2 && !upright; ++j)
       sonde_fits_put_number(output, Text("PC", i + 1, "_", j + 1).c_str(), step[i][j] / delta,
                             nullptr);
@@ -174,7 +185,7 @@ void FITSCards::PutThirdAxis(sonde_fits_output* output, const Grid& grid,
              *unit = sonde_header_text(Inherited(), "CUNIT3");
   const bool is_distance = !*type || (sonde_unit_centimetres(unit) > 0 && !sonde_is_spectral(type));
   if (is_distance && LengthScale > 0.0 && (*type || Cards.empty()))
-    PutAxis(output, 3, "Z", "km", 1, 1e-5 * LengthScale * start, 1e-5 * LengthScale * step);
+    PutAxis(output, 3, "Z", "km", 1, LengthScale * start / 1e5, LengthScale * step / 1e5);
   else
     PutAxis(output, 3, *type ? type : "Z", unit, 1, start, step);
 }
@@ -215,7 +226,8 @@ void FITSCards::PutHeader(sonde_fits_output* output, const Quantity& array,
   PutSkyAxes(output, grid, axes);
   if (axes.Count == 3)
     PutThirdAxis(output, grid, axes);
-  const bool stokes = array.Components == 4 && (array.Array == "Stokes" || !axes.Wavelengths.empty());
+  const bool stokes =
+      array.Components == 4 && (array.Array == "Stokes" || !axes.Wavelengths.empty());
   if (array.Components > 1)
     PutAxis(output, axes.Count + 1, stokes ? "STOKES" : "COMPNENT", "", 1, stokes ? 1 : 0, 1);
   PutInherited(output);
@@ -230,10 +242,10 @@ std::string FITSCards::PutFieldData(sonde_fits_output* output, const Grid& grid)
   for (int i = 0; i < Recorded.Get()->GetNumberOfArrays(); ++i) {
     vtkAbstractArray* array = Recorded.Get()->GetAbstractArray(i);
     const std::string name = array->GetName() ? array->GetName() : "", title = EscapeText(name);
-    const bool in_header = sonde_find_card(Inherited(), name.c_str()) ||
-                           sonde_key_is_among(name.c_str(),
-                                              "FITSHeader LengthScale TimeScale TimeOrigin TimeValue "
-                                              "CoordinateUnit ImageUnit SondeBytesExchanged ");
+    const bool in_header =
+        sonde_find_card(Inherited(), name.c_str()) ||
+        sonde_key_is_among(name.c_str(), "FITSHeader LengthScale TimeScale TimeOrigin TimeValue "
+                                         "CoordinateUnit ImageUnit SondeBytesExchanged ");
     if (name.empty() || in_header || array->GetNumberOfValues() == 0)
       continue;
     if (title.size() + std::count(title.begin(), title.end(), '\'') > longest_name ||
@@ -244,7 +256,8 @@ std::string FITSCards::PutFieldData(sonde_fits_output* output, const Grid& grid)
     if (columns++ == 0)
       sonde_fits_add_table(output, SONDE_FIELDS_TABLE);
     if (array->IsNumeric()) {
-      const auto values = name == "Wavelength" && !planes.empty() ? planes : Recorded.GetNumbers(name);
+      const auto values =
+          name == "Wavelength" && !planes.empty() ? planes : Recorded.GetNumbers(name);
       sonde_fits_add_numbers(output, title.c_str(), values.data(), values.size(),
                              array->GetNumberOfComponents());
       continue;

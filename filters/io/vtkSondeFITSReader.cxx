@@ -163,9 +163,8 @@ void WarnIfMisaligned(Job& job, const Grid& grid, const FITSFile& channel,
                       const std::string& first) {
   const Grid own = GridOf(channel);
   for (const Index& corner : {Index{}, grid.Whole().Size})
-    if (std::sqrt(vtkMath::Distance2BetweenPoints(own.Position(corner).data(),
-                                                  grid.Position(corner).data())) >
-        grid.Axes[0].Spacing)
+    if (std::sqrt(vtkMath::Distance2BetweenPoints(
+            own.Position(corner).data(), grid.Position(corner).data())) > grid.Axes[0].Spacing)
       job.Warn(Text("The channels beside '", first, "' are pointed more than a pixel apart, and ",
                     "are not resampled. Register them first, as level 1.5."));
 }

@@ -1,5 +1,6 @@
 """The FITS reader against astropy: values, coordinates, times, and files that are not right."""
 
+import ctypes.util
 import gzip
 import warnings
 
@@ -110,7 +111,7 @@ def test_aia_files_that_do_not_fit(tmp_path):
     assert read(aia(tmp_path, 131, 4, BUNIT="DN / s"))["AIA131"][0, 0, 0] == 4
 
 
-@pytest.mark.parametrize("kind", "u1 i1 i2 u2 i4 u4 i8 u8 f4 f8".split())
+@pytest.mark.parametrize("kind", ["u1", "i1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"])
 def test_every_type_keeps_its_extremes(tmp_path, kind):
     values = PIXELS.astype(kind)
     if kind[0] == "f":
@@ -134,7 +135,12 @@ def test_scaled_integers_with_blanks(tmp_path, compression, kind):
 
 
 @pytest.mark.parametrize(
-    "options", [{"quantize_method": 1}, {"quantize_method": -1}, {"compression_type": "GZIP_2", "quantize_level": 0}]
+    "options",
+    [
+        {"quantize_method": 1},
+        {"quantize_method": -1},
+        {"compression_type": "GZIP_2", "quantize_level": 0},
+    ],
 )
 def test_compressed_floats(tmp_path, options):
     values = np.random.default_rng(0).normal(size=(20, 30)).astype("f4")
@@ -143,19 +149,19 @@ def test_compressed_floats(tmp_path, options):
 
 
 def test_blanks_among_quantised_floats(tmp_path):
-    """The quantised integers are made here, as some versions of astropy mishandle NaN."""
-    stored = PIXELS.astype("i4")
-    cards = {"SCALE": 0, "ZERO": 0, "NULL": 0}
-    path = save(tmp_path / "a.fits", stored, cards, kind=fits.CompImageHDU)
-    for key, record in {
-        "ZBITPIX": "ZBITPIX = -32",
-        "SCALE": "ZSCALE  = 0.5",
-        "ZERO": "ZZERO   = 1.0",
-        "NULL": "ZBLANK  = 20",
-    }.items():
-        with_card(path, key, record)
-    expected = np.where(stored == 20, np.nan, 0.5 * stored + 1)
-    assert np.array_equal(read(path)["Image"][0], expected, equal_nan=True)
+    """Written by CFITSIO, as some versions of astropy lose NaN when they compress."""
+    values = np.random.default_rng(0).normal(size=(20, 30)).astype("f4")
+    values[2, 3] = -999
+    library = ctypes.CDLL(ctypes.util.find_library("cfitsio"))
+    file, status, count = ctypes.c_void_p(), ctypes.byref(ctypes.c_int()), ctypes.c_longlong
+    library.ffinit(ctypes.byref(file), f"{tmp_path}/a.fits[compress]".encode(), status)
+    library.ffcrim(file, -32, 2, (ctypes.c_long * 2)(30, 20), status)
+    library.ffppne(
+        file, ctypes.c_long(0), count(1), count(600), values.ctypes, ctypes.c_float(-999), status
+    )
+    assert library.ffclos(file, status) == 0
+    expected = np.where(values == -999, np.nan, values)
+    np.testing.assert_allclose(read(tmp_path / "a.fits")["Image"][0], expected, atol=0.3)
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,12 @@ def written(path, proxy, time=None, **properties):
     """The file's HDUs, which must meet the standard."""
     result = write(path, proxy, time, **properties)
     assert not result.errors and not result.warnings
-    with warnings.catch_warnings(), fits.open(path, checksum=True, memmap=False) as hdus:
+    with warnings.catch_warnings():
         warnings.simplefilter("error")
-        hdus.verify("exception")
-        assert all(hdu.data is not None for hdu in hdus)
-        return hdus
+        with fits.open(path, checksum=True, memmap=False) as hdus:
+            hdus.verify("exception")
+            assert all(hdu.data is not None for hdu in hdus)
+            return hdus
 
 
 def read(*paths, time=None):
@@ -91,9 +92,15 @@ def test_astropy_and_sunpy_read_a_simulated_image(tmp_path):
 
 @pytest.mark.parametrize("cut", [None, Cut(((0.3, 0.8), (0.5,), ()), own_origins=True, ghosts=1)])
 def test_everything_comes_back(tmp_path, cut):
-    fields = {"Note": np.array(["é|%41'", " ", "x" * 300]), "Table": np.arange(6.0).reshape(3, 2), "Mu": 0.5}
+    fields = {
+        "Note": np.array(["é|%41'", " ", "x" * 300]),
+        "Table": np.arange(6.0).reshape(3, 2),
+        "Mu": 0.5,
+    }
     data = image(fields=fields)
-    data.arrays["a 'very' long nämé & more " * 5] = np.arange(12 * 17, dtype="u2").reshape(1, 12, 17)
+    data.arrays["a 'very' long nämé & more " * 5] = np.arange(12 * 17, dtype="u2").reshape(
+        1, 12, 17
+    )
     written(tmp_path / "a.fits", source(data, cut))
     result, expected = read(tmp_path / "a.fits"), run(source(data))
     assert np.array_equal(result.arrays.pop("Image"), expected["Intensity"], equal_nan=True)
@@ -164,7 +171,9 @@ def test_a_cropped_stokes_cube(tmp_path, even):
 )
 def test_a_part_of_an_observation_keeps_its_values_and_its_place(tmp_path, name):
     path = data_file(f"fits/{name}")
-    part = simple.ExtractSubset(Input=simple.SondeFITSReader(FileName=[str(path)]), VOI=[9, 99, 30, 80, 0, 0])
+    part = simple.ExtractSubset(
+        Input=simple.SondeFITSReader(FileName=[str(path)]), VOI=[9, 99, 30, 80, 0, 0]
+    )
     written(tmp_path / "a.fits", part)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -181,7 +190,9 @@ def test_a_part_of_an_observation_keeps_its_values_and_its_place(tmp_path, name)
 
 def test_a_series_keeps_its_times(tmp_path):
     frames, times = [image() for _ in range(3)], [2.0, 2.0 + 1e-8, 7.0]
-    assert not write(tmp_path / "a.fits", source(frames, times=times), WriteTimeSteps=1, TimeScale=3).errors
+    assert not write(
+        tmp_path / "a.fits", source(frames, times=times), WriteTimeSteps=1, TimeScale=3
+    ).errors
     paths = sorted(tmp_path.iterdir())
     assert [path.name for path in paths] == [f"a_00000{n}.fits" for n in range(3)]
     proxy = simple.SondeFITSReader(FileName=list(map(str, paths)))
@@ -223,10 +234,13 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert_one_error(result, "a.fits", "free space")
 
-    writer = simple.SondeFITSWriter(Input=proxy, FileName=str(path)).GetClientSideObject()
-    writer.AddObserver("ProgressEvent", lambda *_: writer.SetAbortExecute(writer.GetProgress() > 0.3))
+    saving = simple.SondeFITSWriter(Input=proxy, FileName=str(path))
+    writer = saving.GetClientSideObject()
+    writer.AddObserver(
+        "ProgressEvent", lambda *_: writer.SetAbortExecute(writer.GetProgress() > 0.3)
+    )
     with messages_into(result := Result()):
-        assert not writer.Write()
+        saving.UpdatePipeline()
     assert_one_error(result, "aborted")
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == whole
 

@@ -102,13 +102,17 @@ def _join(pieces):
 
 
 @contextmanager
-def _captured_messages():
+def messages_into(result):
+    """Adds the errors and warnings that are shown meanwhile to a Result."""
     window, before = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
     vtkOutputWindow.SetInstance(window)
     try:
-        yield window
+        yield
     finally:
         vtkOutputWindow.SetInstance(before)
+    for message in re.split(r"(?m)^(?=ERROR: |Warning: |Generic Warning: )", window.GetOutput()):
+        if message.strip():
+            (result.errors if message.startswith("ERROR") else result.warnings).append(message)
 
 
 def _pieces(proxy, port, time):
@@ -130,11 +134,9 @@ def _pieces(proxy, port, time):
 
 def run(proxy, port=0, time=None):
     """Updates a proxy, and gives one of its outputs with the messages that were shown."""
-    with _captured_messages() as window:
+    with messages_into(shown := Result()):
         result = _join(_pieces(proxy, port, time))
-    for message in re.split(r"(?m)^(?=ERROR: |Warning: |Generic Warning: )", window.GetOutput()):
-        if message.strip():
-            (result.errors if message.startswith("ERROR") else result.warnings).append(message)
+    result.errors, result.warnings = shown.errors, shown.warnings
     return result
 
 
