@@ -89,7 +89,6 @@
 
       <Hints>
         <ShowInMenu category="Sonde" />
-        <RepresentationType view="RenderView" type="Surface" />
       </Hints>
     </SourceProxy>
   </ProxyGroup>

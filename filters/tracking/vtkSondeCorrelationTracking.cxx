@@ -164,6 +164,13 @@ void vtkSondeCorrelationTracking::Execute(Job& job) {
   if (timed && scales.Length > 0.0 && seconds > 0.0)
     mean.AddScaledVelocity(image, "VelocityKmS", 1e-5 * scales.Length / seconds);
   scales.Record(job.Record());
+  job.Drop("DisplacementUnit"); // these would be a simulation's own
+  job.Drop("VelocityUnit");
+  if (const auto unit = job.GetInput().GetFieldData().GetText("CoordinateUnit")) {
+    job.Record().Set("DisplacementUnit", *unit);
+    if (timed && seconds == 1.0)
+      job.Record().Set("VelocityUnit", *unit + "/s");
+  }
   job.Record().Set("Drift",
                    std::vector{drift[0] / elapsed, drift[1] / elapsed, drift[2] / elapsed});
   job.Record().Set("AveragedFrames", pairs);
