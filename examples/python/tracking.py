@@ -31,7 +31,7 @@ NOISE = 0.1  # of the granulation's contrast
 
 
 def flow(x: Array, y: Array) -> Array:
-    """km/s at places in pixels: two supergranules, a vortex between them, and the Sun's rotation."""
+    """km/s at places in pixels: two supergranules, a vortex, and the Sun's rotation."""
     z = x + 1j * y
 
     def cell(centre: complex, radius: float, speed: complex) -> Array:
