@@ -12,6 +12,7 @@ vtk_module_add_module(Sonde::Filters FORCE_STATIC
 vtk_module_include(Sonde::Filters PUBLIC ${folders})
 vtk_module_compile_options(Sonde::Filters PRIVATE ${SONDE_WARNINGS})
 
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CFITSIO REQUIRED IMPORTED_TARGET GLOBAL cfitsio)
-vtk_module_link(Sonde::Filters PUBLIC sonde PRIVATE PkgConfig::CFITSIO)
+vtk_module_link(Sonde::Filters PUBLIC sonde PRIVATE PkgConfig::CFITSIO ZLIB::ZLIB)

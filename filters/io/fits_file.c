@@ -1,7 +1,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "fits_file.h"
 
-#include <fitsio.h>
+#include "fits_tiles.h"
 
 #include <errno.h>
 #include <math.h>
@@ -42,7 +42,7 @@ static bool check(sonde_fits_file* file, int status) {
   fits_clear_errmsg();
   if (status == END_OF_FILE || status == READ_ERROR)
     return fail_as_cut(file);
-  return fail(file, "is damaged (CFITSIO: %s). Copy or download it again.", reason);
+  return fail(file, "is damaged (%s). Copy or download it again.", reason);
 }
 
 static bool starts_as_fits(sonde_fits_file* file, const char* path) {
@@ -61,6 +61,30 @@ static bool starts_as_fits(sonde_fits_file* file, const char* path) {
               "is no FITS file: it does not start with SIMPLE. Choose another file or reader.");
 }
 
+/* The standard allows other records after the last HDU. */
+static bool starts_an_extension(gzFile stream, LONGLONG offset) {
+  char start[9] = "";
+  return gzseek(stream, offset, SEEK_SET) >= 0 && gzread(stream, start, 8) == 8 &&
+         strcmp(start, "XTENSION") == 0;
+}
+
+static bool count_hdus(sonde_fits_file* file, const char* path) {
+  int status = 0;
+  gzFile stream = gzopen(path, "rb");
+  LONGLONG end = 0;
+  for (file->hdu_count = 1; stream && file->hdu_count < MOST_HDUS; ++file->hdu_count) {
+    if (fits_get_hduaddrll(file->handle, NULL, NULL, &end, &status) ||
+        !starts_an_extension(stream, end))
+      break;
+    if (!sonde_tiling_is_sound(stream, end))
+      status = DATA_DECOMPRESSION_ERR;
+    if (fits_movabs_hdu(file->handle, file->hdu_count + 1, NULL, &status))
+      break;
+  }
+  gzclose(stream);
+  return check(file, status);
+}
+
 bool sonde_fits_open(sonde_fits_file* file, const char* path) {
   *file = (sonde_fits_file){0};
   if (!starts_as_fits(file, path))
@@ -74,16 +98,7 @@ bool sonde_fits_open(sonde_fits_file* file, const char* path) {
   if (!check(file, fits_open_diskfile(&handle, plain, READONLY, &status)))
     return false;
   file->handle = handle;
-  for (file->hdu_count = 1; file->hdu_count < MOST_HDUS; ++file->hdu_count)
-    if (fits_movabs_hdu(handle, file->hdu_count + 1, NULL, &status))
-      break;
-  fits_clear_errmsg();
-  /* What follows the last HDU matters only if the file has no image before it. */
-  int axes = 0, ignored = 0;
-  fits_movabs_hdu(handle, 1, NULL, &ignored);
-  fits_get_img_dim(handle, &axes, &ignored);
-  const bool more = handle->Fptr->logfilesize > handle->Fptr->headstart[1];
-  return file->hdu_count > 1 || axes > 0 || !more || check(file, status);
+  return count_hdus(file, path);
 }
 
 void sonde_fits_close(sonde_fits_file* file) {
@@ -219,6 +234,8 @@ bool sonde_fits_read(sonde_fits_file* file, const int64_t first[4], const int64_
     to[axis] = axis < 4 ? first[axis] + size[axis] : 1;
     step[axis] = 1;
   }
+  if (!sonde_tiles_are_sound(file->handle, first, size))
+    return check(file, DATA_DECOMPRESSION_ERR);
   float blank_float = NAN;
   double blank_double = NAN;
   void* blank = file->type == SONDE_FLOAT32 ? (void*)&blank_float : (void*)&blank_double;

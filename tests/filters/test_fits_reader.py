@@ -320,3 +320,34 @@ def test_a_file_that_is_cut_anywhere(tmp_path, kind):
     for length in (100, 2000, 3000, 5760, len(contents) - 3000):
         (tmp_path / "cut.fits").write_bytes(contents[:length])
         assert_one_error(read(tmp_path / "cut.fits"), "cut.fits", "again")
+
+
+@pytest.mark.parametrize("compression", ["RICE_1", "GZIP_2"])
+def test_damaged_tiles_give_an_error_or_an_image(tmp_path, compression):
+    """Unguarded, CFITSIO crashes or hangs on about one in ten of these."""
+    random = np.random.default_rng(0)
+    values = random.integers(0, 9999, (40, 50), np.int32)
+    path = save(tmp_path / "a.fits", values, kind=fits.CompImageHDU, compression_type=compression)
+    contents, errors = np.frombuffer(path.read_bytes(), np.uint8), 0
+    for _ in range(40):
+        damaged = contents.copy()
+        damaged[random.integers(5760, 9000, 6)] = random.integers(0, 256, 6)
+        path.write_bytes(damaged)
+        result = read(path)
+        if result.errors:
+            assert_one_error(result, "a.fits", "again")
+            errors += 1
+    assert errors > 20
+    path.write_bytes(contents)
+    assert_one_error(read(with_card(path, "ZTILE2", "ZTILE2  = 0")), "damaged")
+
+
+@pytest.mark.parametrize("kind", ["u1", "i2", "i4"])
+def test_rice_blocks_of_every_kind(tmp_path, kind):
+    """Equal, small, spiky and incompressible values, in rows that end within a block."""
+    random, limits = np.random.default_rng(0), np.iinfo(kind)
+    values = random.integers(0, 3, (70, 75), kind)
+    values[:20], values[30, ::50] = 7, limits.max
+    values[50:] = random.integers(limits.min, limits.max, (20, 75), kind)
+    path = save(tmp_path / "a.fits", values, kind=fits.CompImageHDU)
+    assert np.array_equal(read(path)["Image"][0], values)

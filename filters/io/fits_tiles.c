@@ -1,0 +1,133 @@
+#include "fits_tiles.h"
+
+#include "fits_header.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+  PADDING = 8 /* zero bytes after a tile, so that a whole word can be read at any place in it */
+};
+
+bool sonde_tiling_is_sound(gzFile stream, int64_t offset) {
+  char record[SONDE_CARD_BYTES] = "";
+  bool rice = false, sized_blocks = true;
+  double pixels = 1.0;
+  if (gzseek(stream, offset, SEEK_SET) < 0)
+    return true;
+  while (gzread(stream, record, 80) == 80 && strncmp(record, "END     ", 8) != 0) {
+    if (record[0] != 'Z' && record[0] != 'z')
+      continue;
+    const sonde_card card = sonde_parse_card(record);
+    const bool is_size = card.kind == SONDE_CARD_NUMBER && card.number >= 1.0;
+    if (sonde_key_is_among(card.key, "ZTILE# "))
+      pixels *= is_size ? card.number : 0x1p40;
+    if (strcmp(card.key, "ZNAXIS1") == 0 && !is_size)
+      return false;
+    if (strcmp(card.key, "ZCMPTYPE") == 0)
+      rice = strncmp(card.text, "RICE", 4) == 0;
+    if (strcmp(card.key, "ZVAL1") == 0)
+      sized_blocks = is_size && card.number < 0x1p20;
+  }
+  return pixels <= 0x1p29 && (sized_blocks || !rice);
+}
+
+/* At least 57 bits from this place on, in the top of a word. */
+static uint64_t bits_at(const unsigned char* bytes, int64_t place) {
+  const unsigned char* b = bytes + place / 8;
+  const uint64_t word = (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
+                        (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
+                        (uint64_t)b[6] << 8 | b[7];
+  return word << (place % 8);
+}
+
+/* After the first pixel, each block starts with a code: 0 for equal pixels, the largest for plain
+ * ones, and else 1 + the low bits that follow each pixel's run of zeros and its one. */
+static bool rice_is_sound(const unsigned char* bytes, int64_t length, int64_t pixels, int block,
+                          int pixel_bytes) {
+  const int code_bits = pixel_bytes == 1 ? 3 : pixel_bytes == 2 ? 4 : 5;
+  const int plain_code = pixel_bytes == 1 ? 7 : pixel_bytes == 2 ? 15 : 26;
+  const int64_t pixel_bits = 1 << code_bits, end = 8 * length;
+  int64_t place = pixel_bits;
+  for (; pixels > 0 && place < end; pixels -= block) {
+    const int64_t count = pixels < block ? pixels : block;
+    const int code = (int)(bits_at(bytes, place) >> (64 - code_bits));
+    place += code_bits;
+    if (code > plain_code)
+      return false;
+    if (code == plain_code)
+      place += count * pixel_bits;
+    for (int64_t done = 0; code > 0 && code < plain_code && done < count;) {
+      if (place >= end)
+        return false;
+      const uint64_t word = bits_at(bytes, place);
+      place += word ? __builtin_clzll(word) + code : 56;
+      done += word != 0;
+    }
+  }
+  return pixels <= 0 && place <= end;
+}
+
+static bool gzip_is_sound(unsigned char* bytes, int64_t length, int64_t pixels) {
+  unsigned char plain[16384];
+  z_stream stream = {.next_in = bytes, .avail_in = (uInt)length};
+  const int gzip_format = 16;
+  int result = inflateInit2(&stream, MAX_WBITS + gzip_format);
+  while (result == Z_OK && (int64_t)stream.total_out <= 8 * pixels) {
+    stream.next_out = plain;
+    stream.avail_out = sizeof plain;
+    result = inflate(&stream, Z_NO_FLUSH);
+  }
+  inflateEnd(&stream);
+  return result == Z_STREAM_END && (int64_t)stream.total_out <= 8 * pixels;
+}
+
+/* The tile's two sides follow a mark of two bytes. */
+static bool hcompress_is_sound(const unsigned char* bytes, int64_t length, int64_t pixels) {
+  return length > 10 && (bits_at(bytes, 16) >> 32) * (bits_at(bytes, 48) >> 32) == (uint64_t)pixels;
+}
+
+static bool tile_is_sound(fitsfile* handle, int64_t row, int64_t pixels) {
+  const FITSfile* image = handle->Fptr;
+  int status = 0, column = image->cn_compressed, method = image->compress_type;
+  LONGLONG length = 0, offset = 0;
+  fits_read_descriptll(handle, column, row + 1, &length, &offset, &status);
+  if (length == 0 && image->cn_gzip_data > 0) { /* a tile that could not be quantised */
+    column = image->cn_gzip_data;
+    method = GZIP_1;
+    fits_read_descriptll(handle, column, row + 1, &length, &offset, &status);
+  }
+  if (status || length < 0 || length > image->heapsize)
+    return false;
+  if (length == 0 || method == PLIO_1 || method == NOCOMPRESS)
+    return true;
+  unsigned char* bytes = calloc((size_t)length + PADDING, 1);
+  bool sound = bytes && !fits_read_col(handle, TBYTE, column, row + 1, 1, length, NULL, bytes, NULL,
+                                       &status);
+  if (sound && method == RICE_1)
+    sound = rice_is_sound(bytes, length, pixels, image->rice_blocksize, image->rice_bytepix);
+  else if (sound && method == HCOMPRESS_1)
+    sound = hcompress_is_sound(bytes, length, pixels);
+  else if (sound && (method == GZIP_1 || method == GZIP_2))
+    sound = gzip_is_sound(bytes, length, pixels);
+  free(bytes);
+  return sound;
+}
+
+bool sonde_tiles_are_sound(fitsfile* handle, const int64_t first[4], const int64_t size[4]) {
+  const FITSfile* image = handle->Fptr;
+  for (int64_t row = 0; image->compressimg && row < image->numrows; ++row) {
+    int64_t rest = row, pixels = 1;
+    bool touched = true;
+    for (int axis = 0; axis < image->zndim && axis < 4; ++axis) {
+      const int64_t side = image->tilesize[axis], tiles = (image->znaxis[axis] + side - 1) / side;
+      const int64_t start = rest % tiles * side, left = image->znaxis[axis] - start;
+      pixels *= left < side ? left : side;
+      touched = touched && start < first[axis] + size[axis] && start + side > first[axis];
+      rest /= tiles;
+    }
+    if (touched && !tile_is_sound(handle, row, pixels))
+      return false;
+  }
+  return true;
+}
