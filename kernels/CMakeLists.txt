@@ -8,7 +8,7 @@ if(NOT PROJECT_NAME)
 endif()
 include(SondeKernels)
 
-add_library(sonde SHARED core/context.c core/dispatch.c core/field.c core/parallel.c)
+add_library(sonde SHARED core/context.c core/dispatch.c core/fft.c core/field.c core/parallel.c)
 add_library(Sonde::sonde ALIAS sonde)
 set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 1)
 target_include_directories(sonde PUBLIC
@@ -17,6 +17,10 @@ target_include_directories(sonde PUBLIC
 target_compile_definitions(sonde PRIVATE
   SONDE_CUDA_LIBRARY_NAME="${CMAKE_SHARED_MODULE_PREFIX}sonde_cuda${CMAKE_SHARED_MODULE_SUFFIX}")
 target_link_libraries(sonde PRIVATE sonde_kernel_settings ${CMAKE_DL_LIBS})
+find_library(FFTW_LIBRARY fftw3f REQUIRED)
+find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+target_include_directories(sonde SYSTEM PRIVATE "${FFTW_INCLUDE_DIR}")
+target_link_libraries(sonde PRIVATE "${FFTW_LIBRARY}")
 install(TARGETS sonde EXPORT SondeTargets)
 install(DIRECTORY include/sonde TYPE INCLUDE)
 

@@ -1,5 +1,6 @@
 #include "vtkSondeHinodeReader.h"
 
+#include "fits_time.h"
 #include "hinode_file.h"
 #include "sondeStokesCube.h"
 
@@ -102,15 +103,12 @@ private:
   double Step = 1.0;
 };
 
-// In astronomical units; 1 if the date does not read as YYYY-MM-DD.
-double SunDistance(const std::string& date) {
-  std::istringstream text(date);
-  int year = 0, month = 0, day = 0;
-  char dash = 0;
-  if (!(text >> year >> dash >> month >> dash >> day))
-    return 1.0;
-  const double since_perihelion = 30.44 * (month - 1.0) + day - 3.5;
-  return 1.0 - 0.01671 * std::cos(2.0 * vtkMath::Pi() * since_perihelion / 365.25);
+// B0 in degrees, to about 0.01, at a time as fits_time.h counts it.
+double ObserverLatitude(double time) {
+  const double degree = vtkMath::Pi() / 180.0, days = time / 86400.0 - 0.5;
+  const double anomaly = (357.529 + 0.98560028 * days) * degree;
+  const double longitude = 280.459 + 0.98560912 * days + 1.915 * std::sin(anomaly), node = 75.76;
+  return std::asin(std::sin(7.25 * degree) * std::sin((longitude - node) * degree)) / degree;
 }
 
 void RecordScan(const Scan& scan, sonde::FieldData& recorded) {
@@ -121,10 +119,13 @@ void RecordScan(const Scan& scan, sonde::FieldData& recorded) {
   recorded.Set("Wavelength", wavelengths);
   recorded.Set("DATE_OBS", std::string(scan.Slits[0].Header.date));
   // At one astronomical unit, an arcsec is 725.3 km and the Sun's radius 959.6 arcsec.
-  const double distance = SunDistance(middle.date), radius = 959.63 / distance;
+  const double time = sonde_time_from_date(middle.date, "UTC");
+  const double distance = std::isnan(time) ? 1.0 : sonde_sun_distance(time);
+  const double radius = 959.63 / distance;
   recorded.Set("LengthScale", 7.2527e7 * distance);
   recorded.Set("CoordinateUnit", std::string("arcsec"));
   recorded.Set("SolarRadius", radius);
+  recorded.Set("ObserverLatitude", std::isnan(time) ? 0.0 : ObserverLatitude(time));
   const double sine = std::hypot(middle.x, middle.y) / radius;
   recorded.Set("Mu", std::sqrt(std::max(1.0 - sine * sine, 0.01)));
 }

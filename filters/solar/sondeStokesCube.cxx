@@ -36,6 +36,16 @@ Fields AddStokes(const Image& image) {
   return stokes;
 }
 
+void TurnToWorld(const Grid& grid, float* vectors, int64_t count) {
+  if (grid.Direction == Grid().Direction)
+    return;
+  for (float* end = vectors + 3 * count; vectors != end; vectors += 3) {
+    const Vector world = grid.ToWorld({vectors[0], vectors[1], vectors[2]});
+    std::transform(world.begin(), world.end(), vectors,
+                   [](double value) { return static_cast<float>(value); });
+  }
+}
+
 std::vector<size_t> PlaneIndices(const Grid& cube, size_t count, const std::string& name) {
   const Axis& axis = cube.Axes[2];
   // Cell i lies between z = i and i + 1, unless its centre is at i.

@@ -16,6 +16,9 @@ Grid StackedGrid(const Grid& sky, int64_t planes);
 // The array Stokes, as the active scalars.
 Fields AddStokes(const Image& image);
 
+// Packed vectors along the grid's axes become vectors in world axes.
+void TurnToWorld(const Grid& grid, float* vectors, int64_t count);
+
 // For each plane of a cube, its place in a list of `count` values such as Wavelength. That is its
 // z coordinate; a cube with other coordinates must have one plane for each value. `name` is the
 // list's.

@@ -65,14 +65,6 @@ sonde_stokes_fit AddAtmosphere(const sonde::Image& image, int parameters, bool e
   return fit;
 }
 
-void TurnToWorld(const sonde::Grid& grid, float* vectors, int64_t count) {
-  for (float* end = vectors + 3 * count; vectors != end; vectors += 3) {
-    const sonde::Vector world = grid.ToWorld({vectors[0], vectors[1], vectors[2]});
-    std::transform(world.begin(), world.end(), vectors,
-                   [](double value) { return static_cast<float>(value); });
-  }
-}
-
 } // namespace
 
 vtkSondeStokesInversion::vtkSondeStokesInversion() {
@@ -284,8 +276,7 @@ void vtkSondeStokesInversion::Execute(sonde::Job& job) {
   int64_t fitted = 0;
   if (!pixels.Empty()) {
     job.Check(sonde_stokes_invert(job.GetContext(), &view, &params, &stokes[0], &fit));
-    if (grid.Direction != sonde::Grid().Direction)
-      TurnToWorld(grid, static_cast<float*>(fit.magnetic_field[0].data), pixels.Count());
+    sonde::TurnToWorld(grid, static_cast<float*>(fit.magnetic_field[0].data), pixels.Count());
     const auto* valid = static_cast<const uint8_t*>(fit.valid.data);
     fitted = std::count(valid, valid + pixels.Count(), 1);
   }

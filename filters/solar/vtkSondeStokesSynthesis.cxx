@@ -121,6 +121,7 @@ void vtkSondeStokesSynthesis::Execute(sonde::Job& job) {
   const sonde::Box& box = image.GetBox();
   std::vector<sonde::Fields> maps;
   std::vector<sonde_field> fields;
+  fields.reserve(quantities.size());
   for (const sonde::Quantity& quantity : quantities)
     fields.push_back(maps.emplace_back(volume.Fetch(quantity, box.With(2, 0, 1)))[0]);
   const sonde::Fields stokes = sonde::AddStokes(image);

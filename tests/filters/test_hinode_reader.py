@@ -29,6 +29,7 @@ def test_real_slits():
     np.testing.assert_allclose(result.corner, (450.086, 173.612 - 191.5 * 0.317, 0))
     assert result.fields["Mu"][0] == pytest.approx(0.86, abs=0.005)
     assert result.fields["LengthScale"][0] == pytest.approx(7.373e7, rel=1e-3)
+    assert result.fields["ObserverLatitude"][0] == pytest.approx(3.274, abs=0.02)
     assert result.fields["StokesNoise"][3] == pytest.approx(1.4e-3, rel=0.15)
     assert not result.warnings
 

@@ -66,3 +66,17 @@ def write_hinode_scan(folder, counts):
         write_hinode_slit(Path(folder) / f"SP3D{i}.fits", slit, SLITPOS=2 * i, XCEN=100 + 0.3 * i)
         for i, slit in enumerate(counts)
     ]
+
+
+def twisted_spot(x, y, depth):
+    """The atmosphere arrays of a buried source with a field around it, and the true vectors."""
+    distance = np.sqrt(x**2 + y**2 + depth**2)
+    twist = 1.5 * depth / distance
+    field = 2800 * depth**2 / distance**3 * np.array([x - twist * y, y + twist * x, depth + 0 * x])
+    strength = np.linalg.norm(field, axis=0)
+    arrays = {
+        "FieldStrength": strength,
+        "Inclination": np.degrees(np.arccos(field[2] / strength)),
+        "Azimuth": np.degrees(np.arctan2(field[1], field[0])) % 180,
+    }
+    return arrays, np.moveaxis(field, 0, -1)

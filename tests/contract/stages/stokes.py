@@ -60,3 +60,14 @@ class StokesProfile(Stage):
 
     def check_turned(self, turned, plain, turn):
         assert_same(turned, plain)
+
+
+class AzimuthDisambiguation(Stage):
+    name = "SondeAzimuthDisambiguation"
+    selectors = {f"{name}Array": name for name in ("Azimuth", "FieldStrength", "Inclination")}
+    scalar = "FieldStrength"
+    world_vectors = ("MagneticField", "HeliographicField")
+
+    def data(self):
+        _, y, x = np.mgrid[:1, -6.2:6:2, -6.3:7:1.5]
+        return Data(spectra.twisted_spot(x, y, 4.0)[0], **PLACE)

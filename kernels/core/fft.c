@@ -1,0 +1,35 @@
+#include "core/fft.h"
+
+#include <fftw3.h>
+
+#include <limits.h>
+
+int64_t sonde_fft_length(int64_t count) {
+  for (count = sonde_max(count, 1);; ++count) {
+    int64_t rest = count;
+    for (int64_t factor = 2; factor <= 5; ++factor)
+      while (rest % factor == 0)
+        rest /= factor;
+    if (rest == 1)
+      return count;
+  }
+}
+
+sonde_status sonde_fft_real_image(sonde_context* context, float* data, int64_t nx, int64_t ny,
+                                  bool forward) {
+  fftwf_complex* spectrum = (fftwf_complex*)data;
+  fftwf_plan plan = NULL;
+  /* FFTW's planner is shared by all threads. An estimated plan gives the same bits every time. */
+  if (nx <= INT_MAX && ny <= INT_MAX) {
+#pragma omp critical(sonde_fftw_planner)
+    plan = forward ? fftwf_plan_dft_r2c_2d((int)ny, (int)nx, data, spectrum, FFTW_ESTIMATE)
+                   : fftwf_plan_dft_c2r_2d((int)ny, (int)nx, spectrum, data, FFTW_ESTIMATE);
+  }
+  if (!plan)
+    return sonde_fail(context, SONDE_ERROR_MEMORY,
+                      "The image is too large for a Fourier transform. Use a part of it.");
+  fftwf_execute(plan);
+#pragma omp critical(sonde_fftw_planner)
+  fftwf_destroy_plan(plan);
+  return SONDE_OK;
+}
