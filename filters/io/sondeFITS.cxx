@@ -1,7 +1,8 @@
 #include "sondeFITS.h"
 
-#include "sondeError.h"
+#include "sondeJob.h"
 
+#include <vtkMath.h>
 #include <vtkNew.h>
 #include <vtkStringArray.h>
 
@@ -128,6 +129,27 @@ void FITSFile::RecordColumns(FieldData& recorded) {
       recorded.Get()->GetArray(name.c_str())->SetNumberOfComponents(column.components);
     }
   }
+}
+
+Grid FITSGrid(const sonde_fits_coordinates& found, const Index& size) {
+  Grid grid;
+  for (int axis = 0; axis < 3; ++axis) {
+    grid.Axes[axis].Size = size[axis];
+    grid.Axes[axis].Spacing = vtkMath::Norm(found.steps[axis]);
+    grid.Origin[axis] = found.origin[axis];
+    for (int world = 0; world < 3; ++world)
+      grid.Direction[3 * world + axis] = found.steps[axis][world] / grid.Axes[axis].Spacing;
+  }
+  return grid;
+}
+
+void RecordScale(Job& job, const FITSFile& file, const sonde_fits_coordinates& found) {
+  if (*found.warning)
+    job.Warn(Text("'", file.GetPath(), "' was read, but ", found.warning, ". Correct its header."));
+  if (*found.unit)
+    job.Record().Set("CoordinateUnit", std::string(found.unit));
+  if (found.length_scale > 0.0)
+    job.Record().Set("LengthScale", found.length_scale);
 }
 
 } // namespace sonde

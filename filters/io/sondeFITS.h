@@ -2,8 +2,10 @@
 #ifndef sondeFITS_h
 #define sondeFITS_h
 
+#include "fits_coordinates.h"
 #include "fits_file.h"
 #include "sondeFieldData.h"
+#include "sondeGrid.h"
 
 #include <string>
 
@@ -46,6 +48,11 @@ private:
   sonde_fits_file File{};
   bool FromSonde = false;
 };
+
+class Job;
+Grid FITSGrid(const sonde_fits_coordinates& found, const Index& size);
+// The coordinates' unit and length, and any warning about them.
+void RecordScale(Job& job, const FITSFile& file, const sonde_fits_coordinates& found);
 
 } // namespace sonde
 

@@ -2,6 +2,7 @@
 
 #include "fits_coordinates.h"
 #include "sondeFITSSeries.h"
+#include "sondeFITSStokes.h"
 #include "sondeJob.h"
 
 #include <vtkImageData.h>
@@ -44,17 +45,8 @@ bool IsStokesCube(const FITSFile& file) {
 
 Grid GridOf(const FITSFile& file) {
   const Shape shape(file);
-  const sonde_fits_coordinates found =
-      sonde_header_coordinates(file->header, IsStokesCube(file) ? 2 : shape.Axes);
-  Grid grid;
-  for (int axis = 0; axis < 3; ++axis) {
-    grid.Axes[axis].Size = shape.Size[axis];
-    grid.Axes[axis].Spacing = vtkMath::Norm(found.steps[axis]);
-    grid.Origin[axis] = found.origin[axis];
-    for (int world = 0; world < 3; ++world)
-      grid.Direction[3 * world + axis] = found.steps[axis][world] / grid.Axes[axis].Spacing;
-  }
-  return grid;
+  return FITSGrid(sonde_header_coordinates(file->header, IsStokesCube(file) ? 2 : shape.Axes),
+                  shape.Size);
 }
 
 Fields ReadArray(Job& job, FITSFile& file, const Image& image, const std::string& name) {
@@ -122,12 +114,7 @@ void AddChannel(Job& job, FITSFile& file, const Image& image, const Fields* coun
 
 void RecordCoordinates(Job& job, const FITSFile& file) {
   const sonde_fits_coordinates found = sonde_header_coordinates(file->header, Shape(file).Axes);
-  if (*found.warning)
-    job.Warn(Text("'", file.GetPath(), "' was read, but ", found.warning, ". Correct its header."));
-  if (*found.unit)
-    job.Record().Set("CoordinateUnit", std::string(found.unit));
-  if (found.length_scale > 0.0)
-    job.Record().Set("LengthScale", found.length_scale);
+  RecordScale(job, file, found);
   const double angstroms = 1e8 * sonde_unit_centimetres(file.GetText("CUNIT3").c_str());
   if (!IsStokesCube(file) || angstroms == 0.0)
     return;
@@ -206,25 +193,22 @@ int vtkSondeFITSReader::CanReadFile(const char* path) {
 void vtkSondeFITSReader::Describe(Job& job) {
   this->Series.reset();
   job.DeclareTimes({});
-  auto series = std::make_unique<FITSSeries>(this->FileNames, this->HDU);
+  this->Stokes = FITSStokes::Recognize(this->FileNames, this->HDU, this->AxisOrder);
+  auto series = std::make_unique<FITSSeries>(
+      this->Stokes ? this->Stokes->GetLeadFiles() : this->FileNames, this->HDU);
   FITSFile file(series->Steps[0][0]);
   file.SelectImage(this->HDU);
-  job.Declare(0, GridOf(file));
+  const Grid grid = this->Stokes ? this->Stokes->GetGrid(file) : GridOf(file);
+  job.Declare(0, grid);
   if (series->TimeOrigin || series->Times.size() > 1)
     job.DeclareTimes(series->Times);
-  this->Size = Shape(file).Size;
+  this->Size = grid.Whole().Size;
   this->Series = std::move(series);
 }
 
-void vtkSondeFITSReader::Execute(Job& job) {
-  if (!this->Series)
-    this->Describe(job); // to meet its error
-  const FITSSeries& series = *this->Series;
-  const size_t step = StepAt(series.Times, job.GetTime());
-  const std::vector<std::string>& paths = series.Steps[step];
-  FITSFile file(paths[0]);
-  const int main = file.SelectImage(this->HDU);
-  RequireSize(file, this->Size, series.Steps[0][0]);
+void vtkSondeFITSReader::ReadImages(Job& job, FITSFile& file, int main,
+                                    const std::vector<std::string>& paths) {
+  RequireSize(file, this->Size, this->Series->Steps[0][0]);
   const Grid grid = GridOf(file);
   const Image image = job.MakeImage(0, grid, IsStokesCube(file) ? Cut::KeepZ : Cut::AnyAxis);
 
@@ -248,6 +232,20 @@ void vtkSondeFITSReader::Execute(Job& job) {
     WarnIfMisaligned(job, grid, channel, paths[0]);
     AddChannel(job, channel, image, nullptr);
   }
+}
+
+void vtkSondeFITSReader::Execute(Job& job) {
+  if (!this->Series)
+    this->Describe(job); // to meet its error
+  const FITSSeries& series = *this->Series;
+  const size_t step = StepAt(series.Times, job.GetTime());
+  const std::vector<std::string>& paths = series.Steps[step];
+  FITSFile file(paths[0]);
+  const int main = file.SelectImage(this->HDU);
+  if (this->Stokes)
+    this->Stokes->Read(job, file);
+  else
+    this->ReadImages(job, file, main, paths);
 
   job.Record().Set("TimeScale", series.TimeOrigin ? 1.0 : 0.0);
   if (series.TimeOrigin)

@@ -14,8 +14,10 @@
 #include <memory>
 
 namespace sonde {
+class FITSFile;
+class FITSStokes;
 struct FITSSeries;
-}
+} // namespace sonde
 
 class SONDEFILTERS_EXPORT vtkSondeFITSReader : public vtkSondeAlgorithm {
 public:
@@ -29,6 +31,8 @@ public:
 
   /// Counted from 0; -1 takes the first that holds an image.
   vtkSondePropertyMacro(HDU, int, -1);
+  /// A Stokes cube's axes from NAXIS1 on, such as "wavelength, stokes, x, y". Empty reads CTYPE.
+  vtkSondeTextMacro(AxisOrder, "");
 
   /// False also for the Hinode spectropolarimeter's files, which have their own reader.
   int CanReadFile(const char* path);
@@ -41,9 +45,13 @@ protected:
   void Execute(sonde::Job& job) override;
 
 private:
+  void ReadImages(sonde::Job& job, sonde::FITSFile& file, int main,
+                  const std::vector<std::string>& paths);
+
   std::vector<std::string> FileNames;
   std::unique_ptr<sonde::FITSSeries> Series;
-  std::array<int64_t, 3> Size{}; // of the first step, which all others must have
+  std::unique_ptr<sonde::FITSStokes> Stokes; // null unless the files are other programs' spectra
+  std::array<int64_t, 3> Size{};             // of the first step, which all others must have
 };
 
 #endif

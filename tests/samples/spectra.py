@@ -80,3 +80,22 @@ def twisted_spot(x, y, depth):
         "Azimuth": np.degrees(np.arctan2(field[1], field[0])) % 180,
     }
     return arrays, np.moveaxis(field, 0, -1)
+
+
+def write_hmi_files(folder, cube, clock, **cards):
+    """A cube of six ascending wavelengths, as the 24 Rice-compressed files of hmi.S_720s."""
+    keywords = {
+        **{"TELESCOP": "SDO/HMI", "CTYPE1": "HPLN-TAN", "CTYPE2": "HPLT-TAN", "CROTA2": 180.0},
+        **{"CDELT1": 0.5, "CDELT2": 0.5, "CRPIX1": 3.0, "CRPIX2": 3.0, **cards},
+        "DATE-OBS": f"2014-01-04T{clock[:2]}:{clock[2:4]}:{clock[4:]}",
+    }
+    paths = []
+    for parameter, (letter, sign) in enumerate(zip("IQUV", (1, -1, -1, 1))):
+        for index, plane in enumerate(cube[::-1, ..., parameter]):
+            paths.append(f"{folder}/hmi.s_720s.20140104_{clock}_TAI.1.{letter}{index}.fits")
+            stored = np.round(16 * sign * plane).astype("i4")
+            unit = fits.CompImageHDU(stored, fits.Header(keywords.items()))
+            unit.writeto(paths[-1], overwrite=True)
+            with fits.open(paths[-1], "update", disable_image_compression=True) as units:
+                units[1].header["BSCALE"] = 1 / 16
+    return paths

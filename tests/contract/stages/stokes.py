@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+from astropy.io import fits
 from harness import Data, assert_same
 from harness.pipeline import SCRATCH
 from samples import spectra
@@ -71,3 +74,24 @@ class AzimuthDisambiguation(Stage):
     def data(self):
         _, y, x = np.mgrid[:1, -6.2:6:2, -6.3:7:1.5]
         return Data(spectra.twisted_spot(x, y, 4.0)[0], **PLACE)
+
+
+class FITSReaderOfHMISpectra(Stage):
+    name = "SondeFITSReader"
+
+    def properties(self, turn):
+        path = Path(SCRATCH.name) / "hmi"
+        if not path.exists():
+            path.mkdir()
+            spectra.write_hmi_files(path, StokesInversion().data().arrays["Stokes"][:6], "100000")
+        return {"FileName": sorted(map(str, path.iterdir()))}
+
+
+class FITSReaderOfAStokesCube(Stage):
+    name = "SondeFITSReader"
+
+    def properties(self, turn):
+        path = Path(SCRATCH.name) / "stokes.fits"
+        cube = StokesInversion().data().arrays["Stokes"]
+        fits.writeto(path, np.ascontiguousarray(cube.transpose(1, 2, 3, 0)), overwrite=True)
+        return {"FileName": [str(path)], "AxisOrder": "wavelength stokes x y"}
