@@ -4,7 +4,7 @@
 
 enum {
   FIT_STEPS = 4,
-  SHIFT_BATCH = 64,
+  SHIFT_BATCH = 41, /* a third of the default search */
   FLOW_BEYOND_SEARCH = 3, /* pixels that the fit may add to the search radius */
   ALIGNMENT = 16          /* floats in a cache line */
 };

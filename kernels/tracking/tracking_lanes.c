@@ -4,6 +4,7 @@
 #include "tracking/search_physics.h"
 #include "tracking/soft_minimum_physics.h"
 
+#include <omp.h>
 #include <stdlib.h>
 
 enum {
@@ -14,25 +15,44 @@ enum {
 typedef struct work {
   const tracking_job* job;
   tracking_tile tile;
-  const tracking_pass* pass;
+  const tracking_pass *pass, *last_pass; /* these go through the rows together */
   int task_rows;
 } work;
 
-/* The local copies tell the compiler that no store changes them. */
-#define DEFINE_TASK(name, function)                                                                \
-  static void function##_task(const void* shared, int64_t task, void* scratch) {                   \
-    (void)scratch;                                                                                 \
-    const work* all = shared;                                                                      \
-    const tracking_tile tile = all->tile;                                                          \
-    const tracking_pass pass = *all->pass;                                                         \
-    const int first = pass.range.y + (int)task * all->task_rows;                                   \
-    const int end = smaller(first + all->task_rows, pass.range.y + pass.range.height);             \
-    for (int y = first; y < end; ++y)                                                              \
-      for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT)             \
-        for (int layer = 0; layer < pass.range.layers; ++layer)                                    \
-          function(&tile, &pass, (point){x, y, layer});                                            \
+/* The local copies tell the compiler that no store changes them. All shifts of an overlap read the
+ * same few gradients, so there the layers are the inner loop. */
+#define DEFINE_ROW(name, function) \
+  static void function##_row(const tracking_tile* shared_tile, const tracking_pass* shared_pass, int y) { \
+    const tracking_tile tile = *shared_tile; \
+    const tracking_pass pass = *shared_pass; \
+    const int inner = (name) == PASS_OVERLAP ? pass.range.layers : 1; \
+    for (int outer = 0; outer < pass.range.layers; outer += inner) \
+      for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT) \
+        for (int layer = outer; layer < outer + inner; ++layer) \
+          function(&tile, &pass, (point){x, y, layer}); \
   }
-TRACKING_PASSES(DEFINE_TASK)
+TRACKING_PASSES(DEFINE_ROW)
+
+/* A sheet that is used up row by row stays in the cache if each thread keeps to one of its rows.
+ * No more threads run than there are rows. */
+static sheet one_row_of(sheet all) {
+  return (sheet){all.origin + omp_get_thread_num() * all.row, 0, all.layer};
+}
+
+static void run_rows(const void* shared, int64_t task, void* scratch) {
+#define ROW_OF(name, function) function##_row,
+  static void (*const rows[])(const tracking_tile*, const tracking_pass*, int) = {TRACKING_PASSES(ROW_OF)};
+  (void)scratch;
+  const work* all = shared;
+  const tracking_range range = all->pass->range;
+  tracking_tile tile = all->tile;
+  tile.cell_moments = one_row_of(tile.cell_moments);
+  tile.scores = one_row_of(tile.scores);
+  const int first = range.y + (int)task * all->task_rows;
+  for (int y = first; y < smaller(first + all->task_rows, range.y + range.height); ++y)
+    for (const tracking_pass* pass = all->pass; pass <= all->last_pass; ++pass)
+      rows[pass->kind](&tile, pass, y);
+}
 
 static void read_rows(const void* shared, int64_t task, void* scratch) {
   (void)scratch;
@@ -58,21 +78,20 @@ static void write_rows(const void* shared, int64_t task, void* scratch) {
 }
 
 static sonde_status run_passes(sonde_context* context, work* all) {
-#define TASK_OF(name, function) function##_task,
-  static sonde_task* const tasks[] = {TRACKING_PASSES(TASK_OF)};
   const tracking_job* job = all->job;
   double done = job->progress_from;
   sonde_progress_span(context, done, done);
   SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(all->tile.height, TRANSFER_ROWS), 0,
                                read_rows, all));
-  for (all->pass = job->passes; all->pass < job->passes + job->pass_count; ++all->pass) {
+  for (all->pass = job->passes; all->pass < job->passes + job->pass_count; all->pass = all->last_pass + 1) {
+    all->last_pass = all->pass + (all->pass->kind == PASS_CELL || all->pass->kind == PASS_SCORE);
     const tracking_range range = all->pass->range;
     const int64_t row_operations = (int64_t)range.width * range.layers * all->pass->cost;
     all->task_rows = (int)sonde_divide_up(TASK_OPERATIONS, row_operations);
-    sonde_progress_span(context, done, all->pass->progress);
-    done = all->pass->progress;
+    sonde_progress_span(context, done, all->last_pass->progress);
+    done = all->last_pass->progress;
     SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(range.height, all->task_rows), 0,
-                                 tasks[all->pass->kind], all));
+                                 run_rows, all));
   }
   sonde_progress_span(context, done, done);
   return sonde_parallel_for(context, sonde_divide_up(job->result_height, TRANSFER_ROWS), 0,
