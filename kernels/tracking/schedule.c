@@ -4,7 +4,7 @@
 
 enum {
   FIT_STEPS = 4,
-  SHIFT_BATCH = 41, /* a third of the default search */
+  SHIFT_BATCH = 41,       /* a third of the default search */
   FLOW_BEYOND_SEARCH = 3, /* pixels that the fit may add to the search radius */
   ALIGNMENT = 16          /* floats in a cache line */
 };
@@ -78,11 +78,11 @@ static int reserve(planner* plan, int floats) {
   return first;
 }
 
-/* The layers of a row lie together, an odd number of cache lines apart: they share no cache set. */
+/* The layers of a row lie together. Strides of an odd number of cache lines use all cache sets. */
 static sheet add_sheet(planner* plan, tracking_range range) {
   const int before = round_up(range.x < 0 ? -range.x : 0, ALIGNMENT);
   const int layer = round_up(before + range.x + range.width, ALIGNMENT) | ALIGNMENT;
-  const int row = layer * range.layers;
+  const int row = (layer * range.layers) | ALIGNMENT;
   return (sheet){reserve(plan, row * range.height) + before - range.y * row, row, layer};
 }
 

@@ -21,15 +21,16 @@ typedef struct work {
 
 /* The local copies tell the compiler that no store changes them. All shifts of an overlap read the
  * same few gradients, so there the layers are the inner loop. */
-#define DEFINE_ROW(name, function) \
-  static void function##_row(const tracking_tile* shared_tile, const tracking_pass* shared_pass, int y) { \
-    const tracking_tile tile = *shared_tile; \
-    const tracking_pass pass = *shared_pass; \
-    const int inner = (name) == PASS_OVERLAP ? pass.range.layers : 1; \
-    for (int outer = 0; outer < pass.range.layers; outer += inner) \
-      for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT) \
-        for (int layer = outer; layer < outer + inner; ++layer) \
-          function(&tile, &pass, (point){x, y, layer}); \
+#define DEFINE_ROW(name, function)                                                                 \
+  static void function##_row(const tracking_tile* shared_tile, const tracking_pass* shared_pass,   \
+                             int y) {                                                              \
+    const tracking_tile tile = *shared_tile;                                                       \
+    const tracking_pass pass = *shared_pass;                                                       \
+    const int inner = (name) == PASS_OVERLAP ? pass.range.layers : 1;                              \
+    for (int outer = 0; outer < pass.range.layers; outer += inner)                                 \
+      for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT)             \
+        for (int layer = outer; layer < outer + inner; ++layer)                                    \
+          function(&tile, &pass, (point){x, y, layer});                                            \
   }
 TRACKING_PASSES(DEFINE_ROW)
 
@@ -41,7 +42,8 @@ static sheet one_row_of(sheet all) {
 
 static void run_rows(const void* shared, int64_t task, void* scratch) {
 #define ROW_OF(name, function) function##_row,
-  static void (*const rows[])(const tracking_tile*, const tracking_pass*, int) = {TRACKING_PASSES(ROW_OF)};
+  static void (*const rows[])(const tracking_tile*, const tracking_pass*,
+                              int) = {TRACKING_PASSES(ROW_OF)};
   (void)scratch;
   const work* all = shared;
   const tracking_range range = all->pass->range;
@@ -83,7 +85,8 @@ static sonde_status run_passes(sonde_context* context, work* all) {
   sonde_progress_span(context, done, done);
   SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(all->tile.height, TRANSFER_ROWS), 0,
                                read_rows, all));
-  for (all->pass = job->passes; all->pass < job->passes + job->pass_count; all->pass = all->last_pass + 1) {
+  for (all->pass = job->passes; all->pass < job->passes + job->pass_count;
+       all->pass = all->last_pass + 1) {
     all->last_pass = all->pass + (all->pass->kind == PASS_CELL || all->pass->kind == PASS_SCORE);
     const tracking_range range = all->pass->range;
     const int64_t row_operations = (int64_t)range.width * range.layers * all->pass->cost;
