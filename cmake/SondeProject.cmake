@@ -46,7 +46,7 @@ endif()
 
 if(SONDE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -g1)
+                      -fno-omit-frame-pointer -g1 -O2)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

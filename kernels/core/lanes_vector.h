@@ -22,9 +22,14 @@
 #endif
 
 #define LANE_COUNT (LANE_BYTES / BY_PRECISION(4, 8))
-#define LANE_FUNCTION static inline __attribute__((always_inline))
 #define LANE_RARE_FUNCTION static __attribute__((noinline, unused))
+#ifdef __SANITIZE_ADDRESS__ /* instrumented, the unrolled drivers take minutes to compile */
+#define LANE_FUNCTION static inline
+#define LANE_UNROLL
+#else
+#define LANE_FUNCTION static inline __attribute__((always_inline))
 #define LANE_UNROLL _Pragma("GCC unroll 32")
+#endif
 #define LANE_KEEP_LOOP _Pragma("GCC unroll 1")
 
 typedef real lane __attribute__((vector_size(LANE_BYTES)));
