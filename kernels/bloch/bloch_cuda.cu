@@ -99,10 +99,11 @@ __device__ void sample(const Launch& launch, const bloch_run& run, const Step* s
 #pragma unroll 4
       for (int other = first_spin; other < first_spin + width; ++other) {
         const SharedEmitter source = emitters[other];
-        real x, y;
-        emitter_sample(&source.value, step.numbers, relaxes, &x, &y);
-        sum_x += x;
-        sum_y += y;
+        const real fading = relaxes ? emitter_fading(&source.value, step.numbers) : 1;
+        real x = source.value.x, y = source.value.y;
+        precess(emitter_turns(&source.value, step.numbers), &x, &y);
+        sum_x += fading * x;
+        sum_y += fading * y;
       }
       double* signal = launch.signal + (run.first_sample + n) * launch.coil_parts + part;
       atomicAdd(signal, (double)sum_x);

@@ -18,12 +18,14 @@ typedef struct tile {
     lane inputs[IN_COUNT][TILE_LANES];
     lane outputs[OUT_COUNT][TILE_LANES];
     struct {
+      vector fields[TILE_LANES];
+      angle angles[TILE_LANES];
       rotation rotations[TILE_LANES];
       decay half_step[TILE_LANES];
     } drive;
     struct {
       emitter emitters[TILE_LANES];
-      lane x[TILE_LANES], y[TILE_LANES];
+      lane x[TILE_LANES], y[TILE_LANES], turns[TILE_LANES];
     } sample;
   };
   lane sensitivities[][TILE_LANES]; /* two for each coil, times the signal weight */
@@ -113,8 +115,8 @@ static void drive_by_series(spin* s, lane_mask needs_series, decay half_step, co
   }
 }
 
-/* Finding the rotations and applying them are loops of their own, which keeps the chains of
- * dependent instructions short enough for the processor to overlap them. */
+/* Finding the angles, the rotations and the new vectors are loops of their own, which keeps the
+ * chains of dependent instructions short enough for the processor to overlap them. */
 static void drive(tile* t, const bloch_run* run, const real* steps) {
   spin* turning[TILE_LANES];
   int lanes = 0;
@@ -133,8 +135,13 @@ static void drive(tile* t, const bloch_run* run, const real* steps) {
   for (int n = 0; n < run->count; ++n) {
     real step[STEP_NUMBERS];
     memcpy(step, steps + (size_t)n * STEP_NUMBERS, sizeof step);
+    for (int l = 0; l < lanes; ++l) {
+      const vector field = field_of(turning[l], step);
+      t->drive.fields[l] = field;
+      t->drive.angles[l] = angle_of(field);
+    }
     for (int l = 0; l < lanes; ++l)
-      t->drive.rotations[l] = rotation_by(field_of(turning[l], step));
+      t->drive.rotations[l] = rotation_of(t->drive.fields[l], t->drive.angles[l]);
     if (t->relaxes)
       for (int l = 0; l < lanes; ++l)
         turning[l]->m =
@@ -148,9 +155,18 @@ static void drive(tile* t, const bloch_run* run, const real* steps) {
 static void sample(tile* t, int count, const real* steps, int coils, double* signal) {
   for (int l = 0; l < t->lanes; ++l)
     t->sample.emitters[l] = emitter_of(&t->spins[l]);
-  for (const real* step = steps; count-- > 0; step += STEP_NUMBERS) {
+  for (; count-- > 0; steps += STEP_NUMBERS) {
+    real step[STEP_NUMBERS];
+    memcpy(step, steps, sizeof step);
+    for (int l = 0; l < t->lanes; ++l) {
+      const emitter* e = &t->sample.emitters[l];
+      const lane fading = t->relaxes ? emitter_fading(e, step) : lane_splat(1);
+      t->sample.x[l] = fading * e->x;
+      t->sample.y[l] = fading * e->y;
+      t->sample.turns[l] = emitter_turns(e, step);
+    }
     for (int l = 0; l < t->lanes; ++l)
-      emitter_sample(&t->sample.emitters[l], step, t->relaxes, &t->sample.x[l], &t->sample.y[l]);
+      precess(t->sample.turns[l], &t->sample.x[l], &t->sample.y[l]);
     for (int part = 0; part < 2 * coils; part += 2, signal += 2) {
       const lane *re = t->sensitivities[part], *im = t->sensitivities[part + 1];
       lane sum_x = {0}, sum_y = {0};

@@ -152,12 +152,12 @@ LANE_FUNCTION emitter emitter_of(const spin* s) {
   return e;
 }
 
-LANE_FUNCTION void emitter_sample(const emitter* e, const real* step, bool relaxes, lane* x,
-                                  lane* y) {
-  const lane left = relaxes ? lane_exp(-step[STEP_DURATION] * e->r2) : lane_splat(1);
-  *x = left * e->x;
-  *y = left * e->y;
-  precess(turns_about_z(e->position, e->frequency, step), x, y);
+/* A sample is the emitter's x + i y times the first of these, precessed by the second. */
+LANE_FUNCTION lane emitter_fading(const emitter* e, const real* step) {
+  return lane_exp(-step[STEP_DURATION] * e->r2);
+}
+LANE_FUNCTION lane emitter_turns(const emitter* e, const real* step) {
+  return turns_about_z(e->position, e->frequency, step);
 }
 
 /* ---- Rotation ---- */
@@ -168,15 +168,26 @@ typedef struct rotation {
   lane cosine;
 } rotation;
 
-LANE_FUNCTION rotation rotation_by(vector w) {
+typedef struct angle {
+  lane turns, inverse;
+} angle;
+
+LANE_FUNCTION angle angle_of(vector w) {
   const lane square = REAL(BY_PRECISION(1e-30, 1e-200)) + w.x * w.x + w.y * w.y + w.z * w.z;
-  lane turns, inverse, sine;
-  lane_sqrt_and_inverse(square, &turns, &inverse);
+  angle a;
+  lane_sqrt_and_inverse(square, &a.turns, &a.inverse);
+  return a;
+}
+
+LANE_FUNCTION rotation rotation_of(vector w, angle a) {
+  lane sine;
   rotation r;
-  lane_sincos_half_turns(turns, &sine, &r.cosine);
-  r.axis = scaled(sine * inverse, w);
+  lane_sincos_half_turns(a.turns, &sine, &r.cosine);
+  r.axis = scaled(sine * a.inverse, w);
   return r;
 }
+
+LANE_FUNCTION rotation rotation_by(vector w) { return rotation_of(w, angle_of(w)); }
 
 LANE_FUNCTION vector rotated(vector m, rotation r) {
   const vector u = cross(m, r.axis);

@@ -62,7 +62,7 @@ static sonde_status check(sonde_context* context, const sonde_pulse_params* p) {
       {!sinc || isfinite(p->slice_position), "SlicePosition", p->slice_position, "Give it in mm"},
       {!sinc || (p->ramp_time >= 0.0 && isfinite(p->ramp_time)), "RampTime", p->ramp_time,
        "Give it a time in ms, or 0"},
-      {!sinc || p->raster_time * most_rows > p->duration + 4.0 * p->ramp_time, "RasterTime",
+      {!sinc || p->raster_time * most_rows > 1.5 * p->duration + 4.0 * p->ramp_time, "RasterTime",
        p->raster_time, "Raise it, so that the pulse has under ten million rows"},
       {!sinc || 4.0 * cycles * p->raster_time <= p->duration, "RasterTime", p->raster_time,
        "Lower it, so that the pulse's fastest wave has four rows or more"}};
@@ -82,10 +82,11 @@ static void add_gradient(table* t, double duration, double gradient) {
   t->column[GRADIENT_Z][t->rows++] = gradient;
 }
 
-static void add_ramp(table* t, const sonde_pulse_params* p, double from, double to) {
-  const int64_t rows = rows_for(p->ramp_time, p->raster_time);
+static void add_ramp(table* t, const sonde_pulse_params* p, double duration, double from,
+                     double to) {
+  const int64_t rows = rows_for(duration, p->raster_time);
   for (int64_t row = 0; row < rows; ++row)
-    add_gradient(t, p->ramp_time / (double)rows,
+    add_gradient(t, duration / (double)rows,
                  from + (to - from) * ((double)row + 0.5) / (double)rows);
 }
 
@@ -122,19 +123,18 @@ static void add_rf(table* t, const sonde_pulse_params* p, int64_t rows, double g
 static void add_selective_pulse(table* t, const sonde_pulse_params* p) {
   const double gradient =
       p->time_bandwidth / (p->duration * fabs(p->gamma) * 1e-3 * p->slice_thickness);
-  add_ramp(t, p, 0.0, gradient);
+  add_ramp(t, p, p->ramp_time, 0.0, gradient);
   add_rf(t, p, rows_for(p->duration, p->raster_time), gradient);
-  add_ramp(t, p, gradient, 0.0);
+  add_ramp(t, p, p->ramp_time, gradient, 0.0);
   if (p->use != SONDE_RF_EXCITATION)
     return;
   /* The rephaser undoes the area since the pulse's centre; with long ramps it is a triangle. */
   const double area = 0.5 * gradient * (p->duration + p->ramp_time);
   const double plateau = fmax(area / gradient - p->ramp_time, 0.0);
   const double height = -area / (plateau + p->ramp_time);
-  add_ramp(t, p, 0.0, height);
-  if (plateau > 0.0)
-    add_gradient(t, plateau, height);
-  add_ramp(t, p, height, 0.0);
+  add_ramp(t, p, p->ramp_time, 0.0, height);
+  add_ramp(t, p, plateau, height, height);
+  add_ramp(t, p, p->ramp_time, height, 0.0);
 }
 
 sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params* params,
@@ -147,7 +147,7 @@ sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params
   SONDE_TRY(check(context, params));
   const bool hard = params->shape == SONDE_PULSE_HARD;
   const int64_t room = hard ? 1
-                            : rows_for(params->duration, params->raster_time) +
+                            : 2 * rows_for(params->duration, params->raster_time) +
                                   4 * rows_for(params->ramp_time, params->raster_time) + 1;
   double* memory = sonde_allocate(context, room * COLUMNS, sizeof *memory);
   if (!memory)

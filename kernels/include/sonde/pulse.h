@@ -19,7 +19,7 @@ typedef struct sonde_pulse_params {
   double flip_angle;  /* degrees */
   double phase;       /* degrees; 0 is B1 along x */
   double duration;    /* ms of RF */
-  double raster_time; /* ms; the longest row while the RF or the gradient changes */
+  double raster_time; /* ms; the longest row of a sinc pulse */
   double gamma;       /* MHz/T */
 
   double time_bandwidth;  /* the sinc's zero crossings */

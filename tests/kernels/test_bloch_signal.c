@@ -1,0 +1,145 @@
+/* The received signal and its place in k-space, against closed forms. */
+#include "support/spins.h"
+
+#include "core/random.h"
+
+typedef struct trajectory {
+  double *time, *k[3];
+} trajectory;
+
+static trajectory trajectory_of(sonde_waveform waveform) {
+  const int64_t n = waveform.rows;
+  const trajectory t = {test_memory(n, 8),
+                        {test_memory(n, 8), test_memory(n, 8), test_memory(n, 8)}};
+  assert_ok(sonde_waveform_trajectory(test_context(), &waveform, SONDE_PROTON_GAMMA, t.time, t.k));
+  return t;
+}
+
+static sonde_field random_field(const int64_t size[3], uint64_t seed, double low, double high) {
+  double* values = test_memory(size[0] * size[1] * size[2], sizeof *values);
+  for (int64_t i = 0; i < size[0] * size[1] * size[2]; ++i)
+    values[i] = low + (high - low) * (double)sonde_random_uniform(seed, (uint64_t)i);
+  return sonde_field_dense(values, SONDE_FLOAT64, size[0], size[1], size[2]);
+}
+
+/* Readouts of several lengths, since the GPU divides its work by them. */
+static void readouts_are_the_fourier_sum(void** state) {
+  (void)state;
+  enum {
+    COILS = 3,
+    NX = 13,
+    NY = 11,
+    NZ = 3
+  };
+  sonde_spins spins;
+  sonde_spins_defaults(&spins);
+  const int64_t size[3] = {NX, NY, NZ};
+  for (int axis = 0; axis < 3; ++axis) {
+    spins.size[axis] = size[axis];
+    spins.origin[axis] = -9.0 + axis;
+    spins.step[axis][(axis + 1) % 3] = 1.5;
+  }
+  spins.proton_density = random_field(size, 1, 0, 1);
+  spins.t2 = random_field(size, 2, 10, 80);
+  spins.off_resonance = random_field(size, 3, -50, 50);
+  spins.signal_weight = random_field(size, 4, 0, 1);
+  sonde_field coils[2 * COILS];
+  for (int part = 0; part < 2 * COILS; ++part)
+    coils[part] = random_field(size, 5 + (uint64_t)part, -1, 1);
+  spins.coils = COILS;
+  spins.sensitivities = coils;
+
+  for (int samples = 1; samples < 2000; samples = 6 * samples + 1) {
+    row* rows = test_memory(samples + 1, sizeof *rows);
+    rows[0] = hard_pulse(90, 0, 1e-9);
+    for (int i = 1; i <= samples; ++i)
+      rows[i] = (row){0.01,     .gx = 20 * sin(0.05 * i), .gy = 1, .gz = -2,
+                      .adc = 1, .adc_phase = 117.0 * i};
+    const sonde_waveform waveform = waveform_of(rows, samples + 1);
+    const trajectory t = trajectory_of(waveform);
+    FOR_EACH_PRECISION(precision) {
+      const outcome o = simulate(params_in(precision), waveform, &spins);
+      for (int n = 0; n < samples; n += 1 + samples / 100) {
+        const int coil = n % COILS;
+        double complex sum = 0;
+        for (int i = 0; i < NX * NY * NZ; ++i) {
+          const int index[3] = {i / (NX * NY), i % NX, i / NX % NY};
+          double turns = 1e-3 * at(&spins.off_resonance, i) * t.time[n];
+          for (int axis = 0; axis < 3; ++axis)
+            turns += 1e-3 * t.k[axis][n] * (-9.0 + axis + 1.5 * index[axis]);
+          sum += I * at(&spins.proton_density, i) * at(&spins.signal_weight, i) *
+                 (at(&coils[2 * coil], i) + I * at(&coils[2 * coil + 1], i)) *
+                 cexp(-t.time[n] / at(&spins.t2, i) - 2 * SONDE_PI * I * turns);
+        }
+        sum *= cexp(-I * rows[n + 1].adc_phase * SONDE_RADIANS_PER_DEGREE);
+        assert_at_most(cabs(o.signal[n * COILS + coil] - sum), tolerance_of(precision));
+      }
+    }
+  }
+}
+
+static void spin_echo_refocuses_and_mirrors_k(void** state) {
+  (void)state;
+  sonde_spins spins = spins_along_z(500, -10, 0.04);
+  spins.off_resonance = ramp(500, -80, 120);
+  spins.t2 = sonde_field_constant(60);
+  for (int marked = 0; marked < 2; ++marked) {
+    row rows[] = {hard_pulse(90, 0, 1e-9),  {10, .gz = 0.2, .adc = 1}, hard_pulse(180, 90, 1e-9),
+                  {4, .gz = 0.2, .adc = 1}, {6, .gz = 0.2, .adc = 1},  {5, .gz = 1},
+                  hard_pulse(30, 0, 1e-9),  {1, .gz = 1, .adc = 1}};
+    rows[2].use = marked * SONDE_RF_REFOCUSING;
+    const trajectory t = trajectory_of(waveform_of(rows, 8));
+    const double areas[] = {2, -1.2, 0, 1}, times[] = {10, 14, 20, 26};
+    for (int n = 0; n < 4; ++n) {
+      assert_near(t.k[2][n], SONDE_PROTON_GAMMA * areas[n], 1e-9);
+      assert_near(t.time[n], times[n], 1e-8);
+    }
+    FOR_EACH_PRECISION(precision) {
+      const outcome o = simulate(params_in(precision), waveform_of(rows, 8), &spins);
+      assert_at_most(cabs(o.signal[2] / 500 - I * exp(-20.0 / 60)), tolerance_of(precision));
+    }
+  }
+}
+
+static void k_starts_at_the_peak_of_a_pulse_with_zero_crossings(void** state) {
+  (void)state;
+  const double shape[] = {-1, -1, 0, 2, 5, 5, 2, 0, -1, -1};
+  row rows[11] = {[10] = {.duration = 0, .adc = 1}};
+  for (int i = 0; i < 10; ++i)
+    rows[i] = (row){0.1, shape[i], .gz = 3};
+  assert_near(trajectory_of(waveform_of(rows, 11)).k[2][0], SONDE_PROTON_GAMMA * 1.5, 1e-9);
+}
+
+static void balanced_steady_state(void** state) {
+  (void)state;
+  enum {
+    REPEATS = 1200
+  };
+  const double tr = 5, flip = 40 * SONDE_RADIANS_PER_DEGREE, e1 = exp(-tr / 300),
+               e2 = exp(-tr / 50);
+  sonde_spins spins = spins_along_z(40, -20, 1);
+  spins.t1 = sonde_field_constant(300);
+  spins.t2 = sonde_field_constant(50);
+  row* rows = test_memory(3 * REPEATS, sizeof *rows);
+  for (int n = 0; n < REPEATS; ++n) {
+    rows[3 * n] = hard_pulse(40, 180 * (n % 2), 1e-9);
+    rows[3 * n].adc = 1;
+    rows[3 * n].adc_phase = 180 * (n % 2);
+    rows[3 * n + 1] = (row){tr / 2, .gz = 9};
+    rows[3 * n + 2] = (row){tr / 2, .gz = -9};
+  }
+  const double expected = (1 - e1) * sin(flip) / (1 - (e1 - e2) * cos(flip) - e1 * e2);
+  FOR_EACH_PRECISION(precision) {
+    const outcome o = simulate(params_in(precision), waveform_of(rows, 3 * REPEATS), &spins);
+    assert_at_most(cabs(o.signal[REPEATS - 1] / 40 - I * expected), tolerance_of(precision));
+  }
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(readouts_are_the_fourier_sum),
+      cmocka_unit_test(spin_echo_refocuses_and_mirrors_k),
+      cmocka_unit_test(k_starts_at_the_peak_of_a_pulse_with_zero_crossings),
+      cmocka_unit_test(balanced_steady_state)};
+  return RUN_TESTS(argc, argv, tests);
+}
