@@ -105,7 +105,7 @@
 
       <Hints>
         <ShowInMenu category="Sonde" />
-        <Representation view="RenderView" type="Surface" port="0" />
+        <RepresentationType view="RenderView" type="Slice" port="0" />
         <View type="None" port="1" />
       </Hints>
     </SourceProxy>

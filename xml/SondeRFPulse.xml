@@ -54,7 +54,7 @@
                      default="0.1" help="The time in ms that the gradient takes to rise; may be 0." />
       <SondeFragment file="number_if" property="Shape" value="1" name="RasterTime"
                      label="Raster Time" default="0.005"
-                     help="The longest row in ms while the RF or the gradient changes." />
+                     help="The longest row, in ms." />
       <PropertyGroup label="Slice (mm, ms)">
         <Property name="SliceThickness" />
         <Property name="SlicePosition" />

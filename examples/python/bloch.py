@@ -47,9 +47,11 @@ def by_spinors(pulse: Proxy, z: Array) -> Array:
 
 
 def chart(stage: Proxy, title: str, x: str, x_title: str, series: dict[str, str]) -> Proxy:
-    view = simple.CreateView("XYChartView", ChartTitle=title, BottomAxisTitle=x_title)
+    has_x = x in [*stage.RowData.keys(), *stage.PointData.keys()]
+    view = simple.CreateView("XYChartView", ChartTitle=title)
+    view.BottomAxisTitle = x_title if has_x else "row"
     view.ChartTitleColor, view.ChartTitleFontSize = INK, 16
-    display = simple.Show(stage, view, UseIndexForXAxis=0, XArrayName=x)
+    display = simple.Show(stage, view, UseIndexForXAxis=int(not has_x), XArrayName=x)
     display.SeriesVisibility = list(series)
     display.SeriesLabel = [text for pair in series.items() for text in pair]
     colors = ("0.12 0.47 0.71", "0.85 0.37 0.01", "0.3 0.3 0.3")
@@ -101,11 +103,10 @@ def main() -> None:
         show(Panel(seen, "Transverse", title, "transverse magnetisation")),
     ]
     save_picture(arguments.out / "bloch.png", [views])
-    save_data(arguments.out / ("bloch.vti" if "Image" in kind(excited) else "bloch.vtpd"), excited)
-
-
-def kind(stage: Proxy) -> str:
-    return str(stage.GetDataInformation().GetDataSetTypeAsString())
+    if excited.GetDataInformation().DataSetTypeIsA("vtkImageData"):
+        save_data(arguments.out / "bloch.vti", excited)
+    else:
+        save_data(arguments.out / "bloch.vtm", simple.GroupDatasets(Input=[excited]))
 
 
 if __name__ == "__main__":
