@@ -53,10 +53,12 @@ endif()
 set(SONDE_WARNINGS
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>"
   "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wvla;-Wmissing-prototypes>"
+  "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-Wextra>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall>")
 if(SONDE_WERROR)
   list(APPEND SONDE_WARNINGS
-    "$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>" "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Werror>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 endif()
 
 if(SONDE_BUILD_TESTS)

@@ -5,7 +5,7 @@ build_packages=(
   build-essential gfortran cmake ninja-build pkg-config
   paraview paraview-dev python3-paraview python3-numpy python3-matplotlib
   libcfitsio-dev libfftw3-dev zlib1g-dev libopenmpi-dev openmpi-bin
-  xvfb xauth libgl1-mesa-dri
+  xvfb xauth libgl1-mesa-dri libx11-dev
   # What ParaView's CMake package looks for, without paraview-dev depending on it.
   libhdf5-mpi-dev libnetcdf-dev libgdal-dev libutfcpp-dev libdouble-conversion-dev liblz4-dev
   libglew-dev libfreetype-dev libgl2ps-dev libtheora-dev libavformat-dev libswscale-dev
@@ -13,7 +13,7 @@ build_packages=(
   qtbase5-dev qttools5-dev libqt5svg5-dev libqt5opengl5-dev qtxmlpatterns5-dev-tools
 )
 # shellcheck disable=SC2034
-test_packages=(libcmocka-dev python3-pytest python3-scipy python3-astropy python3-sunpy)
+test_packages=(libcmocka-dev python3-pytest python3-scipy python3-astropy python3-sunpy xdotool)
 
 # The Python that the system's packages install for.
 system_python() {

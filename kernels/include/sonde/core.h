@@ -26,7 +26,8 @@ typedef enum sonde_status {
   SONDE_ERROR_BACKEND = 3,  /* the back end asked for is not available */
   SONDE_ERROR_DEVICE = 4,   /* the GPU reported a fault */
   SONDE_ERROR_FILE = 5,     /* a file cannot be read or written */
-  SONDE_CANCELLED = 6       /* the progress callback asked to stop */
+  SONDE_CANCELLED = 6,      /* the progress callback asked to stop */
+  SONDE_ERROR_SCRIPT = 7    /* a Catalyst script failed */
 } sonde_status;
 
 typedef enum sonde_backend {

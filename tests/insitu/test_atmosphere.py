@@ -1,0 +1,42 @@
+"""The example: what it sees in situ is what its snapshots show afterwards."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from astropy.io import fits
+from harness import assert_close, run
+from harness.launch import finish, on_ranks
+from matplotlib.image import imread
+from paraview import simple
+
+OBSERVE = (Path(__file__).resolve().parents[2] / "examples/insitu/observe.py").read_text()
+SNAPSHOTS = 'simple.CreateExtractor("VTPD", simulation).Writer.FileName = "cube_{timestep}.vtpd"\n'
+
+
+def test_in_situ_equals_post_processing_and_memory_stays_flat(program, tmp_path):
+    (tmp_path / "script.py").write_text(OBSERVE + SNAPSHOTS)
+    options = ["--script", "script.py", "--steps", 500, "--columns", 16]
+    printed = finish(on_ranks(2, program("solar_mhd"), *options), cwd=tmp_path)
+    megabytes = [float(size) for size in re.findall(r"peak memory ([\d.]+) MB", printed)]
+    assert len(megabytes) == 5 and megabytes[-1] < 1.02 * megabytes[1]
+    assert imread(tmp_path / "in-situ_000500.png")[..., :3].std() > 0.05
+
+    earlier, later = (
+        simple.SondeContinuumImage(
+            Input=simple.OpenDataFile(str(tmp_path / f"cube_{step}.vtpd")),
+            PeriodicSides=1,
+            ComputeOpticalDepth=0,
+        )
+        for step in (450, 500)
+    )
+    intensity = fits.getdata(tmp_path / "continuum_000500.fits")
+    assert_close(intensity, run(later)["Intensity"][0], 1e-5)
+    assert intensity.std() > 0.02 * intensity.mean()
+
+    flow = simple.SondeCorrelationTracking(
+        Input=earlier, Next=later, PeriodicSides=1, WindowSigma=3, SearchRadius=4
+    )
+    displacement = np.moveaxis(fits.getdata(tmp_path / "flow_000500.fits", "Displacement"), 0, -1)
+    assert np.isfinite(displacement).mean() > 0.5
+    assert_close(displacement, run(flow)["Displacement"][0], 1e-5)
