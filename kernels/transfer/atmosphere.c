@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Resident nodes may take this much host memory, and this share of the caller's arrays. */
 static const double base_allowance = 96e6, allowance_per_input_byte = 0.4;
@@ -30,17 +31,25 @@ sonde_status sonde_atmosphere_create(sonde_context* context, const sonde_ray_gri
   }
   created->temperature_scale = (float)grid->temperature_scale;
   created->density_scale = (float)grid->density_scale;
+  created->velocity_scale = (float)grid->velocity_scale;
+  memcpy(created->vector_axes, grid->vector_axes, sizeof created->vector_axes);
   created->host_allowance = base_allowance;
   *atmosphere = created;
   return SONDE_OK;
 }
 
-static void release_block(ray_block* block) {
+static void release_bricks(ray_block* block) {
   for (int64_t i = 0; i < block->brick_count; ++i) {
     free(block->bricks[i].host_nodes);
     sonde_release_device_copy(&block->bricks[i].device_nodes);
   }
   free(block->bricks);
+  block->bricks = NULL;
+  block->brick_count = 0;
+}
+
+static void release_block(ray_block* block) {
+  release_bricks(block);
   free(block->patches);
 }
 
@@ -69,6 +78,15 @@ static sonde_status check_box(sonde_context* context, const ray_lattice* lattice
   return SONDE_OK;
 }
 
+static sonde_field in_lattice_order(const ray_lattice* lattice, const sonde_field* field) {
+  sonde_field ordered = *field;
+  for (int i = 0; i < 3; ++i) {
+    ordered.size[i] = field->size[lattice->axes[i].grid_axis];
+    ordered.stride[i] = field->stride[lattice->axes[i].grid_axis];
+  }
+  return ordered;
+}
+
 static sonde_status copy_patches(sonde_context* context, const ray_lattice* lattice,
                                  const sonde_plasma_patch* patches, ray_block* block) {
   block->patches = sonde_allocate(context, block->patch_count, sizeof *patches);
@@ -79,32 +97,36 @@ static sonde_status copy_patches(sonde_context* context, const ray_lattice* latt
     SONDE_TRY(check_box(context, lattice, "patch", from->first, from->size));
     SONDE_TRY(sonde_check_inputs(context, "Temperature", &from->temperature, 1, from->size));
     SONDE_TRY(sonde_check_inputs(context, "Density", &from->density, 1, from->size));
+    SONDE_TRY(sonde_check_inputs(context, "Velocity", from->velocity, 3, from->size));
     sonde_plasma_patch* to = &block->patches[p];
     *to = *from;
     for (int i = 0; i < 3; ++i) {
       const int axis = lattice->axes[i].grid_axis;
       to->first[i] = from->first[axis];
-      to->size[i] = to->temperature.size[i] = to->density.size[i] = from->size[axis];
-      to->temperature.stride[i] = from->temperature.stride[axis];
-      to->density.stride[i] = from->density.stride[axis];
+      to->size[i] = from->size[axis];
     }
+    to->temperature = in_lattice_order(lattice, &from->temperature);
+    to->density = in_lattice_order(lattice, &from->density);
+    for (int i = 0; i < 3; ++i)
+      to->velocity[i] = in_lattice_order(lattice, &from->velocity[i]);
   }
   return SONDE_OK;
 }
 
-static sonde_status cut_bricks(sonde_context* context, ray_block* block) {
+static sonde_status cut_bricks(sonde_context* context, int floats, ray_block* block) {
   const int64_t* count = block->cells.count;
   if (sonde_sample_count(count) == 0)
     return SONDE_OK;
   /* Odd strides spread a column of cells over the cache's sets. */
   const int64_t row_stride = (count[0] + 1) | 1, level_stride = (row_stride * (count[1] + 1)) | 1;
-  const int64_t preferred_nodes = 4 << 20, most_levels = INT32_MAX / level_stride - 1;
+  const int64_t preferred_nodes = (8 << 20) / floats;
+  const int64_t most_levels = INT32_MAX / sonde_divide_up(floats, 4) / level_stride - 1;
   if (most_levels < 1)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "A block has %" PRId64 " samples on each level. Split it sideways.",
                       level_stride);
   /* Neighbouring bricks both hold the level between them, so very thin ones waste work. */
-  const int64_t fewest_levels = sonde_min(8, sonde_divide_up(count[VERTICAL], 16));
+  const int64_t fewest_levels = sonde_min(8, sonde_divide_up(count[VERTICAL], INT64_C(8) * floats));
   const int64_t levels =
       sonde_min(most_levels, sonde_max(preferred_nodes / level_stride, fewest_levels));
   const int64_t bricks = sonde_divide_up(count[VERTICAL], levels);
@@ -122,6 +144,20 @@ static sonde_status cut_bricks(sonde_context* context, ray_block* block) {
     brick->cells.first[VERTICAL] += from;
     brick->cells.count[VERTICAL] = to - from;
   }
+  return SONDE_OK;
+}
+
+sonde_status sonde_atmosphere_follow(sonde_context* context, sonde_atmosphere* atmosphere,
+                                     const node_recipe* recipe) {
+  if (recipe->identity != atmosphere->recipe.identity) {
+    for (int64_t i = 0; i < atmosphere->block_count; ++i)
+      release_bricks(&atmosphere->blocks[i]);
+    atmosphere->host_bytes = atmosphere->device_bytes = 0.0;
+  }
+  atmosphere->recipe = *recipe;
+  for (int64_t i = 0; i < atmosphere->block_count; ++i)
+    if (!atmosphere->blocks[i].bricks)
+      SONDE_TRY(cut_bricks(context, recipe->floats, &atmosphere->blocks[i]));
   return SONDE_OK;
 }
 
@@ -159,8 +195,6 @@ sonde_status sonde_atmosphere_add_block(sonde_context* context, sonde_atmosphere
   }
   sonde_status status = copy_patches(context, lattice, patches, &block);
   if (status == SONDE_OK)
-    status = cut_bricks(context, &block);
-  if (status == SONDE_OK)
     status = append_block(context, atmosphere, &block);
   if (status != SONDE_OK) {
     release_block(&block);
@@ -170,7 +204,8 @@ sonde_status sonde_atmosphere_add_block(sonde_context* context, sonde_atmosphere
   atmosphere->owned_samples += samples;
   atmosphere->host_allowance +=
       allowance_per_input_byte * samples *
-      (bytes_per_sample(&patches->temperature) + bytes_per_sample(&patches->density));
+      (bytes_per_sample(&patches->temperature) + bytes_per_sample(&patches->density) +
+       3.0 * bytes_per_sample(patches->velocity));
   return SONDE_OK;
 }
 
@@ -187,15 +222,11 @@ sonde_status sonde_atmosphere_add_whole(sonde_context* context, sonde_atmosphere
   return sonde_atmosphere_add_block(context, atmosphere, whole.first, whole.size, &whole, 1);
 }
 
-static float* allocate_nodes(sonde_context* context, int64_t count) {
-  return sonde_allocate(context, count, 2 * sizeof(float));
-}
-
 static float* spare_nodes(sonde_context* context, sonde_atmosphere* atmosphere, int64_t count) {
-  if (atmosphere->spare_count < count) {
+  if (atmosphere->spare_floats < count) {
     free(atmosphere->spare_nodes);
-    atmosphere->spare_nodes = allocate_nodes(context, count);
-    atmosphere->spare_count = atmosphere->spare_nodes ? count : 0;
+    atmosphere->spare_nodes = sonde_allocate(context, count, sizeof(float));
+    atmosphere->spare_floats = atmosphere->spare_nodes ? count : 0;
   }
   return atmosphere->spare_nodes;
 }
@@ -206,10 +237,11 @@ sonde_status sonde_brick_nodes(sonde_context* context, sonde_atmosphere* atmosph
   *nodes = brick->host_nodes;
   if (*nodes)
     return SONDE_OK;
-  const double bytes = (double)brick->node_count * 2 * sizeof(float);
-  const bool stays = may_stay && bytes <= atmosphere->host_allowance;
-  float* packed = stays ? allocate_nodes(context, brick->node_count)
-                        : spare_nodes(context, atmosphere, brick->node_count);
+  const int64_t floats = sonde_brick_floats(atmosphere, brick);
+  const double bytes = (double)floats * sizeof(float);
+  const bool stays = may_stay && atmosphere->host_bytes + bytes <= atmosphere->host_allowance;
+  float* packed = stays ? sonde_allocate(context, floats, sizeof(float))
+                        : spare_nodes(context, atmosphere, floats);
   if (!packed)
     return SONDE_ERROR_MEMORY;
   sonde_status status =
@@ -226,7 +258,7 @@ sonde_status sonde_brick_nodes(sonde_context* context, sonde_atmosphere* atmosph
   }
   if (stays) {
     brick->host_nodes = packed;
-    atmosphere->host_allowance -= bytes;
+    atmosphere->host_bytes += bytes;
   }
   brick->surveyed = true;
   *nodes = packed;
@@ -247,10 +279,10 @@ void sonde_atmosphere_warn(sonde_context* context, const sonde_atmosphere* atmos
   if (all.hottest > 0.0F && all.hottest < 1000.0F)
     sonde_warn(context, "The temperatures stay below 1000 K, so they seem to be in code units. Set "
                         "TemperatureScale to the number of K in one unit.");
-  else if (all.densest > logf(0.3F))
+  else if (all.densest > 0.3F)
     sonde_warn(context, "Densities exceed 0.3 g/cm^3, so they seem to be in other units. Set "
                         "DensityScale to the number of g/cm^3 in one unit.");
   else if (all.unusable)
-    sonde_warn(context, "Some temperatures or densities are not finite, negative, or at 0 K. The "
+    sonde_warn(context, "Some samples are not finite, negative, or at 0 K. The "
                         "pixels whose rays meet them hold NaN, and 0 in Valid.");
 }

@@ -9,9 +9,28 @@
 extern "C" {
 #endif
 
-/* A node is two floats: temperature (K) and ln(density / (g/cm^3)). An unusable sample has this
- * temperature. Unlike NaN it vanishes with its weight, so it spoils only the rays that touch it. */
-#define UNUSABLE_TEMPERATURE (-1e30F)
+/* The first float of an unusable sample's node. Unlike NaN it vanishes with its weight, so it
+ * spoils only the rays that touch it. */
+#define UNUSABLE_NODE (-1e30F)
+
+/* Samples in K, g/cm^3 and km/s, padded to whole vectors. An unusable one has the temperature
+ * UNUSABLE_NODE, no density and a finite velocity. */
+typedef struct plasma_row {
+  float *temperature, *density, *velocity[3];
+  int64_t count;
+} plasma_row;
+
+/* Writes the row's nodes, and may overwrite the row. */
+typedef void node_maker(const void* recipe_data, const plasma_row* row, float* nodes);
+
+/* What a stage wants to find in a node. */
+typedef struct node_recipe {
+  int floats;
+  bool needs_velocity;
+  node_maker* make;
+  const void* data;
+  uint64_t identity; /* recipes that share it give the same nodes */
+} node_recipe;
 
 /* GPU memory that a plan keeps. The CUDA library fills it in. */
 typedef struct device_copy {
@@ -28,7 +47,7 @@ static inline void sonde_release_device_copy(device_copy* copy) {
 
 /* What packing found among the nodes. */
 typedef struct plasma_survey {
-  float hottest, densest; /* K, and ln(g/cm^3) */
+  float hottest, densest; /* K and g/cm^3 */
   bool unusable;
   bool missing; /* no patch holds some node */
 } plasma_survey;
@@ -55,21 +74,34 @@ typedef struct ray_block {
   sonde_plasma_patch* patches; /* with their axes in the lattice's order */
   int64_t patch_count;
   ray_brick* bricks;
-  int64_t brick_count; /* 0 if the block has no cells */
+  int64_t brick_count; /* 0 if the block has no cells, or no recipe yet */
 } ray_block;
 
 struct sonde_atmosphere {
   ray_lattice lattice;
-  float temperature_scale, density_scale;
+  float temperature_scale, density_scale, velocity_scale;
+  double vector_axes[3][3];
+  node_recipe recipe;
   ray_block* blocks;
   int64_t block_count;
   double owned_samples;
 
-  double host_allowance;                 /* bytes that may yet stay resident */
-  double device_bytes, device_allowance; /* that are resident on the GPU, and that may be */
-  float* spare_nodes;                    /* for a brick that is not resident on the host */
-  int64_t spare_count;
+  /* What is resident, and what may be. */
+  double host_bytes, host_allowance;
+  double device_bytes, device_allowance;
+  float* spare_nodes; /* for a brick that is not resident on the host */
+  int64_t spare_floats;
 };
+
+/* Cuts the blocks into bricks for this recipe. Resident nodes of another are dropped. */
+sonde_status sonde_atmosphere_follow(sonde_context* context, sonde_atmosphere* atmosphere,
+                                     const node_recipe* recipe);
+
+/* With some to spare, since a gather may read past the last node. */
+static inline int64_t sonde_brick_floats(const sonde_atmosphere* atmosphere,
+                                         const ray_brick* brick) {
+  return brick->node_count * atmosphere->recipe.floats + 4;
+}
 
 /* The brick's nodes in host memory. Unless they are resident they last until the next call. */
 SONDE_INTERNAL sonde_status sonde_brick_nodes(sonde_context* context, sonde_atmosphere* atmosphere,

@@ -3,7 +3,7 @@
 #define SONDE_TRANSFER_BRICKS_CUH
 
 #include "core/cuda/session.cuh"
-#include "transfer/course.h"
+#include "transfer/ray_job.h"
 
 #include <optional>
 
@@ -36,7 +36,7 @@ public:
                const float* origins)
       : cells_(gpu, sonde_course_length(&camera, &brick)) {
     std::vector<course_cell> cells(static_cast<size_t>(sonde_course_length(&camera, &brick)));
-    course_ = sonde_course_plan(&camera, &block, &brick, cells.data());
+    course_ = sonde_course_plan(&camera, atmosphere.recipe.floats, &block, &brick, cells.data());
     gpu.upload_bytes(cells.data(), static_cast<int64_t>(cells.size() * sizeof(course_cell)),
                      cells_.get());
     course_.cells = cells_.get();
@@ -54,7 +54,8 @@ private:
                     const ray_block& block, ray_brick& brick) {
     const float* nodes = nullptr;
     gpu.check(sonde_brick_nodes(context, &atmosphere, &block, &brick, false, &nodes));
-    const int64_t bytes = brick.node_count * 2 * static_cast<int64_t>(sizeof(float));
+    const int64_t floats = sonde_brick_floats(&atmosphere, &brick);
+    const int64_t bytes = floats * static_cast<int64_t>(sizeof(float));
     if (brick.device_nodes.memory) { // on another GPU
       sonde_release_device_copy(&brick.device_nodes);
       atmosphere.device_bytes -= static_cast<double>(bytes);
@@ -64,7 +65,7 @@ private:
       atmosphere.device_allowance = 0.75 * static_cast<double>(gpu.available_bytes());
     const double total = atmosphere.device_bytes + static_cast<double>(bytes);
     if (total > atmosphere.device_allowance || 4 * bytes > gpu.available_bytes())
-      return passing_.emplace(gpu, nodes, 2 * brick.node_count).get();
+      return passing_.emplace(gpu, nodes, floats).get();
     make_resident(gpu, nodes, bytes, brick.device_nodes);
     atmosphere.device_bytes = total;
     return static_cast<const float*>(brick.device_nodes.memory);
@@ -74,6 +75,30 @@ private:
   std::optional<Array<float>> passing_;
   ray_course course_{};
 };
+
+constexpr int ray_threads_per_block = 128;
+
+// Launches `kernel` for each brick in turn, with one thread a segment.
+template <class Optics, class Record, class OpticsFor>
+void cross_bricks(sonde_context* context, Session& gpu, const ray_job& job,
+                  void (*kernel)(ray_course, Optics, Record*, int64_t), OpticsFor optics_for) {
+  const ray_camera& camera = *job.camera;
+  const Array<float> origins(gpu, camera.columns,
+                             3 * (camera.frame.size[0] + camera.frame.size[1]));
+  const Array<Record> records(gpu, static_cast<const Record*>(job.records), job.count);
+  for (int64_t step = 0; step < job.block->brick_count; ++step) {
+    ray_brick& brick = *sonde_brick_in_turn(&camera, job.block, step);
+    sonde_brick_progress(context, &job, step, 0.0, 1.0);
+    gpu.progress(0.0);
+    const DeviceCourse course(context, gpu, *job.atmosphere, *job.block, brick, camera,
+                              origins.get());
+    gpu.timed([&] {
+      kernel<<<blocks_for(job.count, ray_threads_per_block), ray_threads_per_block, 0,
+               gpu.stream()>>>(course.get(), optics_for(brick), records.get(), job.count);
+    });
+  }
+  gpu.download_bytes(records.get(), job.count * static_cast<int64_t>(sizeof(Record)), job.records);
+}
 
 } // namespace sonde::cuda
 

@@ -52,8 +52,8 @@ static void place_origins(ray_camera* camera, int axis_number, double middle,
   }
 }
 
-static void find_periods(ray_camera* camera, int axis_number, double middle,
-                         const double steps[2]) {
+static sonde_status find_periods(sonde_context* context, ray_camera* camera, int axis_number,
+                                 double middle, const double steps[2]) {
   const ray_axis* axes = camera->lattice->axes;
   const double length = sonde_axis_length(&axes[axis_number]);
   const double drift = (double)camera->direction[axis_number] * (double)camera->inverse[VERTICAL];
@@ -61,8 +61,15 @@ static void find_periods(ray_camera* camera, int axis_number, double middle,
                        0.5 * (fabs(steps[0]) * (double)camera->frame.size[0] +
                               fabs(steps[1]) * (double)camera->frame.size[1]);
   const double safe_reach = 1.001 * reach + 0.001 * length;
+  const double most_cells = 1 << 25;
+  if (safe_reach / length * (double)axes[axis_number].cells > most_cells)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "The image would span %.3g periods of the grid. Check PixelSize and "
+                      "LengthScale.",
+                      2.0 * reach / length);
   camera->first_period[axis_number] = (int64_t)floor((middle - safe_reach) / length);
   camera->last_period[axis_number] = (int64_t)floor((middle + safe_reach) / length);
+  return SONDE_OK;
 }
 
 sonde_status sonde_camera_build(sonde_context* context, const ray_lattice* lattice,
@@ -94,7 +101,7 @@ sonde_status sonde_camera_build(sonde_context* context, const ray_lattice* latti
                                 steps[i][1] - slide * steps[plane][1]};
     place_origins(camera, i, middle, in_plane);
     if (axis->periodic)
-      find_periods(camera, i, middle, in_plane);
+      SONDE_TRY(find_periods(context, camera, i, middle, in_plane));
   }
   return SONDE_OK;
 }

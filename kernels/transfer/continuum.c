@@ -2,7 +2,7 @@
 #include "transfer/continuum_composite.h"
 #include "transfer/continuum_job.h"
 #include "transfer/gas.h"
-#include "transfer/segments.h"
+#include "transfer/tracer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -16,23 +16,10 @@ struct sonde_continuum {
 
 /* What the passes of one call share. */
 typedef struct tracer {
-  sonde_context* context;
+  ray_tracer rays;
   sonde_continuum* plan;
-  sonde_atmosphere* atmosphere;
-  ray_camera camera;
   continuum_optics optics;
-  continuum_driver* driver;
 } tracer;
-
-/* A part of the progress bar. */
-typedef struct span {
-  double from, to;
-} span;
-
-static span part_of(span whole, double from, double to) {
-  return (span){whole.from + from * (whole.to - whole.from),
-                whole.from + to * (whole.to - whole.from)};
-}
 
 sonde_continuum_parameters sonde_continuum_defaults(void) {
   return (sonde_continuum_parameters){.wavelength = 5000.0, .refinement = 1.0};
@@ -70,17 +57,12 @@ static sonde_status prepare_table(sonde_context* context, sonde_continuum* plan,
   return SONDE_OK;
 }
 
-static double grid_samples(const sonde_atmosphere* atmosphere) {
-  const ray_axis* axes = atmosphere->lattice.axes;
-  return (double)(axes[0].samples * axes[1].samples * axes[2].samples);
-}
-
 /* Release the tracer's camera whatever the status. */
 static sonde_status prepare(tracer* self, const sonde_view* view,
                             const sonde_continuum_parameters* parameters) {
-  sonde_context* context = self->context;
+  sonde_context* context = self->rays.context;
   SONDE_TRY(sonde_begin(context));
-  if (!self->plan || !self->atmosphere || !parameters)
+  if (!self->plan || !self->rays.atmosphere || !parameters)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The plan, the atmosphere or the parameters are NULL. Pass all three.");
   SONDE_TRY(sonde_check_wavelength(context, parameters->wavelength));
@@ -88,15 +70,13 @@ static sonde_status prepare(tracer* self, const sonde_view* view,
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "Refinement is %g. Give a factor from 0.1 to 32; 1 is the default.",
                       parameters->refinement);
-  SONDE_TRY(sonde_camera_build(context, &self->atmosphere->lattice, view, &self->camera));
-
-  const double seconds_per_cell = 6e-9;
-  const int64_t* size = self->camera.frame.size;
-  const double cells = (double)(size[0] * size[1]) * sonde_camera_cells_per_ray(&self->camera) *
-                       self->atmosphere->owned_samples / grid_samples(self->atmosphere);
+  const node_recipe plasma = {
+      .floats = 2, .make = SONDE_CPU_DRIVER(context, sonde_make_plasma_nodes_f32), .identity = 1};
+  const double seconds_per_cell = 12e-9;
   bool on_gpu;
-  SONDE_TRY(sonde_choose_backend(context, seconds_per_cell * cells, &on_gpu));
-  self->driver = SONDE_DRIVER(context, on_gpu, continuum_driver, sonde_continuum_f32);
+  SONDE_TRY(sonde_tracer_prepare(&self->rays, view, &plasma, seconds_per_cell, &on_gpu));
+  self->rays.driver = SONDE_DRIVER(context, on_gpu, ray_driver, sonde_continuum_f32);
+  self->rays.segments = &self->plan->segments;
 
   SONDE_TRY(prepare_table(context, self->plan, parameters->wavelength));
   const double wavelength = sonde_vacuum_wavelength(parameters->wavelength);
@@ -108,41 +88,20 @@ static sonde_status prepare(tracer* self, const sonde_view* view,
   return SONDE_OK;
 }
 
-static sonde_status walk_block(const tracer* self, sonde_continuum_segment* segments, int64_t count,
-                               float dark_depth, float last_depth, span progress) {
-  continuum_job job = {.atmosphere = self->atmosphere,
-                       .block = &self->atmosphere->blocks[segments->segment.block],
-                       .camera = &self->camera,
-                       .optics = self->optics,
-                       .device_table = &self->plan->device_table,
-                       .segments = segments,
-                       .count = count,
-                       .progress_from = progress.from,
-                       .progress_to = progress.to};
+static continuum_job job_to_depths(const tracer* self, float dark_depth, float last_depth) {
+  continuum_job job = {self->optics, &self->plan->device_table};
   job.optics.dark_depth = dark_depth;
   job.optics.last_depth = last_depth;
-  return self->driver(self->context, &job);
+  return job;
 }
 
 /* Fills the plan's segments. */
 static sonde_status trace_window(const tracer* self, const sonde_pixel_window* window,
-                                 bool whole_depth, span progress) {
+                                 bool whole_depth, progress_span progress) {
   const sonde_continuum_segment blank = {.tau1_height = NAN};
-  const double blocks = (double)self->atmosphere->block_count;
-  segment_list* list = &self->plan->segments;
-  list->count = 0;
-  for (int32_t block = 0; block < self->atmosphere->block_count; ++block) {
-    const span share = part_of(progress, block / blocks, (block + 1) / blocks);
-    const int64_t first = list->count;
-    sonde_progress_span(self->context, share.from, share.from);
-    SONDE_TRY(sonde_cut_segments(self->context, &self->camera, self->atmosphere, block, window,
-                                 &blank, list));
-    if (list->count > first)
-      SONDE_TRY(walk_block(self, (sonde_continuum_segment*)list->records + first,
-                           list->count - first, OPAQUE_DEPTH, whole_depth ? INFINITY : OPAQUE_DEPTH,
-                           share));
-  }
-  return SONDE_OK;
+  const continuum_job job =
+      job_to_depths(self, OPAQUE_DEPTH, whole_depth ? INFINITY : OPAQUE_DEPTH);
+  return sonde_trace_window(&self->rays, window, &blank, &job, progress);
 }
 
 static bool is_pending(const sonde_continuum_segment* record) {
@@ -151,9 +110,10 @@ static bool is_pending(const sonde_continuum_segment* record) {
 
 /* The answer should rounding leave the second walk just short of an optical depth of 1. */
 static float exit_height(const tracer* self, const sonde_segment* segment) {
-  const ray_lattice* lattice = &self->atmosphere->lattice;
-  const double position = (double)sonde_camera_origin(&self->camera, segment->pixel, VERTICAL) +
-                          (double)self->camera.direction[VERTICAL] * (double)segment->exit;
+  const ray_lattice* lattice = &self->rays.atmosphere->lattice;
+  const double position =
+      (double)sonde_camera_origin(&self->rays.camera, segment->pixel, VERTICAL) +
+      (double)self->rays.camera.direction[VERTICAL] * (double)segment->exit;
   return (float)(lattice->up *
                  (lattice->axes[VERTICAL].start + lattice->axes[VERTICAL].unit * position));
 }
@@ -161,8 +121,8 @@ static float exit_height(const tracer* self, const sonde_segment* segment) {
 /* Walks copies of the pending segments, block by block. `ends` counts them in each block. */
 static sonde_status locate_sorted(const tracer* self, sonde_continuum_segment* segments,
                                   int64_t count, int64_t* ends, sonde_continuum_segment* copies,
-                                  span progress) {
-  const int64_t blocks = self->atmosphere->block_count;
+                                  progress_span progress) {
+  const int64_t blocks = self->rays.atmosphere->block_count;
   for (int64_t block = 0, total = 0; block < blocks; ++block) {
     total += ends[block];
     ends[block] = total - ends[block];
@@ -172,12 +132,13 @@ static sonde_status locate_sorted(const tracer* self, sonde_continuum_segment* s
       segments[i].tau1_height = exit_height(self, &segments[i].segment);
       copies[ends[segments[i].segment.block]++] = segments[i];
     }
+  const continuum_job job = job_to_depths(self, 0.0F, 1.0F);
   for (int64_t block = 0; block < blocks; ++block) {
     const int64_t first = block > 0 ? ends[block - 1] : 0;
-    const span share =
-        part_of(progress, (double)block / (double)blocks, (double)(block + 1) / (double)blocks);
+    const progress_span share = sonde_part_of(progress, (double)block / (double)blocks,
+                                              (double)(block + 1) / (double)blocks);
     if (ends[block] > first)
-      SONDE_TRY(walk_block(self, copies + first, ends[block] - first, 0.0F, 1.0F, share));
+      SONDE_TRY(sonde_walk_segments(&self->rays, copies + first, ends[block] - first, &job, share));
   }
   for (int64_t i = count - 1; i >= 0; --i)
     if (is_pending(&segments[i]))
@@ -186,26 +147,26 @@ static sonde_status locate_sorted(const tracer* self, sonde_continuum_segment* s
 }
 
 static bool belongs(const tracer* self, const sonde_segment* segment) {
-  const int64_t* size = self->camera.frame.size;
-  return segment->block >= 0 && segment->block < self->atmosphere->block_count &&
+  const int64_t* size = self->rays.camera.frame.size;
+  return segment->block >= 0 && segment->block < self->rays.atmosphere->block_count &&
          segment->pixel[0] >= 0 && segment->pixel[0] < size[0] && segment->pixel[1] >= 0 &&
          segment->pixel[1] < size[1] && isfinite(segment->entry) && isfinite(segment->exit);
 }
 
 static sonde_status locate_pending(const tracer* self, sonde_continuum_segment* segments,
-                                   int64_t count, span progress) {
+                                   int64_t count, progress_span progress) {
   int64_t pending = 0;
   for (int64_t i = 0; i < count; ++i) {
     if (is_pending(&segments[i]) && !belongs(self, &segments[i].segment))
-      return sonde_fail(self->context, SONDE_ERROR_ARGUMENT,
+      return sonde_fail(self->rays.context, SONDE_ERROR_ARGUMENT,
                         "Segment %" PRId64 " is not of this atmosphere and view. Send each back "
                         "to where it was traced.",
                         i);
     pending += is_pending(&segments[i]);
   }
-  const int64_t blocks = self->atmosphere->block_count;
-  int64_t* ends = sonde_allocate(self->context, blocks, sizeof *ends);
-  sonde_continuum_segment* copies = sonde_allocate(self->context, pending, sizeof *copies);
+  const int64_t blocks = self->rays.atmosphere->block_count;
+  int64_t* ends = sonde_allocate(self->rays.context, blocks, sizeof *ends);
+  sonde_continuum_segment* copies = sonde_allocate(self->rays.context, pending, sizeof *copies);
   sonde_status status = SONDE_ERROR_MEMORY;
   if (ends && copies) {
     for (int64_t block = 0; block < blocks; ++block)
@@ -221,23 +182,26 @@ static sonde_status locate_pending(const tracer* self, sonde_continuum_segment* 
 }
 
 static sonde_status image_band(const tracer* self, const sonde_pixel_window* band,
-                               const sonde_continuum_outputs* whole, span progress, bool* thick) {
+                               const sonde_continuum_outputs* whole, progress_span progress,
+                               bool* thick) {
   const int64_t first[3] = {0, band->first[1], 0}, size[3] = {band->size[0], band->size[1], 1};
   const sonde_continuum_outputs outputs = {sonde_field_window(&whole->intensity, first, size),
                                            sonde_field_window(&whole->optical_depth, first, size),
                                            sonde_field_window(&whole->tau1_height, first, size),
                                            sonde_field_window(&whole->valid, first, size)};
-  const span tracing = part_of(progress, 0.0, self->atmosphere->block_count > 1 ? 0.8 : 1.0);
+  const progress_span tracing =
+      sonde_part_of(progress, 0.0, self->rays.atmosphere->block_count > 1 ? 0.8 : 1.0);
   SONDE_TRY(trace_window(self, band, outputs.optical_depth.data != NULL, tracing));
   sonde_continuum_segment* segments = self->plan->segments.records;
   const int64_t count = self->plan->segments.count;
   composite_findings findings;
-  sonde_progress_span(self->context, tracing.to, tracing.to);
-  SONDE_TRY(sonde_composite_checked(self->context, band, segments, count, &outputs, &findings));
+  sonde_progress_span(self->rays.context, tracing.to, tracing.to);
+  SONDE_TRY(
+      sonde_composite_checked(self->rays.context, band, segments, count, &outputs, &findings));
   *thick |= findings.thick;
   if (!findings.pending)
     return SONDE_OK;
-  SONDE_TRY(locate_pending(self, segments, count, (span){tracing.to, progress.to}));
+  SONDE_TRY(locate_pending(self, segments, count, (progress_span){tracing.to, progress.to}));
   for (int64_t i = 0; i < count; ++i) {
     const int32_t* pixel = segments[i].segment.pixel;
     if (is_pending(&segments[i]))
@@ -248,27 +212,18 @@ static sonde_status image_band(const tracer* self, const sonde_pixel_window* ban
 }
 
 static sonde_status image_in_bands(const tracer* self, const sonde_continuum_outputs* outputs) {
-  const int64_t* size = self->camera.frame.size;
-  SONDE_TRY(sonde_check_continuum_outputs(self->context, outputs, size));
-  if (self->atmosphere->owned_samples != grid_samples(self->atmosphere))
-    return sonde_fail(self->context, SONDE_ERROR_ARGUMENT,
-                      "The blocks own %.0f samples, and the grid has %.0f. Add each sample once.",
-                      self->atmosphere->owned_samples, grid_samples(self->atmosphere));
-  /* Bands of rows bound the segments' memory. A ray meets about the cube root of the blocks. */
-  const double most_segments = 1.25e6;
-  const double pixels = most_segments / cbrt((double)self->atmosphere->block_count);
-  const int64_t rows = sonde_max(1, (int64_t)pixels / size[0]);
+  const int64_t* size = self->rays.camera.frame.size;
+  SONDE_TRY(sonde_check_continuum_outputs(self->rays.context, outputs, size));
+  SONDE_TRY(sonde_check_whole(&self->rays));
   bool thick = false;
-  for (int64_t row = 0; row < size[1]; row += rows) {
-    const sonde_pixel_window band = {{0, row}, {size[0], sonde_min(rows, size[1] - row)}};
-    const span progress = {(double)row / (double)size[1],
-                           (double)(row + band.size[1]) / (double)size[1]};
+  sonde_pixel_window band = {0};
+  for (progress_span progress; sonde_next_band(&self->rays, &band, &progress);)
     SONDE_TRY(image_band(self, &band, outputs, progress, &thick));
-  }
   if (!thick)
-    sonde_warn(self->context, "No ray reaches an optical depth of 1, so the image shows the "
-                              "grid's bottom. Check LengthScale, DensityScale and VerticalAxis.");
-  sonde_atmosphere_warn(self->context, self->atmosphere);
+    sonde_warn(self->rays.context,
+               "No ray reaches an optical depth of 1, so the image shows the "
+               "grid's bottom. Check LengthScale, DensityScale and VerticalAxis.");
+  sonde_atmosphere_warn(self->rays.context, self->rays.atmosphere);
   return SONDE_OK;
 }
 
@@ -276,11 +231,11 @@ sonde_status sonde_continuum_image(sonde_context* context, sonde_continuum* plan
                                    sonde_atmosphere* atmosphere, const sonde_view* view,
                                    const sonde_continuum_parameters* parameters,
                                    const sonde_continuum_outputs* outputs) {
-  tracer self = {.context = context, .plan = plan, .atmosphere = atmosphere};
+  tracer self = {.rays = {.context = context, .atmosphere = atmosphere}, .plan = plan};
   sonde_status status = prepare(&self, view, parameters);
   if (status == SONDE_OK)
     status = image_in_bands(&self, outputs);
-  sonde_camera_release(&self.camera);
+  sonde_camera_release(&self.rays.camera);
   return status;
 }
 
@@ -295,13 +250,13 @@ sonde_status sonde_continuum_trace(sonde_context* context, sonde_continuum* plan
                       "There is no place for the segments or their count. Pass both addresses.");
   *segments = NULL;
   *count = 0;
-  tracer self = {.context = context, .plan = plan, .atmosphere = atmosphere};
+  tracer self = {.rays = {.context = context, .atmosphere = atmosphere}, .plan = plan};
   sonde_status status = prepare(&self, view, parameters);
   if (status == SONDE_OK)
-    status = sonde_check_window(context, window, self.camera.frame.size);
+    status = sonde_check_window(context, window, self.rays.camera.frame.size);
   if (status == SONDE_OK)
-    status = trace_window(&self, window, whole_depth, (span){0.0, 1.0});
-  sonde_camera_release(&self.camera);
+    status = trace_window(&self, window, whole_depth, (progress_span){0.0, 1.0});
+  sonde_camera_release(&self.rays.camera);
   SONDE_TRY(status);
   *segments = plan->segments.records;
   *count = plan->segments.count;
@@ -313,13 +268,13 @@ sonde_status sonde_continuum_locate(sonde_context* context, sonde_continuum* pla
                                     sonde_atmosphere* atmosphere, const sonde_view* view,
                                     const sonde_continuum_parameters* parameters,
                                     sonde_continuum_segment* segments, int64_t count) {
-  tracer self = {.context = context, .plan = plan, .atmosphere = atmosphere};
+  tracer self = {.rays = {.context = context, .atmosphere = atmosphere}, .plan = plan};
   sonde_status status = prepare(&self, view, parameters);
   if (status == SONDE_OK && (count < 0 || (count > 0 && !segments)))
     status = sonde_fail(context, SONDE_ERROR_ARGUMENT,
                         "The segments are NULL, or their count is negative. Pass those received.");
   if (status == SONDE_OK)
-    status = locate_pending(&self, segments, count, (span){0.0, 1.0});
-  sonde_camera_release(&self.camera);
+    status = locate_pending(&self, segments, count, (progress_span){0.0, 1.0});
+  sonde_camera_release(&self.rays.camera);
   return status;
 }

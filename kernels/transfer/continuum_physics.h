@@ -34,7 +34,7 @@ LANE_FUNCTION void add_carefully(careful_sum* sum, lane term) {
 LANE_FUNCTION continuum_sample take_sample(const continuum_optics* optics,
                                            const cell_corners* corners, const lane fractions[3],
                                            lane distance) {
-  const ray_plasma plasma = walk_interpolate(corners, fractions);
+  const ray_plasma plasma = plasma_at(corners, fractions);
   const continuum_sample sample = {distance, plasma, log_extinction_of(optics->table, plasma)};
   return sample;
 }
@@ -120,12 +120,7 @@ LANE_FUNCTION void take_step(const ray_course* course, const continuum_optics* o
   }
 }
 
-/* A segment on lanes. `grounded` is 1 or 0. */
-typedef struct continuum_rays {
-  lane origin[3];
-  lane entry, exit, grounded;
-  lane intensity, optical_depth, tau1_height;
-} continuum_rays;
+#define CONTINUUM_VALUE(name) offsetof(sonde_continuum_segment, name)
 
 /* Rays on their way through a brick. After enter_brick(), they cross each cell by read_cell(),
  * look_ahead(), look_up(), weigh_cell(), cross_cell() and next_cell(), until none is active; then
@@ -133,6 +128,7 @@ typedef struct continuum_rays {
 typedef struct continuum_walker {
   ray_walk walk;
   lane_mask entered;
+  lane ground; /* the distance at which the segment ends on the bottom, or NaN */
   continuum_light light;
   cell_corners corners;
   continuum_sample near, last; /* where the ray is, and where it leaves the cell */
@@ -142,30 +138,34 @@ typedef struct continuum_walker {
 
 /* False if none of the rays has anything to do here. */
 LANE_FUNCTION bool enter_brick(const ray_course* course, const continuum_optics* optics,
-                               const continuum_rays* rays, continuum_walker* self) {
+                               const record_run* records, continuum_walker* self) {
+  const ray_segments segments = walk_load_segments(course, records);
+  const lane depth = walk_load_value(records, CONTINUUM_VALUE(optical_depth));
   ray_walk* walk = &self->walk;
-  walk_clip(course, rays->origin, rays->entry, rays->exit, walk);
+  walk_clip(course, &segments, walk);
+  self->ground = lane_select(lane_greater(segments.grounded, lane_splat(REAL(0))), segments.exit,
+                             lane_splat(REAL(NAN)));
   self->entered = walk->active =
-      lane_and(walk->active, lane_less(rays->optical_depth, lane_splat(optics->last_depth)));
+      lane_and(walk->active, lane_less(depth, lane_splat(optics->last_depth)));
   if (!lane_any(self->entered))
     return false;
   lane fractions[3];
   walk_start(course, walk, fractions);
-  walk_read_corners(course, walk, &self->corners);
+  read_corners(course, walk, &self->corners);
   self->near = take_sample(optics, &self->corners, fractions, walk->distance);
   continuum_light* light = &self->light;
-  light->intensity.value = rays->intensity;
-  light->depth.value = rays->optical_depth;
+  light->intensity.value = walk_load_value(records, CONTINUUM_VALUE(intensity));
+  light->depth.value = depth;
   light->intensity.excess = light->depth.excess = lane_splat(REAL(0));
-  light->tau1_height = rays->tau1_height;
-  light->transmission = lane_exp(-rays->optical_depth);
+  light->tau1_height = walk_load_value(records, CONTINUUM_VALUE(tau1_height));
+  light->transmission = lane_exp(-depth);
   light->source = source_at(optics, &self->near);
   light->coldest = self->near.plasma.temperature;
   return true;
 }
 
 LANE_FUNCTION void read_cell(const ray_course* course, continuum_walker* self) {
-  walk_read_corners(course, &self->walk, &self->corners);
+  read_corners(course, &self->walk, &self->corners);
 }
 
 LANE_FUNCTION void look_ahead(const ray_course* course, continuum_walker* self) {
@@ -173,9 +173,9 @@ LANE_FUNCTION void look_ahead(const ray_course* course, continuum_walker* self) 
   lane fractions[3];
   self->last.distance = walk_next_distance(walk);
   walk_exit_fractions(course, walk, self->last.distance, fractions);
-  self->last.plasma = walk_interpolate(&self->corners, fractions);
+  self->last.plasma = plasma_at(&self->corners, fractions);
   walk_fractions(walk, REAL(0.5) * (self->near.distance + self->last.distance), fractions);
-  self->middle = walk_interpolate(&self->corners, fractions);
+  self->middle = plasma_at(&self->corners, fractions);
 }
 
 LANE_FUNCTION void look_up(const continuum_optics* optics, continuum_walker* self) {
@@ -220,19 +220,18 @@ LANE_FUNCTION bool next_cell(const ray_course* course, const continuum_optics* o
   return lane_any(walk->active);
 }
 
-LANE_FUNCTION void leave_brick(const continuum_walker* self, continuum_rays* rays) {
+LANE_FUNCTION void leave_brick(const continuum_walker* self, const record_run* records) {
   const continuum_light* light = &self->light;
   const lane zero = lane_splat(REAL(0));
   /* What enters from below the grid is B. */
-  const lane_mask lit =
-      lane_and(lane_greater(rays->grounded, zero), lane_equal(self->walk.distance, rays->exit));
-  const lane intensity =
-      light->intensity.value + lane_select(lit, light->transmission * light->source, zero);
-  const lane spoilt = lane_select(lane_less(light->coldest, zero), lane_splat(REAL(NAN)), zero);
-  rays->intensity = lane_select(self->entered, intensity + spoilt, rays->intensity);
-  rays->optical_depth =
-      lane_select(self->entered, light->depth.value + spoilt, rays->optical_depth);
-  rays->tau1_height = light->tau1_height;
+  const lane_mask lit = lane_and(self->entered, lane_equal(self->walk.distance, self->ground));
+  const lane spoilt = lane_select(lane_and(self->entered, lane_less(light->coldest, zero)),
+                                  lane_splat(REAL(NAN)), zero);
+  walk_store_value(records, CONTINUUM_VALUE(intensity),
+                   light->intensity.value + spoilt +
+                       lane_select(lit, light->transmission * light->source, zero));
+  walk_store_value(records, CONTINUUM_VALUE(optical_depth), light->depth.value + spoilt);
+  walk_store_value(records, CONTINUUM_VALUE(tau1_height), light->tau1_height);
 }
 
 #endif

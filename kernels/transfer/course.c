@@ -53,7 +53,7 @@ static int64_t nodes_ahead(const ray_camera* camera, const int64_t strides[3]) {
   return nodes;
 }
 
-ray_course sonde_course_plan(const ray_camera* camera, const ray_block* block,
+ray_course sonde_course_plan(const ray_camera* camera, int node_floats, const ray_block* block,
                              const ray_brick* brick, course_cell* cells) {
   const ray_axis* vertical = &camera->lattice->axes[VERTICAL];
   const int64_t level = brick->cells.first[VERTICAL];
@@ -68,6 +68,7 @@ ray_course sonde_course_plan(const ray_camera* camera, const ray_block* block,
                        .row_stride = (int32_t)brick->row_stride,
                        .level_stride = (int32_t)brick->level_stride,
                        .node_count = (int32_t)brick->node_count,
+                       .node_floats = node_floats,
                        .front = backwards ? high : low,
                        .back = backwards ? low : high,
                        .height_per_cm = (float)(camera->lattice->up * vertical->unit),

@@ -23,7 +23,7 @@ typedef struct ray_course {
   const course_cell* cells;
   const float *columns, *rows; /* as in the camera */
   int32_t first[3], count[3];  /* each axis' part of `cells` */
-  int32_t row_stride, level_stride, node_count;
+  int32_t row_stride, level_stride, node_count, node_floats;
   int64_t nodes_ahead; /* from a cell to one that its ray meets a little later */
   float direction[3], inverse[3];
   float front, back;                 /* the brick's two levels; infinite at its block's own */
@@ -40,8 +40,9 @@ static inline ray_brick* sonde_brick_in_turn(const ray_camera* camera, const ray
 SONDE_INTERNAL int64_t sonde_course_length(const ray_camera* camera, const ray_brick* brick);
 
 /* All but the nodes. The course points to `cells` and into the camera. */
-SONDE_INTERNAL ray_course sonde_course_plan(const ray_camera* camera, const ray_block* block,
-                                            const ray_brick* brick, course_cell* cells);
+SONDE_INTERNAL ray_course sonde_course_plan(const ray_camera* camera, int node_floats,
+                                            const ray_block* block, const ray_brick* brick,
+                                            course_cell* cells);
 
 #ifdef __cplusplus
 }

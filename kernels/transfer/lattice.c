@@ -10,7 +10,9 @@ sonde_ray_grid sonde_ray_grid_defaults(void) {
   return (sonde_ray_grid){.vertical_axis = SONDE_UP_Z,
                           .length_scale = 1.0,
                           .temperature_scale = 1.0,
-                          .density_scale = 1.0};
+                          .density_scale = 1.0,
+                          .velocity_scale = 1.0,
+                          .vector_axes = {{1.0, 0.0, 0.0}, {0.0, 1.0, 0.0}, {0.0, 0.0, 1.0}}};
 }
 
 static sonde_status check_scale(sonde_context* context, const char* name, double scale,
@@ -60,6 +62,7 @@ static sonde_status check_grid(sonde_context* context, const sonde_ray_grid* gri
   SONDE_TRY(check_scale(context, "LengthScale", grid->length_scale, "cm"));
   SONDE_TRY(check_scale(context, "TemperatureScale", grid->temperature_scale, "K"));
   SONDE_TRY(check_scale(context, "DensityScale", grid->density_scale, "g/cm^3"));
+  SONDE_TRY(check_scale(context, "VelocityScale", grid->velocity_scale, "km/s"));
   for (int axis = 0; axis < 3; ++axis)
     SONDE_TRY(check_coordinates(context, grid, axis));
   return SONDE_OK;

@@ -3,7 +3,7 @@
 #define SONDE_TRANSFER_OPACITY_PHYSICS_H
 
 #include "transfer/opacity.h"
-#include "transfer/walk.h"
+#include "transfer/plasma_physics.h"
 
 /* ln(extinction / cm^-1). */
 LANE_FUNCTION lane log_extinction_of(const float* table, ray_plasma plasma) {

@@ -8,7 +8,8 @@
 /* One task packs one row on this many levels, which uses whole cache lines of an input whose
  * vertical is its fastest axis. */
 enum {
-  LEVELS_PER_TASK = 16
+  LEVELS_PER_TASK = 16,
+  MOST_FIELDS = 5
 };
 
 /* Nodes of a row that are consecutive samples. */
@@ -23,6 +24,7 @@ typedef struct pack_job {
   node_run runs[3]; /* the samples, and at either end perhaps one repeated */
   int run_count;
   int64_t padded_row;
+  int field_count; /* temperature, density and perhaps the velocity's three */
   float* nodes;
   plasma_survey* surveys;
 } pack_job;
@@ -32,7 +34,10 @@ static bool holds(const sonde_plasma_patch* patch, int axis, int64_t sample) {
 }
 
 static void read_row(const pack_job* job, const sonde_plasma_patch* patch, int64_t row,
-                     int64_t level, float* temperatures, float* densities, bool* found) {
+                     int64_t level, float* values, bool* found) {
+  const sonde_field* const fields[MOST_FIELDS] = {&patch->temperature, &patch->density,
+                                                  &patch->velocity[0], &patch->velocity[1],
+                                                  &patch->velocity[2]};
   const int64_t row_start =
       ((level - patch->first[2]) * patch->size[1] + row - patch->first[1]) * patch->size[0];
   for (int i = 0; i < job->run_count; ++i) {
@@ -43,45 +48,54 @@ static void read_row(const pack_job* job, const sonde_plasma_patch* patch, int64
     if (count <= 0)
       continue;
     const int64_t first = row_start + from - patch->first[0], at = run->node + from - run->sample;
-    sonde_field_read(&patch->temperature, first, count, SONDE_FLOAT32, temperatures + at);
-    sonde_field_read(&patch->density, first, count, SONDE_FLOAT32, densities + at);
+    for (int f = 0; f < job->field_count && f < MOST_FIELDS; ++f)
+      sonde_field_read(fields[f], first, count, SONDE_FLOAT32, values + f * job->padded_row + at);
     memset(found + at, true, (size_t)count);
   }
 }
 
-static void convert_row(const pack_job* job, float* temperatures, float* densities, float* nodes,
-                        plasma_survey* survey) {
-  const int64_t count = job->brick->cells.count[0] + 1;
-  for (int64_t i = count; i < job->padded_row; ++i) {
-    temperatures[i] = temperatures[0];
-    densities[i] = densities[0];
+/* Scales one vector of samples, and marks the unusable ones. */
+static inline lane_mask clean(const pack_job* job, const plasma_row* row, int64_t i) {
+  const sonde_atmosphere* scales = job->atmosphere;
+  const lane zero = {0}, absurd = lane_splat(1e12F);
+  const lane temperature = lane_load(row->temperature + i) * scales->temperature_scale;
+  const lane density = lane_load(row->density + i) * scales->density_scale;
+  const lane_mask gas = lane_and(lane_less(zero, temperature), lane_less_equal(zero, density));
+  const lane_mask empty = lane_and(lane_equal(zero, temperature), lane_equal(zero, density));
+  lane_mask usable = lane_and(lane_or(gas, empty),
+                              lane_and(lane_less(temperature, absurd), lane_less(density, absurd)));
+  for (int axis = 0; axis < 3 && row->velocity[axis]; ++axis) {
+    const lane velocity = lane_load(row->velocity[axis] + i) * scales->velocity_scale;
+    const lane_mask finite = lane_less(lane_abs(velocity), absurd);
+    lane_store(row->velocity[axis] + i, lane_select(finite, velocity, zero));
+    usable = lane_and(usable, finite);
   }
-  const lane zero = {0}, vacuum = lane_splat(1e-36F), absurd = lane_splat(1e12F);
+  lane_store(row->temperature + i, lane_select(usable, lane_max(temperature, lane_splat(1e-6F)),
+                                               lane_splat(UNUSABLE_NODE)));
+  lane_store(row->density + i, lane_select(usable, density, zero));
+  return usable;
+}
+
+static void convert_row(const pack_job* job, float* values, float* nodes, plasma_survey* survey) {
+  plasma_row row = {values, values + job->padded_row, {NULL}, job->brick->cells.count[0] + 1};
+  for (int f = 0; f < job->field_count && f < MOST_FIELDS; ++f) {
+    float* field = values + f * job->padded_row;
+    for (int64_t i = row.count; i < job->padded_row; ++i)
+      field[i] = field[0];
+    if (f >= 2)
+      row.velocity[f - 2] = field;
+  }
   lane hottest = lane_splat(survey->hottest), densest = lane_splat(survey->densest);
-  for (int64_t i = 0; i < count; i += LANE_COUNT) {
-    const lane temperature = lane_load(temperatures + i) * job->atmosphere->temperature_scale;
-    const lane density = lane_load(densities + i) * job->atmosphere->density_scale;
-    const lane_mask gas = lane_and(lane_less(zero, temperature), lane_less_equal(zero, density));
-    const lane_mask empty = lane_and(lane_equal(zero, temperature), lane_equal(zero, density));
-    const lane_mask usable = lane_and(
-        lane_or(gas, empty), lane_and(lane_less(temperature, absurd), lane_less(density, absurd)));
-    const lane node_temperature = lane_select(usable, lane_max(temperature, lane_splat(1e-6F)),
-                                              lane_splat(UNUSABLE_TEMPERATURE));
-    const lane log_density = lane_log(lane_select(usable, lane_max(density, vacuum), vacuum));
-    lane_store(temperatures + i, node_temperature);
-    lane_store(densities + i, log_density);
-    hottest = lane_max(hottest, node_temperature);
-    densest = lane_max(densest, log_density);
-    survey->unusable |= !lane_all(usable);
+  for (int64_t i = 0; i < row.count; i += LANE_COUNT) {
+    survey->unusable |= !lane_all(clean(job, &row, i));
+    hottest = lane_max(hottest, lane_load(row.temperature + i));
+    densest = lane_max(densest, lane_load(row.density + i));
   }
   for (int i = 0; i < LANE_COUNT; ++i) {
     survey->hottest = hottest[i] > survey->hottest ? hottest[i] : survey->hottest;
     survey->densest = densest[i] > survey->densest ? densest[i] : survey->densest;
   }
-  for (int64_t i = 0; i < count; ++i) {
-    nodes[2 * i] = temperatures[i];
-    nodes[2 * i + 1] = densities[i];
-  }
+  job->atmosphere->recipe.make(job->atmosphere->recipe.data, &row, nodes);
 }
 
 static void pack_rows(const void* data, int64_t task, void* scratch) {
@@ -92,8 +106,9 @@ static void pack_rows(const void* data, int64_t task, void* scratch) {
   const int64_t row = task % (cells->count[1] + 1), stride = job->padded_row;
   const int64_t first_level = task / (cells->count[1] + 1) * LEVELS_PER_TASK;
   const int64_t levels = sonde_min(LEVELS_PER_TASK, cells->count[2] + 1 - first_level);
-  float *temperatures = scratch, *densities = temperatures + LEVELS_PER_TASK * stride;
-  bool* found = (bool*)(densities + LEVELS_PER_TASK * stride);
+  const int64_t level_values = job->field_count * stride;
+  float* values = scratch;
+  bool* found = (bool*)(values + LEVELS_PER_TASK * level_values);
   memset(found, false, (size_t)(levels * stride));
 
   const int64_t sample_row = sonde_axis_sample(&axes[1], cells->first[1] + row);
@@ -102,8 +117,7 @@ static void pack_rows(const void* data, int64_t task, void* scratch) {
     for (int64_t k = 0; k < levels && holds(patch, 1, sample_row); ++k) {
       const int64_t level = sonde_axis_sample(&axes[2], cells->first[2] + first_level + k);
       if (holds(patch, 2, level))
-        read_row(job, patch, sample_row, level, temperatures + k * stride, densities + k * stride,
-                 found + k * stride);
+        read_row(job, patch, sample_row, level, values + k * level_values, found + k * stride);
     }
   }
   plasma_survey survey = {.hottest = -INFINITY, .densest = -INFINITY};
@@ -111,8 +125,8 @@ static void pack_rows(const void* data, int64_t task, void* scratch) {
     const int64_t node = (first_level + k) * brick->level_stride + row * brick->row_stride;
     survey.missing = memchr(found + k * stride, false, (size_t)cells->count[0] + 1) != NULL;
     if (!survey.missing)
-      convert_row(job, temperatures + k * stride, densities + k * stride, job->nodes + 2 * node,
-                  &survey);
+      convert_row(job, values + k * level_values,
+                  job->nodes + job->atmosphere->recipe.floats * node, &survey);
   }
   job->surveys[task] = survey;
 }
@@ -140,13 +154,14 @@ sonde_status SONDE_VARIANT(sonde_pack_brick)(sonde_context* context,
                   .block = block,
                   .brick = brick,
                   .padded_row = sonde_divide_up(count[0] + 1, LANE_COUNT) * LANE_COUNT,
+                  .field_count = atmosphere->recipe.needs_velocity ? MOST_FIELDS : 2,
                   .surveys = sonde_allocate(context, tasks, sizeof(plasma_survey))};
   if (!job.surveys)
     return SONDE_ERROR_MEMORY;
   job.nodes = nodes;
   find_runs(&job);
-  const size_t scratch_bytes =
-      (size_t)job.padded_row * LEVELS_PER_TASK * (2 * sizeof(float) + sizeof(bool));
+  const size_t scratch_bytes = (size_t)job.padded_row * LEVELS_PER_TASK *
+                               ((size_t)job.field_count * sizeof(float) + sizeof(bool));
   const sonde_status status = sonde_parallel_for(context, tasks, scratch_bytes, pack_rows, &job);
   plasma_survey* all = &brick->survey;
   *all = (plasma_survey){.hottest = -INFINITY, .densest = -INFINITY};

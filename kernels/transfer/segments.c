@@ -219,7 +219,7 @@ sonde_status sonde_cut_segments(sonde_context* context, const ray_camera* camera
                                 const sonde_atmosphere* atmosphere, int32_t block,
                                 const sonde_pixel_window* window, const void* blank,
                                 segment_list* list) {
-  if (atmosphere->blocks[block].brick_count == 0)
+  if (!atmosphere->blocks[block].bricks)
     return SONDE_OK;
   cut_job job = {.camera = camera,
                  .cells = &atmosphere->blocks[block].cells,

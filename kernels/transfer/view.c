@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+static const int64_t most_pixels = 1 << 24;
+
 sonde_view sonde_view_defaults(void) { return (sonde_view){.pivot_height = NAN}; }
 
 /* Exact at right angles, so that a view along an axis stays in its columns. */
@@ -58,7 +60,6 @@ static sonde_status check_ray_length(sonde_context* context, const ray_lattice* 
 }
 
 static sonde_status check_view(sonde_context* context, const sonde_view* view) {
-  const int64_t most_pixels = 1 << 24;
   if (!view)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The view is NULL. Describe it.");
   if (!isfinite(view->inclination) || !isfinite(view->azimuth))
@@ -91,8 +92,9 @@ static sonde_status find_centre(sonde_context* context, const ray_lattice* latti
 }
 
 /* The image covers the outline of the grid, or of one level where the grid has no sides. */
-static void fit_image_axis(const ray_lattice* lattice, int64_t resolution, const double centre[3],
-                           int image_axis, sonde_image_frame* frame) {
+static sonde_status fit_image_axis(sonde_context* context, const ray_lattice* lattice,
+                                   const sonde_view* view, const double centre[3], int image_axis,
+                                   sonde_image_frame* frame) {
   const double* direction = frame->axes[image_axis];
   const int untilted = (lattice->axes[VERTICAL].grid_axis + 1 + image_axis) % 3;
   double width = 0.0, intervals = 0.0, squares = 0.0, middle = 0.0;
@@ -109,15 +111,26 @@ static void fit_image_axis(const ray_lattice* lattice, int64_t resolution, const
     intervals += fabs(share) * axis->intervals;
     squares += share * share;
   }
+  const double pixel_size = view->pixel_size[image_axis];
   const int64_t ends = lattice->tiled ? 0 : 1;
   /* Dividing by the foreshortening keeps one pixel for each column of a level. */
-  const int64_t natural = sonde_max(1, llround(intervals / sqrt(squares)) + ends);
-  const int64_t size = resolution > 0 ? resolution : natural;
-  /* Where there is nothing to cover, any spacing will do that keeps the pixels on the grid. */
-  const double spacing = width > 0.0 ? order * width / (double)sonde_max(1, size - ends) : 1.0;
+  const double natural = pixel_size > 0.0 ? ceil(width / pixel_size - 1e-6)
+                                          : round(intervals / sqrt(squares)) + (double)ends;
+  int64_t size = view->resolution[image_axis];
+  if (!(pixel_size >= 0.0 && isfinite(pixel_size)) || (size == 0 && natural > (double)most_pixels))
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "Pixels of size %g do not suit an image %g wide. Check PixelSize and "
+                      "LengthScale, or set Resolution.",
+                      pixel_size, width);
+  size = size > 0 ? size : (int64_t)fmax(natural, 1.0);
+  /* Where there is nothing to cover, any spacing will do. */
+  const double spacing = pixel_size > 0.0 ? order * pixel_size
+                         : width > 0.0    ? order * width / (double)sonde_max(1, size - ends)
+                                          : 1.0;
   frame->size[image_axis] = size;
   frame->spacing[image_axis] = spacing;
   frame->origin[image_axis] = middle - 0.5 * (double)(size - 1) * spacing;
+  return SONDE_OK;
 }
 
 sonde_status sonde_frame_lattice(sonde_context* context, const ray_lattice* lattice,
@@ -128,7 +141,7 @@ sonde_status sonde_frame_lattice(sonde_context* context, const ray_lattice* latt
   SONDE_TRY(check_ray_length(context, lattice, view, frame->axes[2]));
   SONDE_TRY(find_centre(context, lattice, view, centre));
   for (int i = 0; i < 2; ++i)
-    fit_image_axis(lattice, view->resolution[i], centre, i, frame);
+    SONDE_TRY(fit_image_axis(context, lattice, view, centre, i, frame));
   return SONDE_OK;
 }
 

@@ -24,15 +24,53 @@ typedef struct ray_walk {
   lane_mask active;
 } ray_walk;
 
-typedef struct ray_plasma {
-  lane temperature; /* negative near an unusable sample */
-  lane log_density;
-} ray_plasma;
+/* Segments on lanes. `grounded` is 1 or 0. */
+typedef struct ray_segments {
+  lane origin[3];
+  lane entry, exit, grounded;
+} ray_segments;
 
-/* For each of the four edges along axis 0: temperature and ln(density) at its two ends. */
-typedef struct cell_corners {
-  lane edges[4][4];
-} cell_corners;
+/* One record for each lane. Spare lanes repeat the last. */
+typedef struct record_run {
+  char* first;
+  int64_t bytes, count;
+} record_run;
+
+LANE_FUNCTION char* walk_record(const record_run* records, int lane_number) {
+  return records->first +
+         records->bytes * (lane_number < records->count ? lane_number : records->count - 1);
+}
+
+/* The float that lies `offset` bytes into each record. */
+LANE_FUNCTION lane walk_load_value(const record_run* records, size_t offset) {
+  real values[LANE_COUNT];
+  for (int i = 0; i < LANE_COUNT; ++i)
+    values[i] = *(const float*)(walk_record(records, i) + offset);
+  return lane_load(values);
+}
+
+LANE_FUNCTION void walk_store_value(const record_run* records, size_t offset, lane value) {
+  real values[LANE_COUNT];
+  lane_store(values, value);
+  for (int i = 0; i < LANE_COUNT && i < records->count; ++i)
+    *(float*)(walk_record(records, i) + offset) = values[i];
+}
+
+LANE_FUNCTION ray_segments walk_load_segments(const ray_course* course, const record_run* records) {
+  real values[4][LANE_COUNT];
+  for (int i = 0; i < LANE_COUNT; ++i) {
+    const sonde_segment* segment = (const sonde_segment*)walk_record(records, i);
+    for (int axis = 0; axis < 3; ++axis)
+      values[axis][i] = course->columns[3 * segment->pixel[0] + axis] +
+                        course->rows[3 * segment->pixel[1] + axis];
+    values[3][i] = (real)(segment->flags & SONDE_SEGMENT_GROUNDED);
+  }
+  const ray_segments segments = {{lane_load(values[0]), lane_load(values[1]), lane_load(values[2])},
+                                 walk_load_value(records, offsetof(sonde_segment, entry)),
+                                 walk_load_value(records, offsetof(sonde_segment, exit)),
+                                 lane_load(values[3])};
+  return segments;
+}
 
 LANE_FUNCTION void walk_read_cell(const ray_course* course, lane_int cursor, lane cell[4]) {
   lane_gather_quad((const float*)course->cells, cursor, cell);
@@ -67,9 +105,10 @@ LANE_FUNCTION lane walk_fraction(const walk_axis* axis, lane distance) {
   return lane_clamp(axis->base + axis->slope * distance, lane_splat(REAL(0)), lane_splat(REAL(1)));
 }
 
-/* Narrows the stretch from `entry` to `exit` to the brick, and marks the rays that have any. */
-LANE_FUNCTION void walk_clip(const ray_course* course, const lane origin[3], lane entry, lane exit,
+/* Narrows the segments to the brick, and marks those of which something is left. */
+LANE_FUNCTION void walk_clip(const ray_course* course, const ray_segments* segments,
                              ray_walk* walk) {
+  const lane *origin = segments->origin, entry = segments->entry, exit = segments->exit;
   const lane level = origin[VERTICAL];
   if (course->direction[VERTICAL] == REAL(0)) {
     const lane_mask inside = lane_and(lane_greater_equal(level, lane_splat(course->front)),
@@ -153,15 +192,18 @@ LANE_FUNCTION lane_int walk_first_node(const ray_walk* walk) {
   return walk->axes[0].offset + walk->axes[1].offset + walk->axes[2].offset;
 }
 
-LANE_FUNCTION void walk_read_corners(const ray_course* course, const ray_walk* walk,
-                                     cell_corners* corners) {
-  const lane_int node = walk_first_node(walk);
-  LANE_UNROLL
-  for (int edge = 0; edge < 4; ++edge) {
-    const int64_t shift =
-        (int64_t)(edge & 1) * course->row_stride + (int64_t)(edge >> 1) * course->level_stride;
-    lane_gather_two_pairs(course->nodes + 2 * shift, node, corners->edges[edge]);
-  }
+/* From a cell's first node to the first of one of its four edges along axis 0. */
+LANE_FUNCTION int64_t walk_edge_shift(const ray_course* course, int edge) {
+  return (int64_t)(edge & 1) * course->row_stride + (int64_t)(edge >> 1) * course->level_stride;
+}
+
+/* The edges' bilinear weights; exactly 0 for those opposite a face. */
+LANE_FUNCTION void walk_edge_weights(const lane fractions[3], lane weights[4]) {
+  const lane y = fractions[1], z = fractions[2];
+  weights[0] = (REAL(1) - y) * (REAL(1) - z);
+  weights[1] = y * (REAL(1) - z);
+  weights[2] = (REAL(1) - y) * z;
+  weights[3] = y * z;
 }
 
 #ifndef __CUDACC__
@@ -173,25 +215,10 @@ LANE_FUNCTION void walk_prefetch(const ray_course* course, const ray_walk* walk)
     const int64_t ahead = (int64_t)node[i & 1 ? LANE_COUNT - 1 : 0] + course->nodes_ahead +
                           (i & 2 ? course->row_stride : 0);
     const bool inside = (uint64_t)ahead < (uint64_t)course->node_count;
-    __builtin_prefetch(course->nodes + 2 * (inside ? ahead : 0));
+    __builtin_prefetch(course->nodes + course->node_floats * (inside ? ahead : 0));
   }
 }
 #endif
-
-/* Trilinear, with weights of exactly 0 for the corners opposite a face. */
-LANE_FUNCTION ray_plasma walk_interpolate(const cell_corners* corners, const lane fractions[3]) {
-  const lane x = fractions[0], y = fractions[1], z = fractions[2];
-  const lane weights[4] = {(REAL(1) - y) * (REAL(1) - z), y * (REAL(1) - z), (REAL(1) - y) * z,
-                           y * z};
-  lane sums[4];
-  LANE_UNROLL
-  for (int i = 0; i < 4; ++i)
-    sums[i] = weights[0] * corners->edges[0][i] + weights[1] * corners->edges[1][i] +
-              weights[2] * corners->edges[2][i] + weights[3] * corners->edges[3][i];
-  const ray_plasma plasma = {(REAL(1) - x) * sums[0] + x * sums[2],
-                             (REAL(1) - x) * sums[1] + x * sums[3]};
-  return plasma;
-}
 
 /* Along up, in the coordinates' unit. */
 LANE_FUNCTION lane walk_height(const ray_course* course, const ray_walk* walk, lane distance) {

@@ -13,10 +13,10 @@ typedef struct cuts {
 
 static sonde_plasma_patch patch_of(const test_cube* cube, const int64_t first[3],
                                    const int64_t size[3]) {
-  return (sonde_plasma_patch){{first[0], first[1], first[2]},
-                              {size[0], size[1], size[2]},
-                              sonde_field_window(&cube->temperature, first, size),
-                              sonde_field_window(&cube->density, first, size)};
+  return (sonde_plasma_patch){.first = {first[0], first[1], first[2]},
+                              .size = {size[0], size[1], size[2]},
+                              .temperature = sonde_field_window(&cube->temperature, first, size),
+                              .density = sonde_field_window(&cube->density, first, size)};
 }
 
 /* A block that is given its own samples and the next layer, and not one more. */

@@ -35,9 +35,13 @@ typedef struct sonde_ray_grid {
   double length_scale;      /* cm for each unit of the coordinates */
   double temperature_scale; /* K for each unit */
   double density_scale;     /* g/cm^3 for each unit */
+  double velocity_scale;    /* km/s for each unit */
+  /* Row i is the grid's axis i in the components that the plasma's vectors have. */
+  double vector_axes[3][3];
 } sonde_ray_grid;
 
-/* Point data with z up, open sides and scales of 1. Size and coordinates are left to set. */
+/* Point data with z up, open sides, scales of 1 and vectors in the grid's axes. Size and
+ * coordinates are left to set. */
 SONDE_API sonde_ray_grid sonde_ray_grid_defaults(void);
 
 /* ---- The atmosphere ---- */
@@ -48,6 +52,7 @@ typedef struct sonde_plasma_patch {
   int64_t size[3];
   sonde_field temperature;
   sonde_field density;
+  sonde_field velocity[3]; /* for the stages that use it; all zero bytes is rest */
 } sonde_plasma_patch;
 
 /* A plan: the part of the plasma that this process traces. It is prepared at first use, and stays
@@ -69,7 +74,7 @@ SONDE_API sonde_status sonde_atmosphere_add_block(sonde_context* context,
                                                   const sonde_plasma_patch* patches,
                                                   int64_t patch_count);
 
-/* Adds the whole grid as one block. */
+/* Adds the whole grid as one block, at rest. */
 SONDE_API sonde_status sonde_atmosphere_add_whole(sonde_context* context,
                                                   sonde_atmosphere* atmosphere,
                                                   const sonde_field* temperature,
@@ -86,6 +91,9 @@ typedef struct sonde_view {
   /* With periodic sides the image shows one period of the level at this height, in the
    * coordinates' unit. NaN takes the middle of the grid. */
   double pivot_height;
+  /* In the coordinates' unit; 0 fits the pixels to the grid. With a resolution as well, the image
+   * keeps its centre and covers more or less than the grid. */
+  double pixel_size[2];
 } sonde_view;
 
 /* From above, at the grid's resolution. */
