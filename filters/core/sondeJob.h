@@ -65,6 +65,7 @@ public:
   void Progress(double fraction);
   // Shown once, when the filter has succeeded.
   void Warn(const std::string& message);
+  bool HasWarned() const { return !Warnings.empty(); }
 
   // ---- For vtkSondeAlgorithm ----
 

@@ -10,11 +10,11 @@ Message Fingerprint(const Input& input, const Plasma& plasma) {
   Message print;
   print.Put(input.GetData()->GetUpdateTime());
   print.Put(input.GetTime().value_or(0.0));
-  for (const Quantity* quantity : {&plasma.Temperature, &plasma.Density}) {
-    print.Put(quantity->Array);
-    print.Put(quantity->Constant);
+  for (const Quantity& quantity : plasma.All()) {
+    print.Put(quantity.Array);
+    print.Put(quantity.Constant);
     for (vtkDataSet* block : input.GetBlocks())
-      print.Put(quantity->IsArray() ? quantity->Find(block)->GetMTime() : 0);
+      print.Put(quantity.IsArray() ? quantity.Find(block)->GetMTime() : 0);
   }
   for (vtkDataSet* block : input.GetBlocks())
     print.Put(block->GetMTime());
@@ -75,16 +75,16 @@ sonde_atmosphere* Atmosphere::Update(Job& job, const Volume& volume, const RayGr
 
 // The input's own arrays are not held on to, or an old time step would stay in memory while the
 // next is read. The fingerprint keeps a plan from being used once they are gone.
-sonde_plasma_patch Atmosphere::Keep(const Box& box, const Fields& temperature,
-                                    const Fields& density) {
-  for (const Fields* fields : {&temperature, &density})
-    if (fields->Storage && fields->Storage->GetReferenceCount() == 1)
-      Copies.push_back(fields->Storage);
+sonde_plasma_patch Atmosphere::Keep(const Box& box, const std::vector<Fields>& quantities) {
+  for (const Fields& fields : quantities)
+    if (fields.Storage && fields.Storage->GetReferenceCount() == 1)
+      Copies.push_back(fields.Storage);
   sonde_plasma_patch patch{};
   std::copy(box.First.begin(), box.First.end(), patch.first);
   std::copy(box.Size.begin(), box.Size.end(), patch.size);
-  patch.temperature = temperature[0];
-  patch.density = density[0];
+  patch.temperature = quantities[0][0];
+  patch.density = quantities[1][0];
+  quantities[2].CopyTo(patch.velocity);
   return patch;
 }
 
@@ -101,16 +101,22 @@ void Atmosphere::Build(Job& job, const Volume& volume, const RayGrid& grid, cons
   for (const Block& block : volume.GetBlocks())
     for (size_t i = 0; block.Data && i < block.Owned.size(); ++i) {
       owned.push_back(block.Owned[i]);
-      own_patches.push_back(Keep(owned.back(), volume.View(plasma.Temperature, block, owned.back()),
-                                 volume.View(plasma.Density, block, owned.back())));
+      std::vector<Fields> viewed;
+      for (const Quantity& quantity : plasma.All())
+        viewed.push_back(volume.View(quantity, block, owned.back()));
+      own_patches.push_back(Keep(owned.back(), viewed));
     }
   const std::vector<Box> blocks = Merged(owned);
   std::vector<Box> halos;
   for (const Box& block : blocks)
     for (const Box& part : HaloOf(block, whole))
       halos.push_back(part);
-  const std::vector<Fields> temperatures = volume.Fetch(plasma.Temperature, halos);
-  const std::vector<Fields> densities = volume.Fetch(plasma.Density, halos);
+  std::vector<std::vector<Fields>> fetched(halos.size());
+  for (const Quantity& quantity : plasma.All()) {
+    size_t halo = 0;
+    for (Fields& fields : volume.Fetch(quantity, halos))
+      fetched[halo++].push_back(std::move(fields));
+  }
 
   size_t next = 0;
   for (const Box& block : blocks) {
@@ -119,7 +125,7 @@ void Atmosphere::Build(Job& job, const Volume& volume, const RayGrid& grid, cons
       if (block.Contains(owned[i]))
         patches.push_back(own_patches[i]);
     for (const size_t end = next + HaloOf(block, whole).size(); next < end; ++next)
-      patches.push_back(Keep(halos[next], temperatures[next], densities[next]));
+      patches.push_back(Keep(halos[next], fetched[next]));
     job.Check(sonde_atmosphere_add_block(job.GetContext(), created, block.First.data(),
                                          block.Size.data(), patches.data(),
                                          static_cast<int64_t>(patches.size())));

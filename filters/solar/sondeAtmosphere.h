@@ -4,14 +4,11 @@
 
 #include "sondeJob.h"
 #include "sondeRayGrid.h"
+#include "sondeScene.h"
 
 #include <memory>
 
 namespace sonde {
-
-struct Plasma {
-  Quantity Temperature, Density;
-};
 
 class Atmosphere {
 public:
@@ -21,7 +18,7 @@ public:
 
 private:
   void Build(Job& job, const Volume& volume, const RayGrid& grid, const Plasma& plasma);
-  sonde_plasma_patch Keep(const Box& box, const Fields& temperature, const Fields& density);
+  sonde_plasma_patch Keep(const Box& box, const std::vector<Fields>& quantities);
 
   std::unique_ptr<sonde_atmosphere, void (*)(sonde_atmosphere*)> Plan{nullptr,
                                                                       sonde_atmosphere_destroy};

@@ -34,7 +34,8 @@ std::vector<double> CoordinatesOf(const Axis& axis, bool cells, double origin, d
 
 } // namespace
 
-RayGrid::RayGrid(const Grid& grid, const sonde_ray_grid& settings) : Settings(settings) {
+RayGrid::RayGrid(const Grid& grid, const sonde_ray_grid& settings)
+    : Settings(settings), Direction(grid.Direction) {
   const Frame axes = WorldAxesOf(grid);
   const int world_up = settings.vertical_axis % 3, downwards = settings.vertical_axis / 3;
   const int world_a = (world_up + 1) % 3, world_b = (world_up + 2) % 3;
@@ -56,6 +57,8 @@ RayGrid::RayGrid(const Grid& grid, const sonde_ray_grid& settings) : Settings(se
 
   for (int axis = 0; axis < 3; ++axis) {
     Settings.size[axis] = grid.Axes[axis].Size;
+    for (int component = 0; component < 3; ++component)
+      Settings.vector_axes[axis][component] = signs[axis] * axes[axis][component];
     Coordinates[axis] =
         CoordinatesOf(grid.Axes[axis], settings.cell_data,
                       vtkMath::Dot(grid.Origin.data(), axes[axis].data()), signs[axis]);
@@ -89,8 +92,9 @@ Grid RayGrid::ImageGrid(const sonde_image_frame& frame) const {
 bool RayGrid::operator==(const RayGrid& other) const {
   const auto key = [](const RayGrid& grid) {
     const sonde_ray_grid& s = grid.Settings;
-    return std::tie(s.cell_data, s.vertical_axis, s.periodic_sides, s.length_scale,
-                    s.temperature_scale, s.density_scale, grid.Coordinates);
+    return std::tie(grid.Direction, s.velocity_scale, s.cell_data, s.vertical_axis,
+                    s.periodic_sides, s.length_scale, s.temperature_scale, s.density_scale,
+                    grid.Coordinates);
   };
   return key(*this) == key(other);
 }

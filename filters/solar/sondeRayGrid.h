@@ -12,7 +12,8 @@ namespace sonde {
 // the observer is turned with them, and the image is turned back by a direction matrix of its own.
 class RayGrid {
 public:
-  // `settings` has all but the size and the coordinates; its vertical is a world axis.
+  // `settings` has all but the size and the coordinates; its vertical and vectors are in world
+  // axes.
   RayGrid(const Grid& grid, const sonde_ray_grid& settings);
 
   // Valid while this object is.
@@ -26,6 +27,7 @@ public:
 
 private:
   sonde_ray_grid Settings;
+  std::array<double, 9> Direction;
   std::array<std::vector<double>, 3> Coordinates;
   double Yaw = 0.0; // radians, from the world's a to the grid's
   double Tilt = 0.0;

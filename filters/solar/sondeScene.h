@@ -3,15 +3,25 @@
 #define sondeScene_h
 
 #include "sondeGrid.h"
+#include "sondeInput.h"
 
 #include <sonde/rays.h>
 
 namespace sonde {
 
+struct Plasma {
+  Quantity Temperature, Density;
+  Quantity Velocity{"Velocity", "", {0.0, 0.0, 0.0}, Association::Points, 3};
+
+  std::vector<Quantity> All() const { return {Temperature, Density, Velocity}; }
+};
+
 struct Scene {
-  sonde_atmosphere* Atmosphere; // this rank's blocks; perhaps none
+  sonde::Plasma Plasma;
+  sonde_ray_grid Grid;
   sonde_view View;
-  Grid Image;
+  sonde::Grid Image{};
+  sonde_atmosphere* Atmosphere = nullptr; // this rank's blocks; perhaps none
 };
 
 } // namespace sonde

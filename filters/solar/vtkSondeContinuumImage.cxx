@@ -65,7 +65,7 @@ void RenderAcrossRanks(sonde::Job& job, const sonde::Scene& scene, sonde_continu
   }
   const bool thick =
       std::any_of(heights, heights + own.Count(), [](float height) { return !std::isnan(height); });
-  if (job.GetTeam().Sum(thick ? 1.0 : 0.0) == 0.0)
+  if (job.GetTeam().Sum(thick || job.HasWarned() ? 1.0 : 0.0) == 0.0)
     job.Warn("No ray reaches an optical depth of 1, so the image shows the grid's bottom. Check "
              "LengthScale, DensityScale and VerticalAxis.");
 }

@@ -1,12 +1,11 @@
 #include "vtkSondeRayAlgorithm.h"
 
 #include "sondeAtmosphere.h"
-#include "sondeScene.h"
+#include "sondeScales.h"
 
 #include <cmath>
 
 struct vtkSondeRayAlgorithm::Setting {
-  sonde::Plasma Plasma;
   sonde::Volume Volume;
   sonde::RayGrid Grid;
   sonde::Scene Scene;
@@ -37,35 +36,32 @@ vtkSondeRayAlgorithm::Setting vtkSondeRayAlgorithm::ReadSetting(sonde::Job& job)
   if (this->VerticalAxis < PLUS_X || this->VerticalAxis > MINUS_Z)
     sonde::Fail("VerticalAxis is ", this->VerticalAxis, ". Choose X, Y, Z, -X, -Y or -Z.");
   const sonde::Input& input = job.GetInput();
-  const sonde::Plasma plasma{
-      SelectPlasma(input, "Temperature", this->TemperatureArray, this->Temperature),
-      SelectPlasma(input, "Density", this->DensityArray, this->Density)};
-  sonde::Volume volume(input, {plasma.Temperature, plasma.Density});
-
-  sonde_ray_grid settings = sonde_ray_grid_defaults();
-  settings.cell_data = volume.GetPlace() == sonde::Association::Cells;
-  settings.vertical_axis = static_cast<sonde_vertical_axis>(this->VerticalAxis);
-  settings.periodic_sides = this->PeriodicSides;
-  settings.length_scale = this->LengthScale != 0.0
-                              ? this->LengthScale
-                              : input.GetFieldData().GetNumber("LengthScale").value_or(1.0);
-  settings.temperature_scale = this->TemperatureScale;
-  settings.density_scale = this->DensityScale;
-  sonde::RayGrid grid(volume.GetGrid(), settings);
-
-  sonde_view view = sonde_view_defaults();
-  view.inclination = this->ViewInclination;
-  view.azimuth = this->ViewAzimuth;
-  std::copy_n(this->Resolution, 2, view.resolution);
+  sonde::Scene scene{{SelectPlasma(input, "Temperature", this->TemperatureArray, this->Temperature),
+                      SelectPlasma(input, "Density", this->DensityArray, this->Density)},
+                     sonde_ray_grid_defaults(),
+                     sonde_view_defaults()};
+  const double length_scale = sonde::Scales(input.GetFieldData(), this->LengthScale, 1.0).Length;
+  scene.Grid.vertical_axis = static_cast<sonde_vertical_axis>(this->VerticalAxis);
+  scene.Grid.periodic_sides = this->PeriodicSides;
+  scene.Grid.length_scale = length_scale > 0.0 ? length_scale : 1.0;
+  scene.Grid.temperature_scale = this->TemperatureScale;
+  scene.Grid.density_scale = this->DensityScale;
+  scene.View.inclination = this->ViewInclination;
+  scene.View.azimuth = this->ViewAzimuth;
+  std::copy_n(this->Resolution, 2, scene.View.resolution);
   if (this->UsePivotHeight)
-    view.pivot_height = this->PivotHeight;
-  view = grid.InGridAxes(view);
+    scene.View.pivot_height = this->PivotHeight;
+  this->Adjust(input, scene);
 
-  const sonde_ray_grid whole = grid.Get();
+  sonde::Volume volume(input, scene.Plasma.All());
+  scene.Grid.cell_data = volume.GetPlace() == sonde::Association::Cells;
+  sonde::RayGrid grid(volume.GetGrid(), scene.Grid);
+  scene.Grid = grid.Get(); // moving the grid leaves its coordinates where they are
+  scene.View = grid.InGridAxes(scene.View);
   sonde_image_frame frame;
-  job.Check(sonde_view_frame(job.GetContext(), &whole, &view, &frame));
-  sonde::Scene scene{nullptr, view, grid.ImageGrid(frame)};
-  return {plasma, std::move(volume), std::move(grid), std::move(scene)};
+  job.Check(sonde_view_frame(job.GetContext(), &scene.Grid, &scene.View, &frame));
+  scene.Image = grid.ImageGrid(frame);
+  return {std::move(volume), std::move(grid), std::move(scene)};
 }
 
 void vtkSondeRayAlgorithm::Describe(sonde::Job& job) {
@@ -77,9 +73,10 @@ void vtkSondeRayAlgorithm::Execute(sonde::Job& job) {
   if (const double noticeable = 0.01; setting.Grid.GetTilt() > noticeable)
     job.Warn(sonde::Text("No axis of Input lies along VerticalAxis. The nearest, ",
                          setting.Grid.GetTilt(), " degrees away, is taken as the vertical."));
-  setting.Scene.Atmosphere = this->Kept->Update(job, setting.Volume, setting.Grid, setting.Plasma);
+  setting.Scene.Atmosphere =
+      this->Kept->Update(job, setting.Volume, setting.Grid, setting.Scene.Plasma);
   this->Render(job, setting.Scene);
-  job.Record().Set("LengthScale", setting.Grid.Get().length_scale);
+  job.Record().Set("LengthScale", setting.Scene.Grid.length_scale);
   job.Record().Set("ViewInclination", this->ViewInclination);
   job.Record().Set("ViewAzimuth", this->ViewAzimuth);
 }

@@ -15,6 +15,7 @@
 
 namespace sonde {
 class Atmosphere;
+class Input;
 struct Scene;
 } // namespace sonde
 
@@ -55,6 +56,8 @@ protected:
 
   void Describe(sonde::Job& job) override;
   void Execute(sonde::Job& job) override;
+  /// Adds a stage's own quantities, scales and pixels, before the grid and the image are known.
+  virtual void Adjust(const sonde::Input&, sonde::Scene&) {}
   virtual void Render(sonde::Job& job, const sonde::Scene& scene) = 0;
 
 private:

@@ -20,6 +20,10 @@ LANE_FUNCTION void lane_gather_two_pairs(const float* pairs, lane_int index, lan
   out[0] = first.x, out[1] = first.y, out[2] = second.x, out[3] = second.y;
 }
 
+LANE_FUNCTION void lane_gather_pair(const float* values, lane_int index, lane out[2]) {
+  out[0] = __ldg(values + index), out[1] = __ldg(values + index + 1);
+}
+
 #else
 
 LANE_FUNCTION lane_int lane_bits(lane x) { return (lane_int)x; }
@@ -71,6 +75,14 @@ LANE_FUNCTION void lane_gather_quad(const float* quads, lane_int index, lane out
 /* out[k] is pairs[2 index + k]. The table is aligned to 8 bytes. */
 LANE_FUNCTION void lane_gather_two_pairs(const float* pairs, lane_int index, lane out[4]) {
   lane_gather_four(pairs, 2, index, out);
+}
+
+/* out[k] is values[index + k]. The two floats after those must be readable. */
+LANE_FUNCTION void lane_gather_pair(const float* values, lane_int index, lane out[2]) {
+  lane four[4];
+  lane_gather_four(values, 1, index, four);
+  out[0] = four[0];
+  out[1] = four[1];
 }
 
 #endif

@@ -270,9 +270,8 @@ sonde_status sonde_continuum_locate(sonde_context* context, sonde_continuum* pla
                                     sonde_continuum_segment* segments, int64_t count) {
   tracer self = {.rays = {.context = context, .atmosphere = atmosphere}, .plan = plan};
   sonde_status status = prepare(&self, view, parameters);
-  if (status == SONDE_OK && (count < 0 || (count > 0 && !segments)))
-    status = sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                        "The segments are NULL, or their count is negative. Pass those received.");
+  if (status == SONDE_OK)
+    status = sonde_check_segments(context, segments, count);
   if (status == SONDE_OK)
     status = locate_pending(&self, segments, count, (progress_span){0.0, 1.0});
   sonde_camera_release(&self.rays.camera);

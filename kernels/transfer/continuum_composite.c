@@ -102,9 +102,7 @@ sonde_status sonde_continuum_composite(sonde_context* context, const sonde_pixel
   SONDE_TRY(sonde_begin(context));
   SONDE_TRY(sonde_check_window(context, window, (const int64_t[2]){INT32_MAX, INT32_MAX}));
   SONDE_TRY(sonde_check_continuum_outputs(context, outputs, window->size));
-  if (count < 0 || (count > 0 && !segments))
-    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                      "The segments are NULL, or their count is negative. Pass those received.");
+  SONDE_TRY(sonde_check_segments(context, segments, count));
   composite_findings findings;
   return sonde_composite_checked(context, window, segments, count, outputs, &findings);
 }

@@ -18,7 +18,6 @@ static const donor donors[GAS_DONORS] = {
     {2.188e-6, 6.113, 2.3 / 1.3},   /* Ca, 6.34 */
     {1.072e-7, 4.341, 1.0 / 2.2},   /* K, 5.03 */
 };
-static const double helium_abundance = 0.0851;
 
 static double saha(double temperature, double ionisation_ev, double weight_ratio) {
   return 4.8294e15 * temperature * sqrt(temperature) * weight_ratio *
@@ -62,7 +61,7 @@ gas_state sonde_gas_state(const gas_constants* constants, double density, double
     }
     const double once = constants->helium_saha[0] / electrons;
     const double twice = once * constants->helium_saha[1] / electrons;
-    charge += nuclei * helium_abundance * (once + 2.0 * twice) / (1.0 + once + twice);
+    charge += nuclei * HELIUM_ABUNDANCE * (once + 2.0 * twice) / (1.0 + once + twice);
     /* Newton's step towards neutrality. */
     const double factor = (charge + loss) / (electrons + state.negative_ions + loss);
     electrons *= factor;

@@ -8,6 +8,7 @@
 #define ELECTRON_VOLT 1.602176634e-12
 #define HYDROGEN_IONISATION (13.5984 * ELECTRON_VOLT)
 #define MASS_PER_HYDROGEN (1.3669 * 1.66053907e-24) /* of all elements, for each H nucleus */
+#define HELIUM_ABUNDANCE 0.0851
 
 enum {
   GAS_DONORS = 7

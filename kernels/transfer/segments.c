@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +20,13 @@ sonde_status sonde_check_window(sonde_context* context, const sonde_pixel_window
                         " on. Keep it within the image.",
                         window->size[i], window->first[i]);
   return SONDE_OK;
+}
+
+sonde_status sonde_check_segments(sonde_context* context, const void* records, int64_t count) {
+  if (count == 0 || (count > 0 && records))
+    return SONDE_OK;
+  return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                    "The segments are NULL, or their count is negative. Pass those received.");
 }
 
 sonde_status sonde_reserve_segments(sonde_context* context, segment_list* list, int64_t capacity) {
@@ -253,13 +261,36 @@ sonde_status sonde_cut_segments(sonde_context* context, const ray_camera* camera
 
 /* ---- Ordering ---- */
 
+enum {
+  LINKS_PER_TASK = 4096
+};
+
+/* Each pixel's segments form a chain. A link is a segment's number plus 1, and 0 ends a chain. */
 typedef struct order_job {
-  int64_t pixels;
-  int32_t* starts;
+  const sonde_pixel_window* window;
+  const segment_list* list;
+  _Atomic int32_t* heads;
+  int32_t* links;
   sonde_segment** order;
+  _Atomic int32_t *ordered, *strays;
   pixel_visitor* visit;
   const void* visitor_job;
 } order_job;
+
+static void link_segments(const void* data, int64_t task, void* scratch) {
+  (void)scratch;
+  const order_job* job = data;
+  const int64_t *first = job->window->first, *size = job->window->size;
+  const int64_t end = sonde_min((task + 1) * LINKS_PER_TASK, job->list->count);
+  for (int64_t number = task * LINKS_PER_TASK; number < end; ++number) {
+    const int32_t* pixel = sonde_segment_at(job->list, number)->pixel;
+    const int64_t i = pixel[0] - first[0], j = pixel[1] - first[1];
+    if (i < 0 || j < 0 || i >= size[0] || j >= size[1])
+      atomic_fetch_add(job->strays, 1);
+    else
+      job->links[number] = atomic_exchange(&job->heads[j * size[0] + i], (int32_t)number + 1);
+  }
+}
 
 static int nearest_first(const void* a, const void* b) {
   const float first = (*(sonde_segment* const*)a)->entry;
@@ -268,61 +299,63 @@ static int nearest_first(const void* a, const void* b) {
 }
 
 static void order_and_visit(const void* data, int64_t task, void* scratch) {
-  (void)scratch;
   const order_job* job = data;
   const int64_t first = task * MOST_VISITED_PIXELS;
-  const ordered_pixels pixels = {first, sonde_min(MOST_VISITED_PIXELS, job->pixels - first),
-                                 job->starts + first, job->order};
-  for (int64_t i = 0; i < pixels.count; ++i) {
-    const int32_t count = pixels.starts[i + 1] - pixels.starts[i];
-    if (count > 1)
-      qsort(job->order + pixels.starts[i], (size_t)count, sizeof(sonde_segment*), nearest_first);
+  const int64_t count =
+      sonde_min(MOST_VISITED_PIXELS, job->window->size[0] * job->window->size[1] - first);
+  int32_t* starts = scratch;
+  starts[0] = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    starts[i + 1] = starts[i];
+    for (int32_t link = job->heads[first + i]; link; link = job->links[link - 1])
+      ++starts[i + 1];
   }
-  job->visit(job->visitor_job, &pixels);
+  sonde_segment** order = job->order + atomic_fetch_add(job->ordered, starts[count]);
+  for (int64_t i = 0; i < count; ++i) {
+    size_t length = 0;
+    for (int32_t link = job->heads[first + i]; link; link = job->links[link - 1])
+      order[starts[i] + length++] = sonde_segment_at(job->list, link - 1);
+    if (length > 1)
+      qsort(order + starts[i], length, sizeof(sonde_segment*), nearest_first);
+  }
+  job->visit(job->visitor_job, &(ordered_pixels){first, count, starts, order});
 }
 
-/* -1 outside the window. */
-static int64_t pixel_number(const sonde_pixel_window* window, const sonde_segment* segment) {
-  const int64_t i = segment->pixel[0] - window->first[0], j = segment->pixel[1] - window->first[1];
-  return i < 0 || j < 0 || i >= window->size[0] || j >= window->size[1] ? -1
-                                                                        : j * window->size[0] + i;
-}
-
-static sonde_status sort_by_pixel(sonde_context* context, const sonde_pixel_window* window,
-                                  const segment_list* list, const order_job* job) {
-  memset(job->starts, 0, (size_t)(job->pixels + 1) * sizeof *job->starts);
-  for (int64_t i = 0; i < list->count; ++i) {
-    const int64_t pixel = pixel_number(window, sonde_segment_at(list, i));
-    if (pixel < 0)
-      return sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                        "Segment %" PRId64 " lies outside the window. Send it to its pixel.", i);
-    ++job->starts[pixel];
-  }
-  for (int64_t pixel = 0; pixel < job->pixels; ++pixel)
-    job->starts[pixel + 1] += job->starts[pixel];
-  for (int64_t i = 0; i < list->count; ++i) {
-    sonde_segment* segment = sonde_segment_at(list, i);
-    job->order[--job->starts[pixel_number(window, segment)]] = segment;
-  }
-  return SONDE_OK;
+static sonde_status link_and_visit(sonde_context* context, const order_job* job) {
+  const int64_t pixels = job->window->size[0] * job->window->size[1];
+  for (int64_t i = 0; i < pixels; ++i)
+    atomic_init(&job->heads[i], 0);
+  SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(job->list->count, LINKS_PER_TASK), 0,
+                               link_segments, job));
+  if (*job->strays > 0)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "%d segment(s) lie outside the window. Send each to its pixel.",
+                      (int)*job->strays);
+  return sonde_parallel_for(context, sonde_divide_up(pixels, MOST_VISITED_PIXELS),
+                            (MOST_VISITED_PIXELS + 1) * sizeof(int32_t), order_and_visit, job);
 }
 
 sonde_status sonde_visit_in_order(sonde_context* context, const sonde_pixel_window* window,
                                   const segment_list* list, pixel_visitor* visit, const void* job) {
-  if (list->count > INT32_MAX)
+  if (list->count >= INT32_MAX)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "There are %" PRId64 " segments. Take a smaller window.", list->count);
-  const int64_t pixels = window->size[0] * window->size[1];
-  const order_job ordering = {pixels, sonde_allocate(context, pixels + 1, sizeof(int32_t)),
-                              sonde_allocate(context, list->count, sizeof(sonde_segment*)), visit,
-                              job};
-  sonde_status status = ordering.starts && ordering.order
-                            ? sort_by_pixel(context, window, list, &ordering)
-                            : SONDE_ERROR_MEMORY;
-  if (status == SONDE_OK)
-    status = sonde_parallel_for(context, sonde_divide_up(pixels, MOST_VISITED_PIXELS), 0,
-                                order_and_visit, &ordering);
-  free(ordering.starts);
+  _Atomic int32_t ordered = 0, strays = 0;
+  const order_job ordering = {
+      .window = window,
+      .list = list,
+      .heads = sonde_allocate(context, window->size[0] * window->size[1], sizeof *ordering.heads),
+      .links = sonde_allocate(context, list->count, sizeof *ordering.links),
+      .order = sonde_allocate(context, list->count, sizeof(sonde_segment*)),
+      .ordered = &ordered,
+      .strays = &strays,
+      .visit = visit,
+      .visitor_job = job};
+  const sonde_status status = ordering.heads && ordering.links && ordering.order
+                                  ? link_and_visit(context, &ordering)
+                                  : SONDE_ERROR_MEMORY;
+  free((void*)ordering.heads);
+  free(ordering.links);
   free(ordering.order);
   return status;
 }

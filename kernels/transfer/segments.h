@@ -19,6 +19,8 @@ static inline sonde_segment* sonde_segment_at(const segment_list* list, int64_t 
 sonde_status sonde_check_window(sonde_context* context, const sonde_pixel_window* window,
                                 const int64_t image_size[2]);
 
+sonde_status sonde_check_segments(sonde_context* context, const void* records, int64_t count);
+
 /* Makes room for `capacity` records and keeps those that are there. */
 sonde_status sonde_reserve_segments(sonde_context* context, segment_list* list, int64_t capacity);
 

@@ -8,7 +8,7 @@ import pytest
 from harness import Data, assert_close, assert_one_error, assert_same, data_file, run, source
 from harness.launch import finish, on_ranks
 from paraview import simple
-from samples.atmospheres import granules
+from samples.atmospheres import granules, muram
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
 OBLIQUE = {"ViewInclination": 55, "ViewAzimuth": 20, "PeriodicSides": 1}
@@ -45,12 +45,7 @@ def test_falc_on_its_own_descending_heights(nanometres):
 
 @pytest.mark.parametrize("vertical", ["X", "-X"])
 def test_muram_from_two_angles(vertical):
-    files = {"Temperature": "T_derived.f32", "Density": "result_prim_0.000000"}
-    arrays = {
-        name: np.fromfile(data_file(f"imaging/muram/{file}"), "<f4").reshape(64, 64, 192)
-        for name, file in files.items()
-    }
-    cube = Data(arrays, spacing=(32.0, 96.0, 96.0), cells=True, fields={"LengthScale": 1e5})
+    cube = muram()
     if vertical == "-X":
         cube = cube.mapped(lambda values: values[..., ::-1]).but(origin=(-192 * 32.0, 0.0, 0.0))
     expected = np.load(data_file("imaging/muram_test3d_images.npz"))

@@ -140,8 +140,9 @@ static void from_above_each_pixel_is_its_own_column(void** state) {
     assert_near(image.frame.spacing[1], 120.0, 1e-9);
     const int64_t columns[][3] = {{0, 0, 0}, {23, 19, 0}, {7, 12, 0}}, size[3] = {1, 1, 30};
     for (int c = 0; c < 3; ++c) {
-      test_cube column = {cube.grid, sonde_field_window(&cube.temperature, columns[c], size),
-                          sonde_field_window(&cube.density, columns[c], size)};
+      test_cube column = {.grid = cube.grid,
+                          .temperature = sonde_field_window(&cube.temperature, columns[c], size),
+                          .density = sonde_field_window(&cube.density, columns[c], size)};
       column.grid.size[0] = column.grid.size[1] = 1;
       assert_near(image.intensity[24 * columns[c][1] + columns[c][0]] /
                       trace(&column, sonde_view_defaults()).intensity[0],

@@ -1,11 +1,12 @@
-"""A small photosphere for the ray-traced stages."""
+"""Atmospheres for the ray-traced stages."""
 
 import numpy as np
+from harness import data_file
 
 from .data import Data
 
 
-def granules(size, period=(1500.0, 1250.0), thickness=700.0, density_unit=1.0):
+def granules(size, period=(1500.0, 1250.0), thickness=700.0):
     """One period of granules, in km, with the surface near z = 0."""
     spacing = (period[0] / size[0], period[1] / size[1], thickness / (size[2] - 1))
     z, y, x = np.meshgrid(*(np.arange(n) / n for n in size[::-1]), indexing="ij")
@@ -14,7 +15,30 @@ def granules(size, period=(1500.0, 1250.0), thickness=700.0, density_unit=1.0):
     rise = (3400 + 700 * pattern) / (1 + np.exp((height + 40) / 25))
     arrays = {
         "Temperature": 4400 + 1500 / (1 + np.exp((height - 120) / 90)) + rise,
-        "Density": 2.6e-7 / density_unit * np.exp(-np.maximum(height, height / 3) / 140),
+        "Density": 2.6e-7 * np.exp(-np.maximum(height, height / 3) / 140),
     }
     origin = (-300.0, 100.0, -0.4 * thickness)
     return Data(arrays, spacing=spacing, origin=origin, fields={"LengthScale": 1e5})
+
+
+def corona(size):
+    """Hot gas in motion with cool clumps, in km."""
+    random = np.random.default_rng(3)
+    shape = size[::-1]
+    cool = random.uniform(size=shape) < 0.1
+    arrays = {
+        "Temperature": np.where(cool, 2e4, random.uniform(6e5, 3e6, shape)),
+        "Density": np.where(cool, 4e-14, random.uniform(1e-15, 3e-15, shape)),
+        "Velocity": random.uniform(-40, 60, (*shape, 3)),
+    }
+    return Data(arrays, (300.0, 350.0, 200.0), (-900.0, 50.0, 2e3), fields={"LengthScale": 1e5})
+
+
+def muram():
+    """MURaM's test cube, whose vertical is x. Skips the test if it is absent."""
+    files = {"Temperature": "T_derived.f32", "Density": "result_prim_0.000000"}
+    arrays = {
+        name: np.fromfile(data_file(f"imaging/muram/{file}"), "<f4").reshape(64, 64, 192)
+        for name, file in files.items()
+    }
+    return Data(arrays, spacing=(32.0, 96.0, 96.0), cells=True, fields={"LengthScale": 1e5})

@@ -1,29 +1,56 @@
 import numpy as np
-from samples.atmospheres import granules
+from samples.atmospheres import corona, granules
 
 from . import Stage
 
 
-class ContinuumImage(Stage):
-    """From above, through open sides."""
+def view(inclination, azimuth, turn):
+    yaw = np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))
+    return {"ViewInclination": inclination, "ViewAzimuth": azimuth + yaw, "PeriodicSides": 1}
 
-    name = "SondeContinuumImage"
+
+class RayStage(Stage):
     selectors = {"TemperatureArray": "Temperature", "DensityArray": "Density"}
-    scalar = "Intensity"
 
-    def data(self):
-        return granules((12, 10, 14), density_unit=1e-10)
-
-    def properties(self, turn):
-        return {"DensityScale": 1e-10}
+    def whole_numbers(self, data):
+        """No density is a whole number of g/cm^3, so the constant stands in for it."""
+        kept = {name: values for name, values in data.arrays.items() if name != "Density"}
+        return data.but(arrays=kept).mapped(np.round)
 
 
-class ObliqueContinuumImage(ContinuumImage):
+class ContinuumImage(RayStage):
     """Each ray goes round the periodic grid more than once."""
 
+    name = "SondeContinuumImage"
+    scalar = "Intensity"
     unharmed = 0.75
 
+    def data(self):
+        return granules((12, 10, 14))
+
     def properties(self, turn):
-        yaw = np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))
-        view = {"ViewInclination": 72, "ViewAzimuth": 205 + yaw, "PeriodicSides": 1}
-        return {**super().properties(turn), **view}
+        return {"Density": 2e-7, **view(72, 205, turn)}
+
+
+class EUVImage(RayStage):
+    """Obliquely, with absorption, through the instrument."""
+
+    name = "SondeEUVImage"
+    selectors = {**RayStage.selectors, "VelocityArray": "Velocity"}
+    scalar = "AIA171"
+    unharmed = 0.6
+
+    def data(self):
+        return corona((20, 16, 7))
+
+    def properties(self, turn):
+        instrument = {"InstrumentPixels": 1, "PixelSize": 410, "Blur": 1, "BlurSigma": 0.25}
+        return {"Density": 2e-15, "Absorption": 1, **view(35, 110, turn), **instrument}
+
+    def check_turned(self, turned, plain, turn):
+        # The velocity stayed in world axes while the observer turned.
+        def with_velocity_turned(data):
+            velocity = data.arrays["Velocity"] @ turn
+            return data.but(arrays={**data.arrays, "Velocity": velocity})
+
+        super().check_turned(turned, self.results(with_velocity_turned)[0], turn)

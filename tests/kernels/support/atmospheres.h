@@ -10,7 +10,7 @@
 
 typedef struct test_cube {
   sonde_ray_grid grid;
-  sonde_field temperature, density;
+  sonde_field temperature, density, velocity[3];
 } test_cube;
 
 static inline double* even_coordinates(int64_t count, double first, double step) {
@@ -60,6 +60,27 @@ static inline void fill_with_granules(const test_cube* cube, double period, doub
                        (3400.0F + 700.0F * pattern[i]) / (1.0F + expf((z + 40.0F) / 25.0F));
       *density++ = 2.6e-7F * (z > 0.0F ? expf(-z / 140.0F) : powf(1.0F + depth / 800.0F, 2.0F));
     }
+  }
+}
+
+/* A cloud of the given temperature, whose density is Gaussian about the grid's middle. */
+static inline void fill_with_cloud(const test_cube* cube, double temperature, double peak_density,
+                                   double sigma) {
+  const int64_t* size = cube->grid.size;
+  double* profiles[3];
+  for (int axis = 0; axis < 3; ++axis) {
+    const double middle = 0.5 * (sample_position(&cube->grid, axis, 0) +
+                                 sample_position(&cube->grid, axis, size[axis] - 1));
+    profiles[axis] = test_memory(size[axis], sizeof(double));
+    for (int64_t i = 0; i < size[axis]; ++i)
+      profiles[axis][i] =
+          exp(-0.5 * pow((sample_position(&cube->grid, axis, i) - middle) / sigma, 2));
+  }
+  for (int64_t i = 0; i < size[0] * size[1] * size[2]; ++i) {
+    ((float*)cube->temperature.data)[i] = (float)temperature;
+    ((float*)cube->density.data)[i] =
+        (float)(peak_density * profiles[0][i % size[0]] * profiles[1][i / size[0] % size[1]] *
+                profiles[2][i / size[0] / size[1]]);
   }
 }
 

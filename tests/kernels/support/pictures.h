@@ -114,4 +114,22 @@ static inline test_cube small_granules(bool cell_data, bool periodic) {
   return cube;
 }
 
+/* Skips the test if the files are absent. */
+static inline test_cube muram(void) {
+  test_cube cube = {.grid = sonde_ray_grid_defaults()};
+  const int64_t size[3] = {192, 64, 64};
+  for (int axis = 0; axis < 3; ++axis) {
+    cube.grid.size[axis] = size[axis];
+    cube.grid.coordinates[axis] = even_coordinates(size[axis] + 1, 0.0, axis ? 96.0 : 32.0);
+  }
+  cube.grid.cell_data = cube.grid.periodic_sides = true;
+  cube.grid.vertical_axis = SONDE_UP_X;
+  cube.grid.length_scale = 1e5;
+  const test_array t = test_require(test_read_float32("imaging/muram/T_derived.f32"));
+  const test_array rho = test_require(test_read_float32("imaging/muram/result_prim_0.000000"));
+  cube.temperature = sonde_field_dense(t.values, SONDE_FLOAT64, 192, 64, 64);
+  cube.density = sonde_field_dense(rho.values, SONDE_FLOAT64, 192, 64, 64);
+  return cube;
+}
+
 #endif

@@ -1,0 +1,243 @@
+/* The EUV front end: its plan, its checks, and the joining of a pixel's segments. */
+#include "core/field.h"
+#include "transfer/euv_job.h"
+#include "transfer/tracer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct sonde_euv {
+  uint64_t identity; /* of the table; 0 while there is none */
+  emission_table* table;
+  segment_list segments;
+};
+
+sonde_euv_parameters sonde_euv_defaults(void) {
+  return (sonde_euv_parameters){.channels = sonde_aia_channels(),
+                                .channel_count = SONDE_AIA_CHANNELS,
+                                .weight_channel = -1,
+                                .minimum_temperature = 1e5};
+}
+
+sonde_euv* sonde_euv_create(void) {
+  sonde_euv* plan = calloc(1, sizeof *plan);
+  if (plan)
+    plan->segments.record_bytes = sizeof(sonde_euv_segment);
+  return plan;
+}
+
+void sonde_euv_destroy(sonde_euv* plan) {
+  if (!plan)
+    return;
+  free(plan->table);
+  free(plan->segments.records);
+  free(plan);
+}
+
+static sonde_status prepare_table(sonde_context* context, sonde_euv* plan,
+                                  const sonde_euv_parameters* parameters,
+                                  const euv_layout* layout) {
+  const uint64_t identity = sonde_emission_identity(parameters);
+  if (plan->table && plan->identity == identity)
+    return SONDE_OK;
+  plan->identity = 0;
+  if (!plan->table)
+    plan->table = sonde_allocate(context, 1, sizeof *plan->table);
+  if (!plan->table)
+    return SONDE_ERROR_MEMORY;
+  sonde_progress_span(context, 0.0, 0.0);
+  SONDE_TRY(sonde_fill_emission_table(context, parameters, layout, plan->table));
+  plan->identity = identity;
+  return SONDE_OK;
+}
+
+/* Release the tracer's camera whatever the status. */
+static sonde_status prepare(ray_tracer* tracer, sonde_euv* plan, const sonde_view* view,
+                            const sonde_euv_parameters* parameters, euv_optics* optics) {
+  sonde_context* context = tracer->context;
+  SONDE_TRY(sonde_begin(context));
+  SONDE_TRY(sonde_euv_optics(context, parameters, optics));
+  if (!plan || !tracer->atmosphere)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "The plan or the atmosphere is NULL. Pass both.");
+  const euv_layout* layout = &optics->layout;
+  SONDE_TRY(prepare_table(context, plan, parameters, layout));
+  const node_recipe emission = {.floats = layout->groups > 0 ? 4 * layout->groups : 1,
+                                .needs_velocity = layout->moment_group >= 0,
+                                .make = SONDE_CPU_DRIVER(context, sonde_make_emission_nodes_f32),
+                                .data = plan->table,
+                                .identity = plan->identity};
+  const double seconds_per_cell = 5e-9 * (1 + layout->groups);
+  bool on_gpu;
+  SONDE_TRY(sonde_tracer_prepare(tracer, view, &emission, seconds_per_cell, &on_gpu));
+  tracer->driver = SONDE_DRIVER(context, on_gpu, ray_driver, sonde_euv_f32);
+  tracer->segments = &plan->segments;
+  for (int component = 0; component < 3; ++component)
+    for (int axis = 0; axis < 3; ++axis)
+      optics->away[component] -= (float)(tracer->camera.frame.axes[2][axis] *
+                                         tracer->atmosphere->vector_axes[axis][component]);
+  return SONDE_OK;
+}
+
+/* ---- Compositing ---- */
+
+enum {
+  TEMPERATURE = SONDE_EUV_MOST_CHANNELS,
+  VELOCITY,
+  RESULTS
+};
+
+typedef struct composite_job {
+  const euv_optics* optics;
+  const sonde_euv_outputs* outputs;
+} composite_job;
+
+static double transmission(const euv_optics* optics, int band, const double columns[ABSORBERS]) {
+  double depth = 0.0;
+  for (int i = 0; i < ABSORBERS; ++i)
+    depth += optics->sections[band][i] * columns[i];
+  return exp(-depth);
+}
+
+/* False if the ray is spoilt. */
+static bool join(const euv_optics* optics, sonde_segment* const* order, int32_t count,
+                 float results[RESULTS]) {
+  const euv_layout* layout = &optics->layout;
+  double sums[RESULTS] = {0}, columns[ABSORBERS] = {0};
+  for (int32_t i = 0; i < count; ++i) {
+    const sonde_euv_segment* part = (const sonde_euv_segment*)order[i];
+    const bool shaded = i > 0 && layout->absorber_group >= 0;
+    for (int c = 0; c < layout->channels; ++c)
+      sums[c] += (shaded ? transmission(optics, c, columns) : 1.0) * part->intensity[c];
+    const double passed = shaded ? transmission(optics, WEIGHTING_BAND, columns) : 1.0;
+    sums[TEMPERATURE] += passed * part->moments[0];
+    sums[VELOCITY] += passed * part->moments[1];
+    for (int k = 0; k < ABSORBERS; ++k)
+      columns[k] += part->columns[k];
+  }
+  bool valid = true;
+  for (int k = 0; k < RESULTS; ++k)
+    valid &= isfinite((float)sums[k]) != 0;
+  /* Fainter light has been partly lost to underflow. */
+  const double weight = layout->weight_channel >= 0 ? sums[layout->weight_channel] : 0.0;
+  for (int k = TEMPERATURE; k < RESULTS; ++k)
+    sums[k] = weight > 1e-20 ? sums[k] / weight : NAN;
+  for (int k = 0; k < RESULTS; ++k)
+    results[k] = valid ? (float)sums[k] : NAN;
+  return valid;
+}
+
+static void composite_pixels(const void* data, const ordered_pixels* pixels) {
+  const composite_job* job = data;
+  float results[MOST_VISITED_PIXELS][RESULTS] = {{0}};
+  uint8_t valid[MOST_VISITED_PIXELS] = {0};
+  for (int64_t i = 0; i < pixels->count; ++i)
+    valid[i] = join(job->optics, pixels->order + pixels->starts[i],
+                    pixels->starts[i + 1] - pixels->starts[i], results[i]);
+  for (int k = 0; k < RESULTS; ++k) {
+    const sonde_field* output = k == TEMPERATURE ? &job->outputs->temperature
+                                : k == VELOCITY  ? &job->outputs->velocity
+                                                 : &job->outputs->intensity[k];
+    float values[MOST_VISITED_PIXELS];
+    for (int64_t i = 0; i < MOST_VISITED_PIXELS && output->data; ++i)
+      values[i] = results[i][k];
+    if (output->data)
+      sonde_field_write(output, pixels->first, pixels->count, SONDE_FLOAT32, values);
+  }
+  sonde_field_write(&job->outputs->valid, pixels->first, pixels->count, SONDE_UINT8, valid);
+}
+
+static sonde_status check_outputs(sonde_context* context, const sonde_euv_outputs* outputs,
+                                  const int64_t image_size[2]) {
+  if (!outputs)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The outputs are NULL. Pass some to fill.");
+  const int64_t size[3] = {image_size[0], image_size[1], 1};
+  SONDE_TRY(
+      sonde_check_outputs(context, "Intensity", outputs->intensity, SONDE_EUV_MOST_CHANNELS, size));
+  SONDE_TRY(sonde_check_outputs(context, "WeightedTemperature", &outputs->temperature, 1, size));
+  SONDE_TRY(sonde_check_outputs(context, "WeightedVelocity", &outputs->velocity, 1, size));
+  return sonde_check_outputs(context, "Valid", &outputs->valid, 1, size);
+}
+
+sonde_status sonde_euv_composite(sonde_context* context, const sonde_euv_parameters* parameters,
+                                 const sonde_pixel_window* window,
+                                 const sonde_euv_segment* segments, int64_t count,
+                                 const sonde_euv_outputs* outputs) {
+  SONDE_TRY(sonde_begin(context));
+  euv_optics optics;
+  SONDE_TRY(sonde_euv_optics(context, parameters, &optics));
+  SONDE_TRY(sonde_check_window(context, window, (const int64_t[2]){INT32_MAX, INT32_MAX}));
+  SONDE_TRY(check_outputs(context, outputs, window->size));
+  SONDE_TRY(sonde_check_segments(context, segments, count));
+  const composite_job job = {&optics, outputs};
+  const segment_list list = {(void*)segments, sizeof *segments, count, count};
+  return sonde_visit_in_order(context, window, &list, composite_pixels, &job);
+}
+
+/* ---- Tracing ---- */
+
+static const sonde_euv_segment blank;
+
+static sonde_euv_outputs rows_of(sonde_euv_outputs outputs, const sonde_pixel_window* band) {
+  const int64_t first[3] = {0, band->first[1], 0}, size[3] = {band->size[0], band->size[1], 1};
+  for (int c = 0; c < SONDE_EUV_MOST_CHANNELS; ++c)
+    outputs.intensity[c] = sonde_field_window(&outputs.intensity[c], first, size);
+  outputs.temperature = sonde_field_window(&outputs.temperature, first, size);
+  outputs.velocity = sonde_field_window(&outputs.velocity, first, size);
+  outputs.valid = sonde_field_window(&outputs.valid, first, size);
+  return outputs;
+}
+
+static sonde_status image_in_bands(const ray_tracer* tracer, const euv_optics* optics,
+                                   const sonde_euv_outputs* outputs) {
+  SONDE_TRY(check_outputs(tracer->context, outputs, tracer->camera.frame.size));
+  SONDE_TRY(sonde_check_whole(tracer));
+  sonde_pixel_window band = {0};
+  for (progress_span progress; sonde_next_band(tracer, &band, &progress);) {
+    SONDE_TRY(sonde_trace_window(tracer, &band, &blank, optics, progress));
+    const sonde_euv_outputs rows = rows_of(*outputs, &band);
+    const composite_job job = {optics, &rows};
+    sonde_progress_span(tracer->context, progress.to, progress.to);
+    SONDE_TRY(
+        sonde_visit_in_order(tracer->context, &band, tracer->segments, composite_pixels, &job));
+  }
+  sonde_atmosphere_warn(tracer->context, tracer->atmosphere);
+  return SONDE_OK;
+}
+
+sonde_status sonde_euv_image(sonde_context* context, sonde_euv* plan, sonde_atmosphere* atmosphere,
+                             const sonde_view* view, const sonde_euv_parameters* parameters,
+                             const sonde_euv_outputs* outputs) {
+  ray_tracer tracer = {.context = context, .atmosphere = atmosphere};
+  euv_optics optics;
+  sonde_status status = prepare(&tracer, plan, view, parameters, &optics);
+  if (status == SONDE_OK)
+    status = image_in_bands(&tracer, &optics, outputs);
+  sonde_camera_release(&tracer.camera);
+  return status;
+}
+
+sonde_status sonde_euv_trace(sonde_context* context, sonde_euv* plan, sonde_atmosphere* atmosphere,
+                             const sonde_view* view, const sonde_euv_parameters* parameters,
+                             const sonde_pixel_window* window, sonde_euv_segment** segments,
+                             int64_t* count) {
+  SONDE_TRY(sonde_begin(context));
+  if (!segments || !count)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "There is no place for the segments or their count. Pass both addresses.");
+  *segments = NULL;
+  *count = 0;
+  ray_tracer tracer = {.context = context, .atmosphere = atmosphere};
+  euv_optics optics;
+  sonde_status status = prepare(&tracer, plan, view, parameters, &optics);
+  if (status == SONDE_OK)
+    status = sonde_check_window(context, window, tracer.camera.frame.size);
+  if (status == SONDE_OK)
+    status = sonde_trace_window(&tracer, window, &blank, &optics, (progress_span){0.0, 1.0});
+  sonde_camera_release(&tracer.camera);
+  SONDE_TRY(status);
+  *segments = plan->segments.records;
+  *count = plan->segments.count;
+  sonde_atmosphere_warn(context, atmosphere);
+  return SONDE_OK;
+}
