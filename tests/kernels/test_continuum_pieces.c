@@ -10,7 +10,7 @@
 static picture trace_in_blocks(const test_cube* cube, const cuts* cut, sonde_view view) {
   const picture image = blank_picture(&cube->grid, &view);
   const sonde_continuum_parameters parameters = sonde_continuum_defaults();
-  sonde_atmosphere* atmosphere;
+  sonde_atmosphere* atmosphere = NULL;
   deal_blocks(cube, cut, &atmosphere, 1);
   assert_ok(sonde_continuum_image(test_context(), shared_plan(), atmosphere, &view, &parameters,
                                   &image.outputs));
@@ -179,7 +179,7 @@ static void blocks_that_do_not_fit_together_are_refused(void** state) {
   const picture image = blank_picture(&cube.grid, &view);
   const int64_t start[3] = {0, 0, 0}, middle[3] = {0, 0, 15}, half[3] = {24, 20, 15};
   const sonde_plasma_patch lower = patch_of(&cube, start, half);
-  sonde_atmosphere* atmosphere;
+  sonde_atmosphere* atmosphere = NULL;
   assert_ok(sonde_atmosphere_create(context, &cube.grid, &atmosphere));
   assert_fails(sonde_atmosphere_add_block(context, atmosphere, middle, cube.grid.size, &lower, 1),
                SONDE_ERROR_ARGUMENT, "within the grid");

@@ -47,7 +47,7 @@ static sonde_euv* euv_plan(void) {
 
 static sonde_atmosphere* uncut(const test_cube* cube) {
   const int64_t* size = cube->grid.size;
-  sonde_atmosphere* atmosphere;
+  sonde_atmosphere* atmosphere = NULL;
   deal_blocks(cube, &(cuts){{{0, size[0]}, {0, size[1]}, {0, size[2]}}}, &atmosphere, 1);
   return atmosphere;
 }

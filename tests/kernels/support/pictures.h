@@ -45,7 +45,7 @@ static inline picture blank_picture(const sonde_ray_grid* grid, const sonde_view
 }
 
 static inline sonde_atmosphere* whole_atmosphere(const test_cube* cube) {
-  sonde_atmosphere* atmosphere;
+  sonde_atmosphere* atmosphere = NULL;
   assert_ok(sonde_atmosphere_create(test_context(), &cube->grid, &atmosphere));
   assert_ok(
       sonde_atmosphere_add_whole(test_context(), atmosphere, &cube->temperature, &cube->density));
