@@ -367,7 +367,7 @@ static void the_detector_takes_weighted_means(void** state) {
   (void)state;
   const sonde_detector detector = {{2, 1}, {0, 0}, {0.0, 0.0}};
   const double values[] = {1, 5, NAN, 7, NAN, NAN, 2, NAN}, weights[] = {3, 1, 0, 2, 0, 0, 1, NAN};
-  double means[4];
+  double means[4] = {0};
   const sonde_field in = sonde_field_dense(values, SONDE_FLOAT64, 8, 1, 1);
   const sonde_field by = sonde_field_dense(weights, SONDE_FLOAT64, 8, 1, 1);
   const sonde_field out = sonde_field_dense(means, SONDE_FLOAT64, 4, 1, 1);
