@@ -274,7 +274,7 @@
       <SondeFragment file="bounds" name="Azimuth" label="Azimuth" default="0 180" unit="degrees" />
       <SondeFragment file="bounds" name="DopplerVelocity" label="Doppler Velocity" default="-20 20" unit="km/s" />
       <SondeFragment file="bounds" name="DopplerWidth" label="Doppler Width" default="0.005 0.5" unit="Angstrom" />
-      <SondeFragment file="bounds" name="LineOpacity" label="Line Opacity" default="0.05 1000" unit="units of the continuum opacity" />
+      <SondeFragment file="bounds" name="LineOpacity" label="Line Opacity" default="0.05 10000" unit="units of the continuum opacity" />
       <SondeFragment file="bounds" name="Damping" label="Damping" default="0 10" unit="Doppler widths" />
       <SondeFragment file="bounds" name="SourceConstant" label="Source Constant" default="0 1e9" unit="continuum units" />
       <SondeFragment file="bounds" name="SourceGradient" label="Source Gradient" default="-1e9 1e9" unit="continuum units" />

@@ -74,7 +74,7 @@ public:
   vtkSondeVectorMacro(AzimuthBounds, double, 2, 0.0, 180.0);
   vtkSondeVectorMacro(DopplerVelocityBounds, double, 2, -20.0, 20.0);
   vtkSondeVectorMacro(DopplerWidthBounds, double, 2, 0.005, 0.5);
-  vtkSondeVectorMacro(LineOpacityBounds, double, 2, 0.05, 1000.0);
+  vtkSondeVectorMacro(LineOpacityBounds, double, 2, 0.05, 1e4);
   vtkSondeVectorMacro(DampingBounds, double, 2, 0.0, 10.0);
   vtkSondeVectorMacro(SourceConstantBounds, double, 2, 0.0, 1e9);
   vtkSondeVectorMacro(SourceGradientBounds, double, 2, -1e9, 1e9);

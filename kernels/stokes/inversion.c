@@ -14,7 +14,7 @@ sonde_stokes_inversion_params sonde_stokes_inversion_defaults(void) {
       .starts = 24,
       .generations = 120,
       .lower = {0.0, 0.0, 0.0, -20.0, 0.005, 0.05, 0.0, 0.0, -1e9, 0.0},
-      .upper = {8000.0, 180.0, 180.0, 20.0, 0.5, 1000.0, 10.0, 1e9, 1e9, 1.0},
+      .upper = {8000.0, 180.0, 180.0, 20.0, 0.5, 1e4, 10.0, 1e9, 1e9, 1.0},
       .mask = sonde_field_constant(1.0)};
   for (int p = 0; p < PARAMETERS; ++p)
     params.first_guess[p] = sonde_field_constant(NAN);

@@ -110,7 +110,18 @@ int main(int argc, char** argv) {
   bench settings = bench_start(argc, argv);
   const bool gpu = settings.on_gpu;
   sonde_stokes_observation hinode = sonde_stokes_observation_defaults(SONDE_LINES_FE_I_6301_6302);
-  job work = synthetic(&settings, hinode, gpu ? 1 << 20 : 8192);
+  /* From small to large, since the peak memory of one workload includes the earlier ones'. */
+  job work = synthetic(&settings, hinode, gpu ? 4096 : 16);
+  work.params.method = SONDE_STOKES_GENETIC;
+  time_inversion(&settings, "Inversion, Hinode-like, genetic", &work);
+
+  hinode.profile_width = 0.025;
+  work = synthetic(&settings, hinode, gpu ? 1 << 17 : 2048);
+  time_inversion(&settings, "Inversion, Hinode-like, with profile", &work);
+  hinode.profile_width = 0.0;
+  time_real_sunspot(&settings);
+
+  work = synthetic(&settings, hinode, gpu ? 1 << 20 : 8192);
   save_for_peer(&settings, "stokes_hinode", &work);
   time_inversion(&settings, "Inversion, Hinode-like", &work);
   const double pixels = (double)work.data.pixels;
@@ -121,19 +132,10 @@ int main(int argc, char** argv) {
                                   .data_bytes = cube_bytes(&work.data) + sizeof(model) * pixels,
                                   .run = run_synthesis,
                                   .job = &work});
-  time_real_sunspot(&settings);
 
   work = synthetic(&settings, observed_at(SONDE_LINES_FE_I_6173, hmi_wavelengths, 6),
                    gpu ? 1 << 22 : 1 << 16);
   save_for_peer(&settings, "stokes_hmi", &work);
   time_inversion(&settings, "Inversion, HMI-like", &work);
-
-  work = synthetic(&settings, hinode, gpu ? 4096 : 16);
-  work.params.method = SONDE_STOKES_GENETIC;
-  time_inversion(&settings, "Inversion, Hinode-like, genetic", &work);
-
-  hinode.profile_width = 0.025;
-  work = synthetic(&settings, hinode, gpu ? 1 << 17 : 2048);
-  time_inversion(&settings, "Inversion, Hinode-like, with profile", &work);
   return bench_finish(&settings);
 }

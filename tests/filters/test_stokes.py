@@ -203,3 +203,12 @@ def test_noisy_reference_sets(name, most_failures):
     wavelengths = np.load(data_file(f"stokes/noisy_{name}_wave.npy"))
     result = invert(cube(spectra.reshape(-1, 25, 40, 4), wavelengths))
     assert np.mean(~(result["ChiSquared"] <= 2)) <= most_failures
+
+
+def test_the_atmosphere_of_a_real_sunspot_comes_back():
+    maps = np.load(data_file("stokes/crisp_spot_atmosphere.npy"))[None, ::5, ::5].astype(float)
+    maps[..., 1:3] = np.degrees(maps[..., 1:3])
+    atmosphere = source(Data(dict(zip(RANGES, np.moveaxis(maps, -1, 0)))))
+    result = invert(simple.SondeStokesSynthesis(Input=atmosphere, Lines="FeI6173", AddedNoise=1e-3))
+    assert np.mean(~(result["ChiSquared"] <= 2)) <= 0.002
+    assert np.median(abs(result["FieldStrength"] - maps[..., 0])) < 5
