@@ -12,8 +12,7 @@ namespace {
 constexpr size_t SensitivitiesIndex = 6;
 
 sonde_spins SpinsOf(const sonde::Batch& batch, double length_unit) {
-  sonde_spins spins;
-  sonde_spins_defaults(&spins);
+  sonde_spins spins = sonde_spins_defaults();
   spins.length_unit = length_unit;
   for (int axis = 0; axis < 3; ++axis) {
     spins.size[axis] = batch.Size[axis];
@@ -80,8 +79,7 @@ void vtkSondeBlochSimulation::Execute(sonde::Job& job) {
   if (this->Precision != SINGLE && this->Precision != DOUBLE)
     sonde::Fail("Precision is ", this->Precision, ". Set it to Single or Double.");
   const double length_unit = std::array{1e-3, 1e-2, 1.0}[this->LengthUnit];
-  sonde_bloch_params params;
-  sonde_bloch_defaults(&params);
+  sonde_bloch_params params = sonde_bloch_defaults();
   params.gamma = this->Gamma;
   params.solver = static_cast<sonde_bloch_solver>(this->Solver);
   params.precision = this->Precision == DOUBLE ? SONDE_FLOAT64 : SONDE_FLOAT32;

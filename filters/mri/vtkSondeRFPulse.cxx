@@ -12,8 +12,7 @@
 vtkStandardNewMacro(vtkSondeRFPulse);
 
 void vtkSondeRFPulse::Execute(sonde::Job& job) {
-  sonde_pulse_params params;
-  sonde_pulse_defaults(&params);
+  sonde_pulse_params params = sonde_pulse_defaults();
   params.shape = static_cast<sonde_pulse_shape>(this->Shape);
   params.use = static_cast<sonde_rf_use>(this->Use);
   params.flip_angle = this->FlipAngle;

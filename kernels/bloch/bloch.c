@@ -5,18 +5,18 @@
 #include <math.h>
 #include <string.h>
 
-void sonde_spins_defaults(sonde_spins* spins) {
+sonde_spins sonde_spins_defaults(void) {
   const sonde_field one = sonde_field_constant(1.0);
-  *spins = (sonde_spins){.length_unit = 1e-3,
-                         .proton_density = one,
-                         .b1_scale = one,
-                         .initial = {[2] = one},
-                         .signal_weight = one,
-                         .coils = 1};
+  return (sonde_spins){.length_unit = 1e-3,
+                       .proton_density = one,
+                       .b1_scale = one,
+                       .initial = {[2] = one},
+                       .signal_weight = one,
+                       .coils = 1};
 }
 
-void sonde_bloch_defaults(sonde_bloch_params* params) {
-  *params = (sonde_bloch_params){
+sonde_bloch_params sonde_bloch_defaults(void) {
+  return (sonde_bloch_params){
       .gamma = SONDE_PROTON_GAMMA, .solver = SONDE_BLOCH_EXACT, .precision = SONDE_FLOAT32};
 }
 

@@ -21,17 +21,17 @@ typedef struct table {
   int64_t rows;
 } table;
 
-void sonde_pulse_defaults(sonde_pulse_params* params) {
-  *params = (sonde_pulse_params){.shape = SONDE_PULSE_SINC,
-                                 .use = SONDE_RF_EXCITATION,
-                                 .flip_angle = 90.0,
-                                 .duration = 2.0,
-                                 .raster_time = 0.005,
-                                 .gamma = SONDE_PROTON_GAMMA,
-                                 .time_bandwidth = 4.0,
-                                 .apodization = 0.46,
-                                 .slice_thickness = 5.0,
-                                 .ramp_time = 0.1};
+sonde_pulse_params sonde_pulse_defaults(void) {
+  return (sonde_pulse_params){.shape = SONDE_PULSE_SINC,
+                              .use = SONDE_RF_EXCITATION,
+                              .flip_angle = 90.0,
+                              .duration = 2.0,
+                              .raster_time = 0.005,
+                              .gamma = SONDE_PROTON_GAMMA,
+                              .time_bandwidth = 4.0,
+                              .apodization = 0.46,
+                              .slice_thickness = 5.0,
+                              .ramp_time = 0.1};
 }
 
 static sonde_status check(sonde_context* context, const sonde_pulse_params* p) {

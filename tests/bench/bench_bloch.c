@@ -20,8 +20,8 @@ static sonde_status simulate(sonde_context* context, void* job) {
 
 static simulation line_of_spins(int64_t count) {
   simulation s = {0};
-  sonde_bloch_defaults(&s.params);
-  sonde_spins_defaults(&s.spins);
+  s.params = sonde_bloch_defaults();
+  s.spins = sonde_spins_defaults();
   s.spins.size[0] = count;
   s.spins.size[1] = s.spins.size[2] = 1;
   s.spins.origin[2] = -500.0;

@@ -31,8 +31,7 @@ static void readouts_are_the_fourier_sum(void** state) {
     NY = 11,
     NZ = 3
   };
-  sonde_spins spins;
-  sonde_spins_defaults(&spins);
+  sonde_spins spins = sonde_spins_defaults();
   const int64_t size[3] = {NX, NY, NZ};
   for (int axis = 0; axis < 3; ++axis) {
     spins.size[axis] = size[axis];

@@ -3,12 +3,6 @@
 
 #include <sonde/pulse.h>
 
-static sonde_pulse_params defaults(void) {
-  sonde_pulse_params pulse;
-  sonde_pulse_defaults(&pulse);
-  return pulse;
-}
-
 static outcome play(sonde_pulse_params pulse, sonde_spins spins) {
   sonde_waveform waveform;
   assert_ok(sonde_pulse_create(test_context(), &pulse, &waveform));
@@ -21,7 +15,7 @@ static outcome play(sonde_pulse_params pulse, sonde_spins spins) {
 
 static void the_centre_gets_the_flip_angle_and_phase(void** state) {
   (void)state;
-  sonde_pulse_params pulse = defaults();
+  sonde_pulse_params pulse = sonde_pulse_defaults();
   pulse.phase = 30;
   for (pulse.shape = SONDE_PULSE_HARD; pulse.shape <= SONDE_PULSE_SINC; ++pulse.shape)
     for (int degrees = -10; degrees < 200; degrees += 50) {
@@ -36,7 +30,7 @@ static void the_centre_gets_the_flip_angle_and_phase(void** state) {
 
 static void a_small_flip_gives_a_rephased_slice_of_the_thickness(void** state) {
   (void)state;
-  sonde_pulse_params pulse = defaults();
+  sonde_pulse_params pulse = sonde_pulse_defaults();
   pulse.flip_angle = 1;
   pulse.time_bandwidth = 8;
   pulse.slice_thickness = 4;
@@ -56,7 +50,7 @@ static void a_small_flip_gives_a_rephased_slice_of_the_thickness(void** state) {
 /* KomaMRI's reports 557 and 657: moving the slice and the spins together changes nothing. */
 static void a_moved_slice_equals_the_central_one(void** state) {
   (void)state;
-  sonde_pulse_params pulse = defaults();
+  sonde_pulse_params pulse = sonde_pulse_defaults();
   pulse.raster_time = 0.001;
   const outcome central = play(pulse, spins_along_z(41, -10, 0.5));
   const double positions[] = {0.01, -7.3, 50};
@@ -70,7 +64,7 @@ static void a_moved_slice_equals_the_central_one(void** state) {
 
 static void bad_parameters_are_named(void** state) {
   (void)state;
-  sonde_pulse_params pulse = defaults();
+  sonde_pulse_params pulse = sonde_pulse_defaults();
   const struct {
     double* member;
     double value;
@@ -81,7 +75,7 @@ static void bad_parameters_are_named(void** state) {
       {&pulse.raster_time, 1e-12, "Raise"},  {&pulse.slice_position, 1000, "Lower"},
       {&pulse.ramp_time, -1, "RampTime"},    {&pulse.gamma, 0, "Gamma"}};
   for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
-    pulse = defaults();
+    pulse = sonde_pulse_defaults();
     *cases[i].member = cases[i].value;
     sonde_waveform waveform;
     assert_fails(sonde_pulse_create(test_context(), &pulse, &waveform), SONDE_ERROR_ARGUMENT,

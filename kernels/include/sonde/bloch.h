@@ -70,8 +70,8 @@ typedef struct sonde_bloch_result {
 } sonde_bloch_result;
 
 /* No spins, of unit density, at rest along +z, without relaxation, seen by one coil. */
-SONDE_API void sonde_spins_defaults(sonde_spins* spins);
-SONDE_API void sonde_bloch_defaults(sonde_bloch_params* params);
+SONDE_API sonde_spins sonde_spins_defaults(void);
+SONDE_API sonde_bloch_params sonde_bloch_defaults(void);
 
 SONDE_API sonde_status sonde_bloch_simulate(sonde_context* context,
                                             const sonde_bloch_params* params,

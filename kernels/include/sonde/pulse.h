@@ -29,7 +29,7 @@ typedef struct sonde_pulse_params {
   double ramp_time;       /* ms for the gradient to rise; may be 0 */
 } sonde_pulse_params;
 
-SONDE_API void sonde_pulse_defaults(sonde_pulse_params* params);
+SONDE_API sonde_pulse_params sonde_pulse_defaults(void);
 
 /* Fills `waveform` with columns that sonde_pulse_release() frees. */
 SONDE_API sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params* params,

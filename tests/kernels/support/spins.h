@@ -45,8 +45,7 @@ static inline row hard_pulse(double degrees, double phase, double duration) {
 }
 
 static inline sonde_spins spins_along_z(int64_t count, double first, double step) {
-  sonde_spins spins;
-  sonde_spins_defaults(&spins);
+  sonde_spins spins = sonde_spins_defaults();
   spins.size[0] = count;
   spins.size[1] = spins.size[2] = 1;
   spins.origin[2] = first;
@@ -74,8 +73,7 @@ typedef struct outcome {
 } outcome;
 
 static inline sonde_bloch_params params_in(sonde_type precision) {
-  sonde_bloch_params params;
-  sonde_bloch_defaults(&params);
+  sonde_bloch_params params = sonde_bloch_defaults();
   params.precision = precision;
   return params;
 }
