@@ -56,7 +56,7 @@ typedef struct mhd {
 
 /* Loops over the block's cells, with the indices in at[3]. */
 #define FOR_EACH_CELL(m, at)                                                                       \
-  for (int at[3] = {0, 0, 0}; (at)[2] < (m)->cells[2]; ++(at)[2])                                  \
+  for (int(at)[3] = {0, 0, 0}; (at)[2] < (m)->cells[2]; ++(at)[2])                                 \
     for ((at)[1] = 0; (at)[1] < (m)->cells[1]; ++(at)[1])                                          \
       for ((at)[0] = 0; (at)[0] < (m)->cells[0]; ++(at)[0])
 

@@ -13,7 +13,7 @@ namespace sonde {
 namespace {
 
 Fields Mask(const Index& size, const Box& ones) {
-  const Fields mask = AllocateFields(size, 1, SONDE_UINT8);
+  Fields mask = AllocateFields(size, 1, SONDE_UINT8);
   CopyField(sonde_field_constant(0.0), mask[0]);
   if (!ones.Empty())
     CopyField(sonde_field_constant(1.0), mask.Window(ones)[0]);

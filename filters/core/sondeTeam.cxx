@@ -20,7 +20,7 @@ constexpr int ExchangeTag = 27182;
 
 char* BytesOf(std::vector<uint64_t>& words) { return reinterpret_cast<char*>(words.data()); }
 vtkIdType ByteCount(const std::vector<uint64_t>& words) {
-  return static_cast<vtkIdType>(words.size() * sizeof(uint64_t));
+  return static_cast<vtkIdType>(words.size()) * 8;
 }
 
 } // namespace

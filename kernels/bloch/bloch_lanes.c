@@ -230,10 +230,13 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
                                   sonde_max(8, signal_bytes / (8 * s.signal_numbers + 1)));
   s.signals = calloc((size_t)(slots * s.signal_numbers + 1), sizeof *s.signals);
   s.invalid = calloc((size_t)slots, sizeof *s.invalid);
-  sonde_status status = s.signals && s.invalid
-                            ? SONDE_OK
-                            : sonde_fail(context, SONDE_ERROR_MEMORY,
-                                         "Memory for the signal ran out. Use fewer samples.");
+  if (!s.signals || !s.invalid) {
+    free(s.signals);
+    free(s.invalid);
+    return sonde_fail(context, SONDE_ERROR_MEMORY,
+                      "Memory for the signal ran out. Use fewer samples.");
+  }
+  sonde_status status = SONDE_OK;
   const size_t scratch = sizeof(tile) + (size_t)job->coils * 2 * TILE_SPINS * sizeof(real);
   for (; status == SONDE_OK && s.first_task < tasks; s.first_task += slots) {
     const int64_t count = sonde_min(slots, tasks - s.first_task);

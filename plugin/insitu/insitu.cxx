@@ -66,9 +66,9 @@ sonde_status sonde_insitu_initialize(MPI_Comm communicator, int script_count,
                   "running across restarts.");
     if (!MPIIsRunning() || communicator == MPI_COMM_NULL)
       sonde::Fail("MPI is not running here. Call MPI_Init() first, and give a communicator.");
-    std::vector<std::string> paths;
-    for (int i = 0; i < script_count; ++i)
-      paths.emplace_back(scripts && scripts[i] ? scripts[i] : "");
+    std::vector<std::string> paths(std::max(script_count, 0));
+    for (size_t i = 0; scripts && i < paths.size(); ++i)
+      paths[i] = scripts[i] ? scripts[i] : "";
     auto started = std::make_unique<sonde::Catalyst>(communicator);
     try {
       started->Load(paths);

@@ -101,7 +101,7 @@ vtkSmartPointer<vtkDataArray> Borrow(const sonde_field& first, int components, i
   const sonde_field packed = sonde_field_component(first.data, first.type, first.size[0],
                                                    first.size[1], first.size[2], components, 0);
   if (stride == 1 && std::equal(first.stride, first.stride + 3, packed.stride)) {
-    const auto array =
+    auto array =
         vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(vtkTypeTraits<T>::VTK_TYPE_ID));
     array->SetNumberOfComponents(components);
     array->SetVoidArray(first.data, packed.stride[2] * first.size[2], 1);

@@ -21,8 +21,10 @@ static void views_follow_their_strides(void** state) {
   double values[24];
   for (int start = 0; start < 24; ++start) {
     sonde_field_read(&window, start, 24 - start, SONDE_FLOAT64, values);
-    for (int n = start; n < 24; ++n)
-      assert_near(values[n - start], data[2 + n / 12][3 - n / 4 % 3][1 + n % 4][1], 0);
+    for (int n = start; n < 24; ++n) {
+      const int16_t expected = data[2 + n / 12][3 - n / 4 % 3][1 + n % 4][1];
+      assert_near(values[n - start], expected, 0);
+    }
   }
 }
 
