@@ -52,19 +52,25 @@ Vector Flow::Displacement(double i, double j, double shift_i, double shift_j) co
 }
 
 FlowSummary Summarize(Team& team, const Flow& flow, const Box& owned) {
-  std::array<double, 5> sums{}; // of the displacement, the correlation and 1
   const Box box = owned.Empty() ? Box{} : owned.Within(flow.Piece);
   const auto [across, down] = flow.Axes;
+  std::array<double, 5> sums{}; // of the displacement, the correlation and 1
   for (int64_t j = box.First[down]; j < box.End(down); ++j) {
     const float* row = Values<float>(flow.Pixels) + 3 * j * flow.Piece.Size[across];
-    for (int64_t i = box.First[across]; i < box.End(across); ++i) {
-      const float* pixel = row + 3 * i;
-      if (std::isnan(pixel[0]))
-        continue;
-      const Vector moved = flow.Displacement(i, j, pixel[0], pixel[1]);
-      sums = {sums[0] + moved[0], sums[1] + moved[1], sums[2] + moved[2], sums[3] + pixel[2],
-              sums[4] + 1.0};
-    }
+    double shift_i = 0.0, shift_j = 0.0, correlation = 0.0;
+    int64_t places = 0, count = 0;
+    for (int64_t i = box.First[across], end = box.End(across); i < end; ++i)
+      if (const float* pixel = row + 3 * i; !std::isnan(pixel[0])) {
+        shift_i += pixel[0];
+        shift_j += pixel[1];
+        correlation += pixel[2];
+        places += i;
+        ++count;
+      }
+    const double n = count, share = 1.0 / std::max(n, 1.0);
+    const Vector mean = flow.Displacement(places * share, j, shift_i * share, shift_j * share);
+    sums = {sums[0] + n * mean[0], sums[1] + n * mean[1], sums[2] + n * mean[2],
+            sums[3] + correlation, sums[4] + n};
   }
   team.Sum(sums.data(), sums.size());
   const double count = std::max(sums[4], 1.0);
@@ -88,36 +94,48 @@ void FlowMean::Add(const Flow& flow) {
     TimeUnit = flow.Interval;
   const auto time = static_cast<float>(flow.Interval / TimeUnit);
   const float* pixel = Values<float>(flow.Pixels);
-  size_t n = 0;
-  for (int64_t j = 0; j < flow.Piece.Size[flow.Axes[1]]; ++j)
-    for (int64_t i = 0; i < flow.Piece.Size[flow.Axes[0]]; ++i, ++n, pixel += 3) {
-      if (!std::isnan(pixel[2])) {
-        Correlation[n] += pixel[2];
-        ++Tallies[n].Scored;
+  const auto single = [](const Vector& v) {
+    return std::array{static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
+  };
+  const auto skew = single(flow.Skews[0]), across = single(flow.Steps[0]),
+             down = single(flow.Steps[1]);
+  float *moved = Displacement, *correlation = Correlation;
+  Tally* tally = Tallies.data();
+  const int64_t width = flow.Piece.Size[flow.Axes[0]];
+  for (int64_t j = 0; j < flow.Piece.Size[flow.Axes[1]]; ++j) {
+    const auto start = single(flow.Displacement(0, j, 0, 0));
+    for (int64_t i = 0; i < width; ++i, ++tally, ++correlation, pixel += 3, moved += 3) {
+      const float x = pixel[0], y = pixel[1], match = pixel[2];
+      if (!std::isnan(match)) {
+        *correlation += match;
+        ++tally->Scored;
       }
-      if (std::isnan(pixel[0]))
+      if (std::isnan(x))
         continue;
-      const Vector moved = flow.Displacement(i, j, pixel[0], pixel[1]);
-      for (size_t axis = 0; axis < 3; ++axis)
-        Displacement[3 * n + axis] += static_cast<float>(moved[axis]);
-      Tallies[n].Time += time;
-      ++Tallies[n].Valid;
+      for (size_t k = 0; k < 3; ++k)
+        moved[k] += start[k] + static_cast<float>(i) * skew[k] + x * across[k] + y * down[k];
+      tally->Time += time;
+      ++tally->Valid;
     }
+  }
 }
 
 void FlowMean::Finish() {
+  // Local copies, as a store of a byte might otherwise change any member.
   const auto per_unit = static_cast<float>(1.0 / TimeUnit);
-  for (size_t i = 0; i < Tallies.size(); ++i) {
-    const Tally tally = Tallies[i];
-    const bool valid = tally.Valid > 0 && 2 * tally.Valid >= Flows;
-    const float per_time = valid ? per_unit / tally.Time : NAN;
-    const float per_flow = valid ? 1.0F / static_cast<float>(tally.Valid) : NAN;
-    for (size_t k = 3 * i; k < 3 * i + 3; ++k) {
-      Velocity[k] = Displacement[k] * per_time;
-      Displacement[k] *= per_flow;
+  const int least = std::max((Flows + 1) / 2, 1);
+  float *moved = Displacement, *velocity = Velocity, *correlation = Correlation;
+  uint8_t* valid = Valid;
+  for (const Tally& tally : Tallies) {
+    const bool enough = tally.Valid >= least;
+    const float per_time = enough ? per_unit / tally.Time : NAN;
+    const float per_flow = enough ? 1.0F / static_cast<float>(tally.Valid) : NAN;
+    for (size_t k = 0; k < 3; ++k, ++moved) {
+      *velocity++ = *moved * per_time;
+      *moved *= per_flow;
     }
-    Correlation[i] = tally.Scored ? Correlation[i] / static_cast<float>(tally.Scored) : NAN;
-    Valid[i] = valid;
+    *correlation++ *= tally.Scored ? 1.0F / static_cast<float>(tally.Scored) : NAN;
+    *valid++ = enough;
   }
 }
 

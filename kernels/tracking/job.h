@@ -13,6 +13,7 @@
 enum {
   BLOCK_PIXELS = 8,
   SOFT_STRIP_ROWS = 8,
+  GROUPED_SHIFTS = 3, /* the search takes shifts that lie two rows apart together */
   LARGEST_SIGMA = 50,
   LARGEST_SEARCH_RADIUS = 128,
   WINDOW_TAPS = 64, /* from the centre outwards */
@@ -121,7 +122,7 @@ typedef struct tracking_pass {
 } tracking_pass;
 
 typedef struct tracking_job {
-  tracking_tile tile; /* the driver provides its memory */
+  tracking_tile tile; /* on the GPU, the driver provides its memory */
   int64_t memory_floats;
   tracking_pass* passes;
   int pass_count;

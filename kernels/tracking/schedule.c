@@ -4,7 +4,7 @@
 
 enum {
   FIT_STEPS = 4,
-  SHIFT_BATCH = 41,       /* a third of the default search */
+  SHIFT_BATCH = 11 * GROUPED_SHIFTS,
   FLOW_BEYOND_SEARCH = 3, /* pixels that the fit may add to the search radius */
   ALIGNMENT = 16          /* floats in a cache line */
 };
@@ -45,7 +45,8 @@ int sonde_tracking_reach(const tracking_tile* tile) {
 }
 
 static int shift_count(const tracking_tile* tile) {
-  return (2 * tile->search_radius + 1) * (2 * tile->search_radius + 1);
+  const int side = 2 * tile->search_radius + 1;
+  return side * round_up(side, 2 * GROUPED_SHIFTS);
 }
 
 int sonde_tracking_most_passes(const tracking_tile* tile) {
@@ -124,7 +125,7 @@ static tracking_range searched_pixels(const planner* plan) {
   const int radius = plan->tile->search_radius;
   const tracking_range pixels = {0, 0, plan->blocks.width * BLOCK_PIXELS,
                                  plan->blocks.height * BLOCK_PIXELS, 2};
-  return grown(plan, pixels, round_up(radius, ALIGNMENT), radius);
+  return grown(plan, pixels, round_up(radius, ALIGNMENT), radius + 2 * GROUPED_SHIFTS - 1);
 }
 
 static void plan_search(planner* plan) {
@@ -135,7 +136,8 @@ static void plan_search(planner* plan) {
                                                      pixels.width / BLOCK_PIXELS, pixels.height,
                                                      2 * 2 * BLOCK_PIXELS});
   tile->overlaps = add_sheet_with_margin(
-      plan, with_layers(blocks, OVERLAP_SUMS * (SHIFT_BATCH + 1)), tile->search_window_radius);
+      plan, with_layers(blocks, OVERLAP_SUMS * (SHIFT_BATCH + GROUPED_SHIFTS)),
+      tile->search_window_radius);
   tile->scores = add_sheet(plan, with_layers(blocks, SHIFT_BATCH));
   tile->best = add_cleared_sheet(
       plan, grown(plan, with_layers(blocks, FLOW_VALID), tile->adoption_radius, 0));
@@ -144,7 +146,8 @@ static void plan_search(planner* plan) {
   const int window = 2 * tile->search_window_radius + 1, around = 2 * tile->adoption_radius + 1;
   for (int first = 0; first < shift_count(tile); first += SHIFT_BATCH) {
     const int count = (int)sonde_min(SHIFT_BATCH, shift_count(tile) - first);
-    tracking_pass* batch = add_pass(plan, PASS_OVERLAP, with_layers(blocks, count + 1), 400);
+    tracking_pass* batch =
+        add_pass(plan, PASS_OVERLAP, with_layers(blocks, count / GROUPED_SHIFTS + 1), 800);
     add_pass(plan, PASS_SCORE, with_layers(blocks, count), 30 + 8 * window * window);
     add_pass(plan, PASS_PICK, blocks, 20 * count);
     for (int i = 0; i < 3; ++i) {
@@ -199,8 +202,8 @@ void sonde_tracking_schedule(tracking_job* job) {
   plan.cells = (tracking_range){0, 0, round_up(width / 2, job->lanes), tile->cell_rows, 1};
   plan.blocks =
       (tracking_range){0, 0, round_up(width / BLOCK_PIXELS, job->lanes), tile->block_rows, 1};
-  const int beyond_search = FLOW_BEYOND_SEARCH + 5; /* for the fit, the spline and paired loads */
-  plan.frames = grown(&plan, searched_pixels(&plan), ALIGNMENT, beyond_search);
+  /* The margin also holds the fit's reach, the spline and paired loads. */
+  plan.frames = grown(&plan, searched_pixels(&plan), ALIGNMENT, FLOW_BEYOND_SEARCH);
 
   tile->input = add_packed_sheet(
       &plan, (tracking_range){0, 0, tile->width, tile->height, tile->masked ? 3 : 2});

@@ -36,42 +36,63 @@ LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass
   }
 }
 
+/* Groups of even and of odd rows take turns. The last may reach beyond the search radius. */
 LANE_FUNCTION void shift_of(const tracking_tile* tile, int index, int* x, int* y) {
-  const int side = 2 * tile->search_radius + 1;
-  *x = index % side - tile->search_radius;
-  *y = index / side - tile->search_radius;
+  const int side = 2 * tile->search_radius + 1, group = index / GROUPED_SHIFTS, row = group / side;
+  *x = group % side - tile->search_radius;
+  *y = row / 2 * 2 * GROUPED_SHIFTS + row % 2 + 2 * (index % GROUPED_SHIFTS) - tile->search_radius;
+}
+
+typedef struct gradient {
+  lane x, y, energy;
+  lane present; /* 0 or 1 */
+} gradient;
+
+LANE_FUNCTION gradient load_gradient(const tracking_tile* tile, const real* column, int row) {
+  const int offset = row * tile->gradients.row;
+  gradient loaded;
+  loaded.x = lane_load(column + offset);
+  loaded.y = lane_load(column + offset + tile->gradients.layer);
+  loaded.energy = loaded.x * loaded.x + loaded.y * loaded.y;
+  loaded.present = lane_or_zero(lane_is_positive(loaded.energy), lane_splat(REAL(1)));
+  return loaded;
 }
 
 /* Sums over the pixels of a block that are present in both frames, on a chequerboard: neighbouring
- * gradients say much the same. The layer after the batch compares the first frame with itself. */
+ * gradients say much the same. A layer is a group of shifts, which share most of their loads. The
+ * one after the batch compares the first frame with itself. */
 LANE_FUNCTION void sum_overlap(const tracking_tile* tile, const tracking_pass* pass, point at) {
-  const bool own = at.layer == pass->shift_count;
+  const int first = GROUPED_SHIFTS * at.layer;
+  const bool own = first == pass->shift_count;
   int shift_x = 0, shift_y = 0;
   if (!own)
-    shift_of(tile, pass->first_shift + at.layer, &shift_x, &shift_y);
-  const int x = at.x * BLOCK_PIXELS, y = at.y * BLOCK_PIXELS;
-  const int row = tile->gradients.row, layer = tile->gradients.layer;
-  lane along_x = lane_zero(), along_y = lane_zero(), first = lane_zero(), second = lane_zero();
+    shift_of(tile, pass->first_shift + first, &shift_x, &shift_y);
+  lane sums[GROUPED_SHIFTS][OVERLAP_SUMS];
+  LANE_UNROLL
+  for (int k = 0; k < GROUPED_SHIFTS * OVERLAP_SUMS; ++k)
+    sums[k / OVERLAP_SUMS][k % OVERLAP_SUMS] = lane_zero();
   for (int i = 0; i < BLOCK_PIXELS; ++i) {
-    const real* a = gradient_at(tile, FIRST_FRAME, x + i, y + i % 2);
-    const real* b =
-        gradient_at(tile, own ? FIRST_FRAME : SECOND_FRAME, x + i + shift_x, y + i % 2 + shift_y);
+    const int x = at.x * BLOCK_PIXELS + i, y = at.y * BLOCK_PIXELS + i % 2;
+    const real* still = gradient_at(tile, FIRST_FRAME, x, y);
+    const real* moved =
+        gradient_at(tile, own ? FIRST_FRAME : SECOND_FRAME, x + shift_x, y + shift_y);
     LANE_UNROLL
     for (int j = 0; j < BLOCK_PIXELS; j += 2) {
-      const int offset = j * row;
-      const lane ax = lane_load(a + offset), ay = lane_load(a + offset + layer);
-      const lane bx = lane_load(b + offset), by = lane_load(b + offset + layer);
-      const lane aa = ax * ax + ay * ay, bb = bx * bx + by * by;
-      along_x += ax * bx;
-      along_y += ay * by;
-      first += lane_or_zero(lane_is_positive(bb), aa);
-      second += lane_or_zero(lane_is_positive(aa), bb);
+      const gradient a = load_gradient(tile, still, j);
+      LANE_UNROLL
+      for (int k = 0; k < GROUPED_SHIFTS; ++k) {
+        const gradient b = load_gradient(tile, moved, j + 2 * k);
+        sums[k][OVERLAP_PRODUCT] += a.x * b.x;
+        sums[k][OVERLAP_FIRST_ENERGY] += a.energy * b.present;
+        sums[k][OVERLAP_SECOND_ENERGY] += b.energy * a.present;
+        sums[k][OVERLAP_PRODUCT] += a.y * b.y;
+      }
     }
   }
-  const int sums = OVERLAP_SUMS * at.layer;
-  sheet_store(tile, tile->overlaps, at.x, at.y, sums + OVERLAP_PRODUCT, along_x + along_y);
-  sheet_store(tile, tile->overlaps, at.x, at.y, sums + OVERLAP_FIRST_ENERGY, first);
-  sheet_store(tile, tile->overlaps, at.x, at.y, sums + OVERLAP_SECOND_ENERGY, second);
+  LANE_UNROLL
+  for (int k = 0; k < GROUPED_SHIFTS * OVERLAP_SUMS; ++k)
+    sheet_store(tile, tile->overlaps, at.x, at.y, OVERLAP_SUMS * first + k,
+                sums[k / OVERLAP_SUMS][k % OVERLAP_SUMS]);
 }
 
 LANE_FUNCTION void score_shift(const tracking_tile* tile, const tracking_pass* pass, point at) {
@@ -104,6 +125,8 @@ LANE_FUNCTION void pick_shift(const tracking_tile* tile, const tracking_pass* pa
   for (int k = 0; k < pass->shift_count; ++k) {
     int x = 0, y = 0;
     shift_of(tile, pass->first_shift + k, &x, &y);
+    if (y > tile->search_radius)
+      continue;
     const lane score =
         sheet_load(tile, tile->scores, at.x, at.y, k) - penalty * REAL(magnitude(x) + magnitude(y));
     const lane_mask better = lane_less(best[FLOW_QUALITY], score);

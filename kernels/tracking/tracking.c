@@ -164,14 +164,15 @@ static void place_tile(const sonde_tracking_frames* frames, const sonde_tracking
 }
 
 static sonde_status track_tiles(sonde_context* context, const sonde_tracking_frames* frames,
-                                const sonde_tracking_flow* flow, const box* wanted,
-                                tracking_driver* driver, tracking_job* job) {
+                                const sonde_tracking_flow* flow, const box* wanted, bool on_gpu,
+                                tracking_job* job) {
   const int64_t side = sonde_max(TILE_SIDE - 2 * sonde_tracking_reach(&job->tile), LEAST_TILE_CORE);
   int64_t cuts[2];
   for (int axis = 0; axis < 2; ++axis)
     cuts[axis] =
         frames->first.size[axis] <= TILE_SIDE ? 1 : sonde_divide_up(wanted->size[axis], side);
   const int64_t tiles = cuts[0] * cuts[1];
+  int64_t allocated = 0;
   for (int64_t i = 0; i < tiles; ++i) {
     box core = *wanted;
     for (int axis = 0; axis < 2; ++axis) {
@@ -184,7 +185,14 @@ static sonde_status track_tiles(sonde_context* context, const sonde_tracking_fra
     job->progress_from = (double)i / (double)tiles;
     job->progress_to = (double)(i + 1) / (double)tiles;
     sonde_tracking_schedule(job);
-    SONDE_TRY(driver(context, job));
+    if (!on_gpu && job->memory_floats > allocated) {
+      allocated = job->memory_floats + (tiles > 1 ? job->memory_floats / 4 : 0); /* for the next */
+      free(job->tile.memory);
+      job->tile.memory = sonde_allocate(context, allocated, sizeof(float));
+      if (!job->tile.memory)
+        return SONDE_ERROR_MEMORY;
+    }
+    SONDE_TRY(SONDE_DRIVER(context, on_gpu, tracking_driver, sonde_track_tile_f32)(context, job));
   }
   return SONDE_OK;
 }
@@ -207,9 +215,8 @@ sonde_status sonde_track(sonde_context* context, const sonde_tracking_parameters
   job.passes = sonde_allocate(context, sonde_tracking_most_passes(&job.tile), sizeof *job.passes);
   if (!job.passes)
     return SONDE_ERROR_MEMORY;
-  const sonde_status status =
-      track_tiles(context, frames, flow, &wanted,
-                  SONDE_DRIVER(context, on_gpu, tracking_driver, sonde_track_tile_f32), &job);
+  const sonde_status status = track_tiles(context, frames, flow, &wanted, on_gpu, &job);
+  free(job.tile.memory);
   free(job.passes);
   return status;
 }

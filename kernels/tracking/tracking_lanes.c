@@ -5,7 +5,6 @@
 #include "tracking/soft_minimum_physics.h"
 
 #include <omp.h>
-#include <stdlib.h>
 
 enum {
   TRANSFER_ROWS = 32,
@@ -79,34 +78,24 @@ static void write_rows(const void* shared, int64_t task, void* scratch) {
           sheet_at(&all->tile, all->tile.result, job->result_left, job->result_top + y, layer));
 }
 
-static sonde_status run_passes(sonde_context* context, work* all) {
-  const tracking_job* job = all->job;
+sonde_status SONDE_VARIANT(sonde_track_tile)(sonde_context* context, const tracking_job* job) {
+  work all = {.job = job, .tile = job->tile};
   double done = job->progress_from;
   sonde_progress_span(context, done, done);
-  SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(all->tile.height, TRANSFER_ROWS), 0,
-                               read_rows, all));
-  for (all->pass = job->passes; all->pass < job->passes + job->pass_count;
-       all->pass = all->last_pass + 1) {
-    all->last_pass = all->pass + (all->pass->kind == PASS_CELL || all->pass->kind == PASS_SCORE);
-    const tracking_range range = all->pass->range;
-    const int64_t row_operations = (int64_t)range.width * range.layers * all->pass->cost;
-    all->task_rows = (int)sonde_divide_up(TASK_OPERATIONS, row_operations);
-    sonde_progress_span(context, done, all->last_pass->progress);
-    done = all->last_pass->progress;
-    SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(range.height, all->task_rows), 0,
-                                 run_rows, all));
+  SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(all.tile.height, TRANSFER_ROWS), 0,
+                               read_rows, &all));
+  for (all.pass = job->passes; all.pass < job->passes + job->pass_count;
+       all.pass = all.last_pass + 1) {
+    all.last_pass = all.pass + (all.pass->kind == PASS_CELL || all.pass->kind == PASS_SCORE);
+    const tracking_range range = all.pass->range;
+    const int64_t row_operations = (int64_t)range.width * range.layers * all.pass->cost;
+    all.task_rows = (int)sonde_divide_up(TASK_OPERATIONS, row_operations);
+    sonde_progress_span(context, done, all.last_pass->progress);
+    done = all.last_pass->progress;
+    SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(range.height, all.task_rows), 0, run_rows,
+                                 &all));
   }
   sonde_progress_span(context, done, done);
   return sonde_parallel_for(context, sonde_divide_up(job->result_height, TRANSFER_ROWS), 0,
-                            write_rows, all);
-}
-
-sonde_status SONDE_VARIANT(sonde_track_tile)(sonde_context* context, const tracking_job* job) {
-  work all = {.job = job, .tile = job->tile};
-  all.tile.memory = sonde_allocate(context, job->memory_floats, sizeof(real));
-  if (!all.tile.memory)
-    return SONDE_ERROR_MEMORY;
-  const sonde_status status = run_passes(context, &all);
-  free(all.tile.memory);
-  return status;
+                            write_rows, &all);
 }
