@@ -52,7 +52,7 @@ Grid GridOf(const FITSFile& file) {
 Fields ReadArray(Job& job, FITSFile& file, const Image& image, const std::string& name) {
   const Shape shape(file);
   const Box& box = image.GetBox();
-  const Fields array = image.Add({name, shape.Components, file->type});
+  Fields array = image.Add({name, shape.Components, file->type});
   const int64_t bytes = sonde_type_bytes(file->type), count = box.Count();
   std::vector<char> component(shape.Components > 1 ? count * bytes : 0);
   for (int c = 0; c < shape.Components && count > 0; ++c) {
