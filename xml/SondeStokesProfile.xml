@@ -6,6 +6,7 @@
                      long_help="Plot the observed and the fitted Stokes profiles of one pixel.">
         Gives a table with Wavelength, I, Q, U and V and, with a fitted cube, FittedI, FittedQ,
         FittedU and FittedV.
+        In the chart, choose Wavelength as X Array Name.
       </Documentation>
       <SondeFragment file="input"
                      help="A Stokes cube." />
