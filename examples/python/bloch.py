@@ -47,7 +47,11 @@ def by_spinors(pulse: Proxy, z: Array) -> Array:
 
 
 def chart(stage: Proxy, title: str, x: str, x_title: str, series: dict[str, str]) -> Proxy:
-    has_x = x in [*stage.RowData.keys(), *stage.PointData.keys()]
+    holds = stage.GetDataInformation()
+    has_x = any(
+        arrays.GetArrayInformation(x)
+        for arrays in (holds.GetRowDataInformation(), holds.GetPointDataInformation())
+    )
     view = simple.CreateView("XYChartView", ChartTitle=title)
     view.BottomAxisTitle = x_title if has_x else "row"
     view.ChartTitleColor, view.ChartTitleFontSize = INK, 16
