@@ -1,7 +1,7 @@
 # One VTK module. Headers named vtk*.h are wrapped; the others are for C++ alone.
 file(GLOB sources CONFIGURE_DEPENDS */*.cxx */*.c)
-file(GLOB wrapped_headers CONFIGURE_DEPENDS */vtk*.h)
-file(GLOB plain_headers CONFIGURE_DEPENDS core/sonde*.h)
+file(GLOB wrapped_headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */vtk*.h)
+file(GLOB plain_headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" core/sonde*.h)
 set(folders ${sources})
 list(TRANSFORM folders REPLACE "/[^/]*$" "")
 list(REMOVE_DUPLICATES folders)

@@ -69,7 +69,8 @@ def main() -> None:
     }
     oblique = {"ViewInclination": 65, "ViewAzimuth": 255}
     above, aside = (flux(simple.SondeEUVImage(**settings, **view)) for view in ({}, oblique))
-    print(f"  without absorption, two sides' fluxes differ by {abs(aside / above - 1):.1e}")
+    error = abs(aside / above - 1)
+    print(f"  error in the flux, which without absorption is the same from all sides: {error:.1e}")
 
     seen = simple.SondeEUVImage(Absorption=1, InstrumentPixels=1, Blur=1, **settings, **oblique)
     update(seen)

@@ -16,7 +16,7 @@ namespace {
 
 using Segment = sonde_continuum_segment;
 
-sonde_continuum_outputs WindowOf(sonde_continuum_outputs outputs, const sonde::Box& box) {
+sonde_continuum_result WindowOf(sonde_continuum_result outputs, const sonde::Box& box) {
   for (sonde_field* field :
        {&outputs.intensity, &outputs.optical_depth, &outputs.tau1_height, &outputs.valid})
     *field = sonde_field_window(field, box.First.data(), box.Size.data());
@@ -25,8 +25,8 @@ sonde_continuum_outputs WindowOf(sonde_continuum_outputs outputs, const sonde::B
 
 // `outputs` cover the box `own`.
 void RenderAcrossRanks(sonde::Job& job, const sonde::Scene& scene, sonde_continuum* plan,
-                       const sonde_continuum_parameters& parameters, bool whole_depth,
-                       const sonde::Box& own, const sonde_continuum_outputs& outputs) {
+                       const sonde_continuum_params& parameters, bool whole_depth,
+                       const sonde::Box& own, const sonde_continuum_result& outputs) {
   sonde_context* context = job.GetContext();
   auto* heights = static_cast<float*>(outputs.tau1_height.data);
   const sonde::Compositor compositor(job.GetTeam(), scene.Image.Whole(), own);
@@ -47,7 +47,7 @@ void RenderAcrossRanks(sonde::Job& job, const sonde::Scene& scene, sonde_continu
     sonde::Delivery<Segment> delivery = compositor.Deliver(traced, count);
     if (const sonde::Box part = own.Clipped(bands[i]); !part.Empty()) {
       const sonde_pixel_window window = sonde::WindowOf(part);
-      const sonde_continuum_outputs targets = WindowOf(outputs, part.Within(own));
+      const sonde_continuum_result targets = WindowOf(outputs, part.Within(own));
       job.Check(sonde_continuum_composite(context, &window, delivery.Records.data(),
                                           static_cast<int64_t>(delivery.Records.size()), &targets));
     }
@@ -77,12 +77,12 @@ vtkSondeContinuumImage::vtkSondeContinuumImage() : Plan(sonde_continuum_create()
 vtkSondeContinuumImage::~vtkSondeContinuumImage() { sonde_continuum_destroy(this->Plan); }
 
 void vtkSondeContinuumImage::Render(sonde::Job& job, const sonde::Scene& scene) {
-  sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  sonde_continuum_params parameters = sonde_continuum_defaults();
   parameters.wavelength = this->Wavelength;
   parameters.refinement = this->Refinement;
 
   const sonde::Image image = job.MakeImage(0, scene.Image);
-  sonde_continuum_outputs outputs{};
+  sonde_continuum_result outputs{};
   outputs.intensity = image.Add({"Intensity"})[0];
   if (this->ComputeOpticalDepth)
     outputs.optical_depth = image.Add({"OpticalDepth"})[0];

@@ -17,7 +17,7 @@ namespace {
 constexpr double CmPerKm = 1e5;
 
 // All but `valid`.
-std::vector<sonde_field*> ImagesOf(sonde_euv_outputs& outputs) {
+std::vector<sonde_field*> ImagesOf(sonde_euv_result& outputs) {
   std::vector<sonde_field*> images{&outputs.temperature, &outputs.velocity};
   for (sonde_field& intensity : outputs.intensity)
     images.push_back(&intensity);
@@ -27,11 +27,11 @@ std::vector<sonde_field*> ImagesOf(sonde_euv_outputs& outputs) {
 struct Tracer {
   sonde_euv* Plan;
   sonde_atmosphere* Atmosphere;
-  sonde_euv_parameters Parameters;
+  sonde_euv_params Parameters;
 
   // `outputs` cover the box `own` of the image `whole`.
   void Trace(sonde::Job& job, const sonde_view& view, const sonde::Box& whole,
-             const sonde::Box& own, const sonde_euv_outputs& outputs) const {
+             const sonde::Box& own, const sonde_euv_result& outputs) const {
     sonde_context* context = job.GetContext();
     if (job.GetTeam().GetSize() == 1) {
       if (!own.Empty())
@@ -51,7 +51,7 @@ struct Tracer {
       const sonde::Box part = own.Clipped(bands[i]);
       if (part.Empty())
         continue;
-      sonde_euv_outputs targets = outputs;
+      sonde_euv_result targets = outputs;
       std::vector<sonde_field*> fields = ImagesOf(targets);
       fields.push_back(&targets.valid);
       for (sonde_field* field : fields)
@@ -67,11 +67,11 @@ struct Tracer {
   // `blurs` has each channel's sigma, in the coordinates' unit.
   void TraceThroughDetector(sonde::Job& job, const sonde::Scene& scene, bool averages,
                             const std::vector<double>& blurs, const sonde::Box& own,
-                            const sonde_euv_outputs& outputs) const {
+                            const sonde_euv_result& outputs) const {
     const sonde::Detector detector(job, scene, averages,
                                    *std::max_element(blurs.begin(), blurs.end()));
     const sonde::Box fine_box = detector.GetFineBox(own);
-    sonde_euv_outputs fine = outputs;
+    sonde_euv_result fine = outputs;
     fine.valid = {};
     std::vector<sonde::Fields> storage;
     for (sonde_field* field : ImagesOf(fine))
@@ -94,7 +94,7 @@ struct Tracer {
   }
 };
 
-void WarnIfDark(sonde::Job& job, const sonde::Box& own, const sonde_euv_outputs& outputs) {
+void WarnIfDark(sonde::Job& job, const sonde::Box& own, const sonde_euv_result& outputs) {
   bool lit = false;
   for (const sonde_field& channel : outputs.intensity)
     if (const auto* values = static_cast<const float*>(channel.data))
@@ -134,7 +134,7 @@ void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
                 +SONDE_EUV_MOST_CHANNELS, " of them with Channels.");
   const int usual = std::max(channels.Find("171"), 0);
   Tracer tracer{this->Plan, scene.Atmosphere, sonde_euv_defaults()};
-  sonde_euv_parameters& parameters = tracer.Parameters;
+  sonde_euv_params& parameters = tracer.Parameters;
   parameters.channels = chosen.data();
   parameters.channel_count = static_cast<int>(chosen.size());
   parameters.minimum_temperature = this->MinimumTemperature;
@@ -149,7 +149,7 @@ void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
     job.Record().Set(name + "Unit", unit);
     return image.Add({name})[0];
   };
-  sonde_euv_outputs outputs{};
+  sonde_euv_result outputs{};
   std::vector<double> blurs;
   for (const sonde_euv_channel& channel : chosen) {
     outputs.intensity[blurs.size()] = add(channel.name, "DN/s");

@@ -55,8 +55,8 @@ sonde_field InPlane(sonde_field field, const std::array<int, 2>& axes) {
   return field;
 }
 
-Flow Track(Job& job, const sonde_tracking_parameters& parameters, bool periodic,
-           const Frame& earlier, const Frame& later, const Box& box) {
+Flow Track(Job& job, const sonde_tracking_params& parameters, bool periodic, const Frame& earlier,
+           const Frame& later, const Box& box) {
   const Grid& grid = earlier.Samples.GetGrid();
   const auto axes = earlier.Axes;
   int64_t halo = 0;
@@ -90,13 +90,13 @@ Flow Track(Job& job, const sonde_tracking_parameters& parameters, bool periodic,
   return flow;
 }
 
-sonde_tracking_parameters ParametersOf(Filter& filter) {
+sonde_tracking_params ParametersOf(Filter& filter) {
   if (filter.GetAverageFrames() < 1 || filter.GetAverageFrames() > UINT16_MAX)
     Fail("AverageFrames is ", filter.GetAverageFrames(), ". Set it from 1 to ", UINT16_MAX, ".");
   if (filter.GetMethod() != Filter::REFINED && filter.GetMethod() != Filter::SOFT_MINIMUM)
     Fail("Method is ", filter.GetMethod(), ". Choose Refined or SoftMinimum.");
   RequireScale("TimeInterval", filter.GetTimeInterval());
-  sonde_tracking_parameters parameters = sonde_tracking_defaults();
+  sonde_tracking_params parameters = sonde_tracking_defaults();
   parameters.method = static_cast<sonde_tracking_method>(filter.GetMethod());
   parameters.window_sigma = filter.GetWindowSigma();
   parameters.search_radius = filter.GetSearchRadius();
@@ -124,7 +124,7 @@ void vtkSondeCorrelationTracking::Describe(Job& job) {
 }
 
 void vtkSondeCorrelationTracking::Execute(Job& job) {
-  const sonde_tracking_parameters parameters = ParametersOf(*this);
+  const sonde_tracking_params parameters = ParametersOf(*this);
   const Grid grid = Frame(*this, job.GetInput(), true).Samples.GetGrid();
   const Scales scales(job.GetInput().GetFieldData(), this->LengthScale, this->TimeScale);
   const Image image = job.MakeImage(0, grid);

@@ -19,7 +19,7 @@ static void fill_gaussian(float* weights, int radius, double sigma) {
     weights[k] = (float)(exp(-0.5 * k * k / (sigma * sigma)) / total);
 }
 
-void sonde_tracking_configure(const sonde_tracking_parameters* parameters, tracking_tile* tile) {
+void sonde_tracking_configure(const sonde_tracking_params* parameters, tracking_tile* tile) {
   const double sigma = parameters->window_sigma;
   tile->soft_minimum = parameters->method == SONDE_TRACKING_SOFT_MINIMUM;
   tile->exclude_masked = parameters->exclude_masked;

@@ -11,15 +11,15 @@ enum {
   WIDEST_LANE = 16
 };
 
-sonde_tracking_parameters sonde_tracking_defaults(void) {
-  return (sonde_tracking_parameters){.method = SONDE_TRACKING_REFINED,
-                                     .window_sigma = 5.0,
-                                     .search_radius = 5,
-                                     .stiffness = 2.0,
-                                     .minimum_correlation = 0.2};
+sonde_tracking_params sonde_tracking_defaults(void) {
+  return (sonde_tracking_params){.method = SONDE_TRACKING_REFINED,
+                                 .window_sigma = 5.0,
+                                 .search_radius = 5,
+                                 .stiffness = 2.0,
+                                 .minimum_correlation = 0.2};
 }
 
-static sonde_status configure(sonde_context* context, const sonde_tracking_parameters* given,
+static sonde_status configure(sonde_context* context, const sonde_tracking_params* given,
                               tracking_tile* tile) {
   const sonde_status bad = SONDE_ERROR_ARGUMENT;
   if (!given)
@@ -43,8 +43,8 @@ static sonde_status configure(sonde_context* context, const sonde_tracking_param
   return SONDE_OK;
 }
 
-sonde_status sonde_tracking_halo(sonde_context* context,
-                                 const sonde_tracking_parameters* parameters, int64_t* pixels) {
+sonde_status sonde_tracking_halo(sonde_context* context, const sonde_tracking_params* parameters,
+                                 int64_t* pixels) {
   SONDE_TRY(sonde_begin(context));
   tracking_tile tile = {0};
   SONDE_TRY(configure(context, parameters, &tile));
@@ -197,7 +197,7 @@ static sonde_status track_tiles(sonde_context* context, const sonde_tracking_fra
   return SONDE_OK;
 }
 
-sonde_status sonde_track(sonde_context* context, const sonde_tracking_parameters* parameters,
+sonde_status sonde_track(sonde_context* context, const sonde_tracking_params* parameters,
                          const sonde_tracking_frames* frames, const sonde_tracking_flow* flow) {
   SONDE_TRY(sonde_begin(context));
   tracking_job job = {0};

@@ -21,8 +21,8 @@ typedef struct tracer {
   continuum_optics optics;
 } tracer;
 
-sonde_continuum_parameters sonde_continuum_defaults(void) {
-  return (sonde_continuum_parameters){.wavelength = 5000.0, .refinement = 1.0};
+sonde_continuum_params sonde_continuum_defaults(void) {
+  return (sonde_continuum_params){.wavelength = 5000.0, .refinement = 1.0};
 }
 
 sonde_continuum* sonde_continuum_create(void) {
@@ -59,7 +59,7 @@ static sonde_status prepare_table(sonde_context* context, sonde_continuum* plan,
 
 /* Release the tracer's camera whatever the status. */
 static sonde_status prepare(tracer* self, const sonde_view* view,
-                            const sonde_continuum_parameters* parameters) {
+                            const sonde_continuum_params* parameters) {
   sonde_context* context = self->rays.context;
   SONDE_TRY(sonde_begin(context));
   if (!self->plan || !self->rays.atmosphere || !parameters)
@@ -182,13 +182,13 @@ static sonde_status locate_pending(const tracer* self, sonde_continuum_segment* 
 }
 
 static sonde_status image_band(const tracer* self, const sonde_pixel_window* band,
-                               const sonde_continuum_outputs* whole, progress_span progress,
+                               const sonde_continuum_result* whole, progress_span progress,
                                bool* thick) {
   const int64_t first[3] = {0, band->first[1], 0}, size[3] = {band->size[0], band->size[1], 1};
-  const sonde_continuum_outputs outputs = {sonde_field_window(&whole->intensity, first, size),
-                                           sonde_field_window(&whole->optical_depth, first, size),
-                                           sonde_field_window(&whole->tau1_height, first, size),
-                                           sonde_field_window(&whole->valid, first, size)};
+  const sonde_continuum_result outputs = {sonde_field_window(&whole->intensity, first, size),
+                                          sonde_field_window(&whole->optical_depth, first, size),
+                                          sonde_field_window(&whole->tau1_height, first, size),
+                                          sonde_field_window(&whole->valid, first, size)};
   const progress_span tracing =
       sonde_part_of(progress, 0.0, self->rays.atmosphere->block_count > 1 ? 0.8 : 1.0);
   SONDE_TRY(trace_window(self, band, outputs.optical_depth.data != NULL, tracing));
@@ -211,7 +211,7 @@ static sonde_status image_band(const tracer* self, const sonde_pixel_window* ban
   return SONDE_OK;
 }
 
-static sonde_status image_in_bands(const tracer* self, const sonde_continuum_outputs* outputs) {
+static sonde_status image_in_bands(const tracer* self, const sonde_continuum_result* outputs) {
   const int64_t* size = self->rays.camera.frame.size;
   SONDE_TRY(sonde_check_continuum_outputs(self->rays.context, outputs, size));
   SONDE_TRY(sonde_check_whole(&self->rays));
@@ -229,8 +229,8 @@ static sonde_status image_in_bands(const tracer* self, const sonde_continuum_out
 
 sonde_status sonde_continuum_image(sonde_context* context, sonde_continuum* plan,
                                    sonde_atmosphere* atmosphere, const sonde_view* view,
-                                   const sonde_continuum_parameters* parameters,
-                                   const sonde_continuum_outputs* outputs) {
+                                   const sonde_continuum_params* parameters,
+                                   const sonde_continuum_result* outputs) {
   tracer self = {.rays = {.context = context, .atmosphere = atmosphere}, .plan = plan};
   sonde_status status = prepare(&self, view, parameters);
   if (status == SONDE_OK)
@@ -241,7 +241,7 @@ sonde_status sonde_continuum_image(sonde_context* context, sonde_continuum* plan
 
 sonde_status sonde_continuum_trace(sonde_context* context, sonde_continuum* plan,
                                    sonde_atmosphere* atmosphere, const sonde_view* view,
-                                   const sonde_continuum_parameters* parameters,
+                                   const sonde_continuum_params* parameters,
                                    const sonde_pixel_window* window, bool whole_depth,
                                    sonde_continuum_segment** segments, int64_t* count) {
   SONDE_TRY(sonde_begin(context));
@@ -266,7 +266,7 @@ sonde_status sonde_continuum_trace(sonde_context* context, sonde_continuum* plan
 
 sonde_status sonde_continuum_locate(sonde_context* context, sonde_continuum* plan,
                                     sonde_atmosphere* atmosphere, const sonde_view* view,
-                                    const sonde_continuum_parameters* parameters,
+                                    const sonde_continuum_params* parameters,
                                     sonde_continuum_segment* segments, int64_t count) {
   tracer self = {.rays = {.context = context, .atmosphere = atmosphere}, .plan = plan};
   sonde_status status = prepare(&self, view, parameters);

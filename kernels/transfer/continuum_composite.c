@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 typedef struct composite_job {
-  const sonde_continuum_outputs* outputs;
+  const sonde_continuum_result* outputs;
   atomic_bool *pending, *thick;
 } composite_job;
 
@@ -46,7 +46,7 @@ static joined_ray join(sonde_segment* const* order, int32_t count, bool wants_he
 
 static void composite_pixels(const void* data, const ordered_pixels* pixels) {
   const composite_job* job = data;
-  const sonde_continuum_outputs* outputs = job->outputs;
+  const sonde_continuum_result* outputs = job->outputs;
   float intensity[MOST_VISITED_PIXELS] = {0}, depth[MOST_VISITED_PIXELS] = {0};
   float height[MOST_VISITED_PIXELS] = {0};
   uint8_t valid[MOST_VISITED_PIXELS] = {0};
@@ -74,7 +74,7 @@ static void composite_pixels(const void* data, const ordered_pixels* pixels) {
 
 sonde_status sonde_composite_checked(sonde_context* context, const sonde_pixel_window* window,
                                      sonde_continuum_segment* segments, int64_t count,
-                                     const sonde_continuum_outputs* outputs,
+                                     const sonde_continuum_result* outputs,
                                      composite_findings* findings) {
   atomic_bool pending = false, thick = false;
   const composite_job job = {outputs, &pending, &thick};
@@ -85,7 +85,7 @@ sonde_status sonde_composite_checked(sonde_context* context, const sonde_pixel_w
 }
 
 sonde_status sonde_check_continuum_outputs(sonde_context* context,
-                                           const sonde_continuum_outputs* outputs,
+                                           const sonde_continuum_result* outputs,
                                            const int64_t image_size[2]) {
   if (!outputs)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The outputs are NULL. Pass some to fill.");
@@ -98,7 +98,7 @@ sonde_status sonde_check_continuum_outputs(sonde_context* context,
 
 sonde_status sonde_continuum_composite(sonde_context* context, const sonde_pixel_window* window,
                                        sonde_continuum_segment* segments, int64_t count,
-                                       const sonde_continuum_outputs* outputs) {
+                                       const sonde_continuum_result* outputs) {
   SONDE_TRY(sonde_begin(context));
   SONDE_TRY(sonde_check_window(context, window, (const int64_t[2]){INT32_MAX, INT32_MAX}));
   SONDE_TRY(sonde_check_continuum_outputs(context, outputs, window->size));

@@ -7,7 +7,7 @@
 #include <sonde/continuum.h>
 
 sonde_status sonde_check_continuum_outputs(sonde_context* context,
-                                           const sonde_continuum_outputs* outputs,
+                                           const sonde_continuum_result* outputs,
                                            const int64_t image_size[2]);
 
 typedef struct composite_findings {
@@ -18,7 +18,7 @@ typedef struct composite_findings {
 /* sonde_continuum_composite() without its checks. */
 sonde_status sonde_composite_checked(sonde_context* context, const sonde_pixel_window* window,
                                      sonde_continuum_segment* segments, int64_t count,
-                                     const sonde_continuum_outputs* outputs,
+                                     const sonde_continuum_result* outputs,
                                      composite_findings* findings);
 
 #endif

@@ -36,8 +36,7 @@ static sonde_status check_channel(sonde_context* context, const sonde_euv_channe
   return SONDE_OK;
 }
 
-static sonde_status check_parameters(sonde_context* context,
-                                     const sonde_euv_parameters* parameters) {
+static sonde_status check_parameters(sonde_context* context, const sonde_euv_params* parameters) {
   if (!parameters || !parameters->channels)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The parameters or their channels are NULL. Start from the defaults.");
@@ -59,7 +58,7 @@ static sonde_status check_parameters(sonde_context* context,
   return SONDE_OK;
 }
 
-sonde_status sonde_euv_optics(sonde_context* context, const sonde_euv_parameters* parameters,
+sonde_status sonde_euv_optics(sonde_context* context, const sonde_euv_params* parameters,
                               euv_optics* optics) {
   SONDE_TRY(check_parameters(context, parameters));
   *optics = (euv_optics){.layout = {.channels = parameters->channel_count,
@@ -88,7 +87,7 @@ static uint64_t mixed_with(uint64_t identity, double value) {
   return sonde_random_bits(identity, bits);
 }
 
-uint64_t sonde_emission_identity(const sonde_euv_parameters* parameters) {
+uint64_t sonde_emission_identity(const sonde_euv_params* parameters) {
   uint64_t identity = mixed_with(parameters->absorption, parameters->minimum_temperature);
   identity = mixed_with(identity, parameters->weight_channel);
   for (int c = 0; c < parameters->channel_count; ++c) {
@@ -116,7 +115,7 @@ static double response_at(const sonde_euv_channel* channel, double log_t) {
 }
 
 typedef struct table_job {
-  const sonde_euv_parameters* parameters;
+  const sonde_euv_params* parameters;
   emission_table* table;
 } table_job;
 
@@ -149,8 +148,7 @@ static void fill_octave(const void* data, int64_t octave, void* scratch) {
   }
 }
 
-sonde_status sonde_fill_emission_table(sonde_context* context,
-                                       const sonde_euv_parameters* parameters,
+sonde_status sonde_fill_emission_table(sonde_context* context, const sonde_euv_params* parameters,
                                        const euv_layout* layout, emission_table* table) {
   table->layout = *layout;
   table->minimum_temperature = (float)parameters->minimum_temperature;

@@ -12,11 +12,11 @@ struct sonde_euv {
   segment_list segments;
 };
 
-sonde_euv_parameters sonde_euv_defaults(void) {
-  return (sonde_euv_parameters){.channels = sonde_aia_channels(),
-                                .channel_count = SONDE_AIA_CHANNELS,
-                                .weight_channel = -1,
-                                .minimum_temperature = 1e5};
+sonde_euv_params sonde_euv_defaults(void) {
+  return (sonde_euv_params){.channels = sonde_aia_channels(),
+                            .channel_count = SONDE_AIA_CHANNELS,
+                            .weight_channel = -1,
+                            .minimum_temperature = 1e5};
 }
 
 sonde_euv* sonde_euv_create(void) {
@@ -35,8 +35,7 @@ void sonde_euv_destroy(sonde_euv* plan) {
 }
 
 static sonde_status prepare_table(sonde_context* context, sonde_euv* plan,
-                                  const sonde_euv_parameters* parameters,
-                                  const euv_layout* layout) {
+                                  const sonde_euv_params* parameters, const euv_layout* layout) {
   const uint64_t identity = sonde_emission_identity(parameters);
   if (plan->table && plan->identity == identity)
     return SONDE_OK;
@@ -53,7 +52,7 @@ static sonde_status prepare_table(sonde_context* context, sonde_euv* plan,
 
 /* Release the tracer's camera whatever the status. */
 static sonde_status prepare(ray_tracer* tracer, sonde_euv* plan, const sonde_view* view,
-                            const sonde_euv_parameters* parameters, euv_optics* optics) {
+                            const sonde_euv_params* parameters, euv_optics* optics) {
   sonde_context* context = tracer->context;
   SONDE_TRY(sonde_begin(context));
   SONDE_TRY(sonde_euv_optics(context, parameters, optics));
@@ -89,7 +88,7 @@ enum {
 
 typedef struct composite_job {
   const euv_optics* optics;
-  const sonde_euv_outputs* outputs;
+  const sonde_euv_result* outputs;
 } composite_job;
 
 static double transmission(const euv_optics* optics, int band, const double columns[ABSORBERS]) {
@@ -147,7 +146,7 @@ static void composite_pixels(const void* data, const ordered_pixels* pixels) {
   sonde_field_write(&job->outputs->valid, pixels->first, pixels->count, SONDE_UINT8, valid);
 }
 
-static sonde_status check_outputs(sonde_context* context, const sonde_euv_outputs* outputs,
+static sonde_status check_outputs(sonde_context* context, const sonde_euv_result* outputs,
                                   const int64_t image_size[2]) {
   if (!outputs)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The outputs are NULL. Pass some to fill.");
@@ -159,10 +158,10 @@ static sonde_status check_outputs(sonde_context* context, const sonde_euv_output
   return sonde_check_outputs(context, "Valid", &outputs->valid, 1, size);
 }
 
-sonde_status sonde_euv_composite(sonde_context* context, const sonde_euv_parameters* parameters,
+sonde_status sonde_euv_composite(sonde_context* context, const sonde_euv_params* parameters,
                                  const sonde_pixel_window* window,
                                  const sonde_euv_segment* segments, int64_t count,
-                                 const sonde_euv_outputs* outputs) {
+                                 const sonde_euv_result* outputs) {
   SONDE_TRY(sonde_begin(context));
   euv_optics optics;
   SONDE_TRY(sonde_euv_optics(context, parameters, &optics));
@@ -178,7 +177,7 @@ sonde_status sonde_euv_composite(sonde_context* context, const sonde_euv_paramet
 
 static const sonde_euv_segment blank;
 
-static sonde_euv_outputs rows_of(sonde_euv_outputs outputs, const sonde_pixel_window* band) {
+static sonde_euv_result rows_of(sonde_euv_result outputs, const sonde_pixel_window* band) {
   const int64_t first[3] = {0, band->first[1], 0}, size[3] = {band->size[0], band->size[1], 1};
   for (int c = 0; c < SONDE_EUV_MOST_CHANNELS; ++c)
     outputs.intensity[c] = sonde_field_window(&outputs.intensity[c], first, size);
@@ -189,13 +188,13 @@ static sonde_euv_outputs rows_of(sonde_euv_outputs outputs, const sonde_pixel_wi
 }
 
 static sonde_status image_in_bands(const ray_tracer* tracer, const euv_optics* optics,
-                                   const sonde_euv_outputs* outputs) {
+                                   const sonde_euv_result* outputs) {
   SONDE_TRY(check_outputs(tracer->context, outputs, tracer->camera.frame.size));
   SONDE_TRY(sonde_check_whole(tracer));
   sonde_pixel_window band = {0};
   for (progress_span progress; sonde_next_band(tracer, &band, &progress);) {
     SONDE_TRY(sonde_trace_window(tracer, &band, &blank, optics, progress));
-    const sonde_euv_outputs rows = rows_of(*outputs, &band);
+    const sonde_euv_result rows = rows_of(*outputs, &band);
     const composite_job job = {optics, &rows};
     sonde_progress_span(tracer->context, progress.to, progress.to);
     SONDE_TRY(
@@ -206,8 +205,8 @@ static sonde_status image_in_bands(const ray_tracer* tracer, const euv_optics* o
 }
 
 sonde_status sonde_euv_image(sonde_context* context, sonde_euv* plan, sonde_atmosphere* atmosphere,
-                             const sonde_view* view, const sonde_euv_parameters* parameters,
-                             const sonde_euv_outputs* outputs) {
+                             const sonde_view* view, const sonde_euv_params* parameters,
+                             const sonde_euv_result* outputs) {
   ray_tracer tracer = {.context = context, .atmosphere = atmosphere};
   euv_optics optics;
   sonde_status status = prepare(&tracer, plan, view, parameters, &optics);
@@ -218,7 +217,7 @@ sonde_status sonde_euv_image(sonde_context* context, sonde_euv* plan, sonde_atmo
 }
 
 sonde_status sonde_euv_trace(sonde_context* context, sonde_euv* plan, sonde_atmosphere* atmosphere,
-                             const sonde_view* view, const sonde_euv_parameters* parameters,
+                             const sonde_view* view, const sonde_euv_params* parameters,
                              const sonde_pixel_window* window, sonde_euv_segment** segments,
                              int64_t* count) {
   SONDE_TRY(sonde_begin(context));

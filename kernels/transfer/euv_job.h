@@ -49,14 +49,13 @@ typedef struct euv_optics {
 } euv_optics;
 
 /* Checks the parameters. `away` is left at 0. */
-sonde_status sonde_euv_optics(sonde_context* context, const sonde_euv_parameters* parameters,
+sonde_status sonde_euv_optics(sonde_context* context, const sonde_euv_params* parameters,
                               euv_optics* optics);
 
 /* A number that changes with everything that the table depends on. */
-uint64_t sonde_emission_identity(const sonde_euv_parameters* parameters);
+uint64_t sonde_emission_identity(const sonde_euv_params* parameters);
 
-sonde_status sonde_fill_emission_table(sonde_context* context,
-                                       const sonde_euv_parameters* parameters,
+sonde_status sonde_fill_emission_table(sonde_context* context, const sonde_euv_params* parameters,
                                        const euv_layout* layout, emission_table* table);
 
 SONDE_DECLARE_VARIANTS(ray_driver, sonde_euv_f32);

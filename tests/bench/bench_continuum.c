@@ -13,14 +13,14 @@ typedef struct scene {
   sonde_image_frame frame;
   sonde_continuum* plan;
   sonde_atmosphere* atmosphere;
-  sonde_continuum_outputs outputs;
+  sonde_continuum_result outputs;
   float *log_density, *table; /* for the scalar loop */
   double samples, worst_difference;
 } scene;
 
 static sonde_status new_view(sonde_context* context, void* job) {
   scene* s = job;
-  const sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  const sonde_continuum_params parameters = sonde_continuum_defaults();
   return sonde_continuum_image(context, s->plan, s->atmosphere, &s->view, &parameters, &s->outputs);
 }
 

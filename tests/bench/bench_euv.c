@@ -9,10 +9,10 @@
 typedef struct scene {
   test_cube cube;
   sonde_view view;
-  sonde_euv_parameters parameters;
+  sonde_euv_params parameters;
   sonde_euv* plan;
   sonde_atmosphere* atmosphere;
-  sonde_euv_outputs outputs;
+  sonde_euv_result outputs;
 } scene;
 
 static sonde_status new_view(sonde_context* context, void* job) {

@@ -5,7 +5,7 @@
 #include <sonde/tracking.h>
 
 typedef struct pair {
-  sonde_tracking_parameters parameters;
+  sonde_tracking_params parameters;
   sonde_tracking_frames frames;
   sonde_tracking_flow flow;
 } pair;

@@ -39,6 +39,8 @@ def test_a_table_from_a_csv_file(tmp_path, start, ending):
     header = start + "logT, A94, A131, A171, A193, A211, A335"
     (tmp_path / "aia.csv").write_bytes(ending.join([header, *rows, ""]).encode())
     table = simple.CSVReader(FileName=[str(tmp_path / "aia.csv")])
+    if hasattr(table, "CommentCharacters"):  # or ParaView 6 drops the header
+        table.CommentCharacters = ""
     data = corona((7, 6, 8))
     result = observe(data, Responses=table, Absorption=1, Channels="A193, 94")
     expected = observe(data, Absorption=1, WeightChannel="193")

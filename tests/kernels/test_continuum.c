@@ -70,7 +70,7 @@ static void a_lit_isothermal_slab_is_a_black_body(void** state) {
   const double wavelengths[] = {4000.0, 16000.0, 5000.0};
   for (int w = 0; w < 3; ++w) {
     const test_cube cube = even_cube((int64_t[]){1, 1, 9}, (double[]){1, 1, 20}, false, 5800, 2e-7);
-    sonde_continuum_parameters parameters = sonde_continuum_defaults();
+    sonde_continuum_params parameters = sonde_continuum_defaults();
     parameters.wavelength = wavelengths[w];
     const picture image = trace_with(test_context(), &cube, view_from(40.0, 0.0), parameters);
     assert_near(image.intensity[0] / planck_in_air(wavelengths[w], 5800.0), 1.0, 3e-5);
@@ -327,14 +327,14 @@ static void outputs_and_views_do_not_affect_each_other(void** state) {
   (void)state;
   const test_cube cube = small_granules(true, true);
   sonde_atmosphere* atmosphere = whole_atmosphere(&cube);
-  const sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  const sonde_continuum_params parameters = sonde_continuum_defaults();
   for (int turn = 0; turn < 2; ++turn) {
     const sonde_view view = view_from(20.0 + 40.0 * turn, 130.0 * turn);
     const picture together = trace(&cube, view), apart = blank_picture(&cube.grid, &view);
-    const sonde_continuum_outputs single[] = {{.intensity = apart.outputs.intensity},
-                                              {.optical_depth = apart.outputs.optical_depth},
-                                              {.tau1_height = apart.outputs.tau1_height},
-                                              {.valid = apart.outputs.valid}};
+    const sonde_continuum_result single[] = {{.intensity = apart.outputs.intensity},
+                                             {.optical_depth = apart.outputs.optical_depth},
+                                             {.tau1_height = apart.outputs.tau1_height},
+                                             {.valid = apart.outputs.valid}};
     for (int i = 0; i < 4; ++i)
       assert_ok(sonde_continuum_image(test_context(), shared_plan(), atmosphere, &view, &parameters,
                                       &single[i]));
@@ -394,8 +394,8 @@ static void bad_calls_fail_and_leave_the_plans_usable(void** state) {
   const picture expected = trace(&cube, view), image = blank_picture(&cube.grid, &view);
   sonde_atmosphere* atmosphere = whole_atmosphere(&cube);
   sonde_context* context = test_context();
-  const sonde_continuum_parameters good = sonde_continuum_defaults();
-  const sonde_continuum_parameters nanometres = {500.0, 1.0}, no_steps = {5000.0, 0.0};
+  const sonde_continuum_params good = sonde_continuum_defaults();
+  const sonde_continuum_params nanometres = {500.0, 1.0}, no_steps = {5000.0, 0.0};
 #define IMAGE(view, parameters)                                                                    \
   sonde_continuum_image(context, shared_plan(), atmosphere, view, parameters, &image.outputs)
   assert_fails(IMAGE(&view, &nanometres), SONDE_ERROR_ARGUMENT, "Angstrom");

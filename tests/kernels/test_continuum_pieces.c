@@ -9,7 +9,7 @@
 
 static picture trace_in_blocks(const test_cube* cube, const cuts* cut, sonde_view view) {
   const picture image = blank_picture(&cube->grid, &view);
-  const sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  const sonde_continuum_params parameters = sonde_continuum_defaults();
   sonde_atmosphere* atmosphere = NULL;
   deal_blocks(cube, cut, &atmosphere, 1);
   assert_ok(sonde_continuum_image(test_context(), shared_plan(), atmosphere, &view, &parameters,
@@ -76,7 +76,7 @@ static void unusable_samples_spoil_the_same_pixels(void** state) {
 static int64_t trace_apart(const test_cube* cube, const cuts* cut, const sonde_view* view,
                            const picture* image) {
   sonde_context* context = test_context();
-  const sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  const sonde_continuum_params parameters = sonde_continuum_defaults();
   const sonde_pixel_window window = {{0, 0}, {image->frame.size[0], image->frame.size[1]}};
   sonde_atmosphere* hands[3];
   deal_blocks(cube, cut, hands, 3);
@@ -143,7 +143,7 @@ static void a_grid_too_large_to_stay_resident_is_streamed(void** state) {
 
   setenv("SONDE_GPU_MEMORY_MB", "120", 1);
   sonde_atmosphere* atmosphere = whole_atmosphere(&wide);
-  const sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  const sonde_continuum_params parameters = sonde_continuum_defaults();
   for (int turn = 0; turn < 2; ++turn) {
     sonde_view view = view_from(turn ? 130.0 : 60.0, 0.0);
     view.resolution[1] = 3;
@@ -175,7 +175,7 @@ static void blocks_that_do_not_fit_together_are_refused(void** state) {
   sonde_context* context = test_context();
   const test_cube cube = small_granules(false, false);
   const sonde_view view = sonde_view_defaults();
-  const sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  const sonde_continuum_params parameters = sonde_continuum_defaults();
   const picture image = blank_picture(&cube.grid, &view);
   const int64_t start[3] = {0, 0, 0}, middle[3] = {0, 0, 15}, half[3] = {24, 20, 15};
   const sonde_plasma_patch lower = patch_of(&cube, start, half);

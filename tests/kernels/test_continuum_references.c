@@ -65,7 +65,7 @@ static test_cube falc_column(double step, int64_t across) {
 }
 
 static double intensity_of(const test_cube* cube, double vacuum_nanometres, double mu) {
-  sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  sonde_continuum_params parameters = sonde_continuum_defaults();
   parameters.wavelength = in_air(vacuum_nanometres);
   const picture image =
       trace_with(test_context(), cube, view_from(degrees_for(mu), 25.0), parameters);
@@ -107,7 +107,7 @@ static picture check_muram(const test_cube* cube, const char* key, double mu) {
   const test_array expected = test_require(test_read_npz("imaging/muram_test3d_images.npz", key));
   sonde_view view = view_from(degrees_for(mu), 0.0);
   view.pivot_height = 42.5 * 32.0;
-  sonde_continuum_parameters parameters = sonde_continuum_defaults();
+  sonde_continuum_params parameters = sonde_continuum_defaults();
   const picture image = trace_with(test_context(), cube, view, parameters);
   parameters.refinement = 16.0;
   const picture converged = trace_with(test_context(), cube, view, parameters);

@@ -19,7 +19,7 @@ typedef struct euv_picture {
   sonde_image_frame frame;
   int64_t pixels;
   double* arrays[ARRAYS];
-  sonde_euv_outputs outputs;
+  sonde_euv_result outputs;
 } euv_picture;
 
 static euv_picture blank_euv(const test_cube* cube, const sonde_view* view) {
@@ -52,8 +52,7 @@ static sonde_atmosphere* uncut(const test_cube* cube) {
   return atmosphere;
 }
 
-static euv_picture observe(const test_cube* cube, sonde_view view,
-                           sonde_euv_parameters parameters) {
+static euv_picture observe(const test_cube* cube, sonde_view view, sonde_euv_params parameters) {
   const euv_picture image = blank_euv(cube, &view);
   sonde_atmosphere* atmosphere = uncut(cube);
   assert_ok(
@@ -153,8 +152,8 @@ static test_cube corona(bool cell_data, bool periodic) {
   return cube;
 }
 
-static sonde_euv_parameters with_everything(void) {
-  sonde_euv_parameters parameters = sonde_euv_defaults();
+static sonde_euv_params with_everything(void) {
+  sonde_euv_params parameters = sonde_euv_defaults();
   parameters.absorption = true;
   parameters.weight_channel = 2;
   return parameters;
@@ -167,7 +166,7 @@ static void each_channel_equals_its_own_run(void** state) {
   const sonde_view view = view_from(40.0, 70.0);
   sonde_atmosphere* atmosphere = uncut(&cube);
   for (int absorbing = 0; absorbing < 2; ++absorbing) {
-    sonde_euv_parameters parameters = with_everything();
+    sonde_euv_params parameters = with_everything();
     parameters.absorption = absorbing;
     const euv_picture together = observe(&cube, view, parameters), alone = blank_euv(&cube, &view);
     parameters.channel_count = 1;
@@ -180,7 +179,7 @@ static void each_channel_equals_its_own_run(void** state) {
     }
   }
   /* The same atmosphere serves the continuum afterwards. */
-  const sonde_continuum_parameters white = sonde_continuum_defaults();
+  const sonde_continuum_params white = sonde_continuum_defaults();
   const picture expected = trace(&cube, view), image = blank_picture(&cube.grid, &view);
   assert_ok(sonde_continuum_image(test_context(), shared_plan(), atmosphere, &view, &white,
                                   &image.outputs));
@@ -225,7 +224,7 @@ static test_cube two_layers(const float lower[2], const float upper[2]) {
 static void temperatures_are_weighted_by_the_light_and_masked(void** state) {
   (void)state;
   const test_cube cube = two_layers((float[]){1e5F, 4e-14F}, (float[]){1e6F, 1e-15F});
-  sonde_euv_parameters parameters = sonde_euv_defaults();
+  sonde_euv_params parameters = sonde_euv_defaults();
   parameters.weight_channel = 1;
   const double cool = emissivity(1, 5.0, 4e-14) * 4e7, hot = emissivity(1, 6.0, 1e-15) * 4e7;
   const euv_picture masked = observe(&cube, sonde_view_defaults(), parameters);
@@ -250,7 +249,7 @@ static double depth_of_screen(double temperature, double density, double wavelen
       two_layers((float[]){1e6F, 1e-15F}, (float[]){(float)temperature, (float)density});
   sonde_euv_channel channel = sonde_aia_channels()[2];
   channel.wavelength = wavelength;
-  sonde_euv_parameters parameters = {&channel, 1, -1, 5e5, false};
+  sonde_euv_params parameters = {&channel, 1, -1, 5e5, false};
   const double clear = observe(&cube, view_from(inclination, 0.0), parameters).arrays[0][0];
   parameters.absorption = true;
   return log(clear / observe(&cube, view_from(inclination, 0.0), parameters).arrays[0][0]);
@@ -276,7 +275,7 @@ static void a_slab_that_absorbs_its_own_light_saturates(void** state) {
   (void)state;
   const double log_t[] = {3.0, 5.0}, response[] = {1e-26, 1e-26};
   const sonde_euv_channel channel = {"flat", 600.0, 0.0, 2, log_t, response};
-  const sonde_euv_parameters parameters = {&channel, 1, -1, 0.0, true};
+  const sonde_euv_params parameters = {&channel, 1, -1, 0.0, true};
   const double section = depth_of_screen(6e3, 3e-14, 600.0, 0.0) / (3e-14 / mass * 4e7);
   for (int decade = 0; decade < 7; ++decade) {
     test_cube cube = blank_cube((int64_t[]){1, 1, 5}, (double[]){1, 1, 100}, false);
@@ -292,7 +291,7 @@ static void processes_give_the_whole_image(void** state) {
   (void)state;
   const cuts cut = {{{0, 3, 13, 14}, {0, 7, 12}, {0, 1, 9, 16}}};
   const double angles[][2] = {{0, 0}, {50, 215}, {80, 70}, {125, 300}};
-  const sonde_euv_parameters parameters = with_everything();
+  const sonde_euv_params parameters = with_everything();
   for (int kind = 0; kind < 16; ++kind) {
     const test_cube cube = corona(kind & 1, kind & 2);
     ((float*)cube.density.data)[14 * 12 * 9 + 14 * 7 + 3] = NAN;
@@ -326,7 +325,7 @@ static void threads_and_back_ends_agree(void** state) {
   const test_cube cube = corona(false, true);
   sonde_view view = view_from(57.0, 33.0);
   view.resolution[0] = view.resolution[1] = 60;
-  const sonde_euv_parameters parameters = with_everything();
+  const sonde_euv_params parameters = with_everything();
   sonde_context_set_threads(test_context(), 1);
   const euv_picture one = observe(&cube, view, parameters), cpu = blank_euv(&cube, &view);
   sonde_context_set_threads(test_context(), 3);
@@ -388,11 +387,10 @@ static void bad_parameters_are_named(void** state) {
                                         {"B", 171, 1, 2, log_t, negative},
                                         {"C", 0, 1, 2, log_t, good},
                                         {"D", 171, 1, 1, log_t, good}};
-  const sonde_euv_parameters bad[] = {
-      {channels, 1, -1, 0, false},      {channels + 1, 1, -1, 0, false},
-      {channels + 2, 1, -1, 0, true},   {channels + 3, 1, -1, 0, false},
-      {channels, 9, -1, 0, false},      {channels + 2, 1, 1, 0, false},
-      {channels + 2, 1, -1, NAN, false}};
+  const sonde_euv_params bad[] = {{channels, 1, -1, 0, false},      {channels + 1, 1, -1, 0, false},
+                                  {channels + 2, 1, -1, 0, true},   {channels + 3, 1, -1, 0, false},
+                                  {channels, 9, -1, 0, false},      {channels + 2, 1, 1, 0, false},
+                                  {channels + 2, 1, -1, NAN, false}};
   const char* const named[] = {"logT",     "'B'",           "Absorption",        "two rows",
                                "Channels", "WeightChannel", "MinimumTemperature"};
   for (int i = 0; i < 7; ++i)

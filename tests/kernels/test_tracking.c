@@ -14,7 +14,7 @@ static picture solar_frame(test_array set, int frame) {
   return (picture){SOLAR_SIDE, SOLAR_SIDE, set.values + frame * SOLAR_PIXELS};
 }
 
-static void solar_errors(const char* name, sonde_tracking_parameters parameters,
+static void solar_errors(const char* name, sonde_tracking_params parameters,
                          double errors[SOLAR_MOTIONS]) {
   char path[64];
   snprintf(path, sizeof path, "tracking/solar_%s.npy", name);
@@ -81,7 +81,7 @@ static double squared_difference(picture still, picture moved, int x, int y, int
 static void the_soft_minimum_follows_its_formula_up_to_the_edge(void** state) {
   (void)state;
   const picture a = moved_texture(21, 13, 3.0, 0, 0), b = moved_texture(21, 13, 3.0, 0.6, -0.3);
-  sonde_tracking_parameters parameters = soft_minimum(3.0);
+  sonde_tracking_params parameters = soft_minimum(3.0);
   parameters.search_radius = 3;
   const flow found = track_frames(parameters, frames_of(a, b));
   for (int i = 0; i < a.nx * a.ny; ++i) {
@@ -132,7 +132,7 @@ static void any_shift_in_the_search_is_found_on_any_texture(void** state) {
 /* Pixels whose texture has left the image must not get a chance match. */
 static void a_wide_search_finds_large_shifts(void** state) {
   (void)state;
-  sonde_tracking_parameters parameters = sonde_tracking_defaults();
+  sonde_tracking_params parameters = sonde_tracking_defaults();
   parameters.search_radius = 20;
   const flow found = track_frames(parameters, frames_of(moved_texture(110, 90, 4.0, 0, 0),
                                                         moved_texture(110, 90, 4.0, 18.3, -11.6)));
@@ -243,7 +243,7 @@ static void particles_are_right_with_any_window(void** state) {
   const picture first = particles(75, 0, 0), near = particles(75, 1.5, 1.5),
                 far = particles(75, 5, 0);
   for (int i = 0; i < 8; ++i) {
-    sonde_tracking_parameters parameters = sonde_tracking_defaults();
+    sonde_tracking_params parameters = sonde_tracking_defaults();
     parameters.window_sigma = sigmas[i];
     assert_at_most(shift_error(track_frames(parameters, frames_of(first, near)), 1.5, 1.5, 10),
                    0.01);

@@ -38,7 +38,7 @@ static void a_mask_selects_pixels_and_can_hide_them_from_the_rest(void** state) 
   }
   sonde_tracking_frames frames = frames_of(a, b);
   frames.mask = sonde_field_dense(mask, SONDE_UINT8, 80, 48, 1);
-  sonde_tracking_parameters parameters = sonde_tracking_defaults();
+  sonde_tracking_params parameters = sonde_tracking_defaults();
   const flow plain = track(a, b), selected = track_frames(parameters, frames);
   for (int i = 0; i < 80 * 48; ++i) {
     assert_int_equal(selected.valid[i], mask[i] && plain.valid[i]);
@@ -73,8 +73,8 @@ static void assert_part_equals(flow part, flow whole, int x, int y) {
     }
 }
 
-static void check_piece(sonde_tracking_parameters parameters, sonde_tracking_frames frames,
-                        flow whole, int x, int y, int nx, int ny) {
+static void check_piece(sonde_tracking_params parameters, sonde_tracking_frames frames, flow whole,
+                        int x, int y, int nx, int ny) {
   int64_t halo = 0;
   assert_ok(sonde_tracking_halo(test_context(), &parameters, &halo));
   const int64_t first[3] = {x > halo ? x - halo : 0, y > halo ? y - halo : 0, 0};
@@ -95,8 +95,8 @@ static void check_piece(sonde_tracking_parameters parameters, sonde_tracking_fra
 
 static void a_piece_with_its_halo_gives_the_whole_images_flow_exactly(void** state) {
   (void)state;
-  sonde_tracking_parameters settings[] = {sonde_tracking_defaults(), sonde_tracking_defaults(),
-                                          soft_minimum(2.0)};
+  sonde_tracking_params settings[] = {sonde_tracking_defaults(), sonde_tracking_defaults(),
+                                      soft_minimum(2.0)};
   settings[1].window_sigma = 1.0;
   settings[1].search_radius = 9;
   settings[2].search_radius = 2;
@@ -115,7 +115,7 @@ static void a_piece_with_its_halo_gives_the_whole_images_flow_exactly(void** sta
 static void the_seams_between_tiles_do_not_show(void** state) {
   (void)state;
   const sonde_tracking_frames wide = restless_frames(1701, 20), tall = restless_frames(20, 1701);
-  const sonde_tracking_parameters parameters = sonde_tracking_defaults();
+  const sonde_tracking_params parameters = sonde_tracking_defaults();
   check_piece(parameters, wide, track_frames(parameters, wide), 700, 0, 300, 20);
   check_piece(parameters, tall, track_frames(parameters, tall), 0, 700, 20, 300);
 }
@@ -124,7 +124,7 @@ static void threads_and_back_ends_agree(void** state) {
   (void)state;
   const sonde_tracking_frames frames =
       frames_of(moved_texture(150, 101, 4.0, 0, 0), moved_texture(150, 101, 4.01, 1.2, -2.6));
-  const sonde_tracking_parameters settings[] = {sonde_tracking_defaults(), soft_minimum(2.0)};
+  const sonde_tracking_params settings[] = {sonde_tracking_defaults(), soft_minimum(2.0)};
   for (int i = 0; i < 2; ++i) {
     sonde_context_set_threads(test_context(), 1);
     const flow one = track_frames(settings[i], frames), cpu = empty_flow(150, 101);
@@ -150,7 +150,7 @@ static void transposed_integers_and_absent_outputs_are_taken(void** state) {
       .second = {counts + 1, SONDE_INT16, {40, 50, 1}, {100, 2, 0}, 0}};
   flow found = empty_flow(40, 50);
   found.fields.correlation.data = found.fields.valid.data = NULL;
-  const sonde_tracking_parameters parameters = sonde_tracking_defaults();
+  const sonde_tracking_params parameters = sonde_tracking_defaults();
   assert_ok(sonde_track(test_context(), &parameters, &turned, &found.fields));
   assert_at_most(shift_error(found, 0.2, 1.5, 2), 0.01);
 }
@@ -159,10 +159,10 @@ static void bad_calls_name_the_cause(void** state) {
   (void)state;
   sonde_context* context = test_context();
   const sonde_status bad = SONDE_ERROR_ARGUMENT;
-  const sonde_tracking_parameters good = sonde_tracking_defaults();
+  const sonde_tracking_params good = sonde_tracking_defaults();
   const sonde_tracking_frames frames = restless_frames(20, 16);
   const flow found = empty_flow(20, 16);
-  sonde_tracking_parameters wrong[7] = {good, good, good, good, good, good, good};
+  sonde_tracking_params wrong[7] = {good, good, good, good, good, good, good};
   wrong[0].method = (sonde_tracking_method)7;
   wrong[1].window_sigma = 0.1;
   wrong[2].window_sigma = NAN;

@@ -15,21 +15,21 @@ SONDE_API sonde_status sonde_continuum_extinction(sonde_context* context, double
                                                   const sonde_field* density,
                                                   const sonde_field* extinction);
 
-typedef struct sonde_continuum_parameters {
+typedef struct sonde_continuum_params {
   double wavelength; /* Angstrom, in air; 5000 */
   double refinement; /* multiplies the number of steps where the plasma changes fast; 1 */
-} sonde_continuum_parameters;
+} sonde_continuum_params;
 
-SONDE_API sonde_continuum_parameters sonde_continuum_defaults(void);
+SONDE_API sonde_continuum_params sonde_continuum_defaults(void);
 
 /* Each has the size (columns, rows, 1), or no data. A ray that meets an unusable sample (not
  * finite, negative, or at 0 K) gives NaN in all three and 0 in `valid`. */
-typedef struct sonde_continuum_outputs {
+typedef struct sonde_continuum_result {
   sonde_field intensity;     /* erg/s/cm^2/Hz/sr */
   sonde_field optical_depth; /* of the whole ray; without it, rays stop where they are opaque */
   sonde_field tau1_height;   /* along up, in the coordinates' unit; NaN on a thinner ray */
   sonde_field valid;
-} sonde_continuum_outputs;
+} sonde_continuum_result;
 
 /* A plan: the opacity table of the last wavelength, and working memory. It serves any atmosphere,
  * one thread at a time. */
@@ -43,8 +43,8 @@ SONDE_API void sonde_continuum_destroy(sonde_continuum* plan);
  * size of the outputs. */
 SONDE_API sonde_status sonde_continuum_image(sonde_context* context, sonde_continuum* plan,
                                              sonde_atmosphere* atmosphere, const sonde_view* view,
-                                             const sonde_continuum_parameters* parameters,
-                                             const sonde_continuum_outputs* outputs);
+                                             const sonde_continuum_params* parameters,
+                                             const sonde_continuum_result* outputs);
 
 /* ---- The same in three steps, for a grid that is spread over processes ----
  *
@@ -63,7 +63,7 @@ typedef struct sonde_continuum_segment {
  * The segments belong to the plan and last until its next call. */
 SONDE_API sonde_status sonde_continuum_trace(sonde_context* context, sonde_continuum* plan,
                                              sonde_atmosphere* atmosphere, const sonde_view* view,
-                                             const sonde_continuum_parameters* parameters,
+                                             const sonde_continuum_params* parameters,
                                              const sonde_pixel_window* window, bool whole_depth,
                                              sonde_continuum_segment** segments, int64_t* count);
 
@@ -72,12 +72,12 @@ SONDE_API sonde_status sonde_continuum_trace(sonde_context* context, sonde_conti
 SONDE_API sonde_status sonde_continuum_composite(sonde_context* context,
                                                  const sonde_pixel_window* window,
                                                  sonde_continuum_segment* segments, int64_t count,
-                                                 const sonde_continuum_outputs* outputs);
+                                                 const sonde_continuum_result* outputs);
 
 /* Sets `tau1_height` in PENDING segments that this atmosphere gave for this view. */
 SONDE_API sonde_status sonde_continuum_locate(sonde_context* context, sonde_continuum* plan,
                                               sonde_atmosphere* atmosphere, const sonde_view* view,
-                                              const sonde_continuum_parameters* parameters,
+                                              const sonde_continuum_params* parameters,
                                               sonde_continuum_segment* segments, int64_t count);
 
 #ifdef __cplusplus

@@ -27,24 +27,24 @@ enum {
 /* SDO/AIA at 94, 131, 171, 193, 211, 304 and 335 Angstrom, without degradation. */
 SONDE_API const sonde_euv_channel* sonde_aia_channels(void);
 
-typedef struct sonde_euv_parameters {
+typedef struct sonde_euv_params {
   const sonde_euv_channel* channels; /* AIA's */
   int channel_count;
   int weight_channel;         /* whose light weights temperature and velocity; -1, for neither */
   double minimum_temperature; /* K; gas at or below it is dark; 1e5 */
   bool absorption;            /* by H I, He I and He II; false */
-} sonde_euv_parameters;
+} sonde_euv_params;
 
-SONDE_API sonde_euv_parameters sonde_euv_defaults(void);
+SONDE_API sonde_euv_params sonde_euv_defaults(void);
 
 /* Each has the size (columns, rows, 1), or no data. A ray that meets an unusable sample gives NaN
  * in all and 0 in `valid`. Temperature and velocity are also NaN where their channel is dark. */
-typedef struct sonde_euv_outputs {
+typedef struct sonde_euv_result {
   sonde_field intensity[SONDE_EUV_MOST_CHANNELS]; /* DN/s/pixel */
   sonde_field temperature;                        /* K */
   sonde_field velocity;                           /* km/s; positive is away from the observer */
   sonde_field valid;
-} sonde_euv_outputs;
+} sonde_euv_result;
 
 /* A plan: working memory. It serves any atmosphere, one thread at a time. The atmosphere keeps the
  * emissivities for as long as the parameters stay the same. */
@@ -58,8 +58,8 @@ SONDE_API void sonde_euv_destroy(sonde_euv* plan);
  * size of the outputs. */
 SONDE_API sonde_status sonde_euv_image(sonde_context* context, sonde_euv* plan,
                                        sonde_atmosphere* atmosphere, const sonde_view* view,
-                                       const sonde_euv_parameters* parameters,
-                                       const sonde_euv_outputs* outputs);
+                                       const sonde_euv_params* parameters,
+                                       const sonde_euv_result* outputs);
 
 /* ---- The same in two steps, for a grid that is spread over processes ----
  *
@@ -76,16 +76,16 @@ typedef struct sonde_euv_segment {
 /* The segments belong to the plan and last until its next call. */
 SONDE_API sonde_status sonde_euv_trace(sonde_context* context, sonde_euv* plan,
                                        sonde_atmosphere* atmosphere, const sonde_view* view,
-                                       const sonde_euv_parameters* parameters,
+                                       const sonde_euv_params* parameters,
                                        const sonde_pixel_window* window,
                                        sonde_euv_segment** segments, int64_t* count);
 
 /* Takes all segments of the window's pixels, in any order. The outputs have the window's size. */
 SONDE_API sonde_status sonde_euv_composite(sonde_context* context,
-                                           const sonde_euv_parameters* parameters,
+                                           const sonde_euv_params* parameters,
                                            const sonde_pixel_window* window,
                                            const sonde_euv_segment* segments, int64_t count,
-                                           const sonde_euv_outputs* outputs);
+                                           const sonde_euv_result* outputs);
 
 /* ---- The instrument's optics and pixels ---- */
 

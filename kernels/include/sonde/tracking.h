@@ -16,7 +16,7 @@ typedef enum sonde_tracking_method {
   SONDE_TRACKING_SOFT_MINIMUM = 1
 } sonde_tracking_method;
 
-typedef struct sonde_tracking_parameters {
+typedef struct sonde_tracking_params {
   sonde_tracking_method method;
   /* The largest shift tried along each axis, in pixels, from 1 to 128. */
   int search_radius;
@@ -29,7 +29,7 @@ typedef struct sonde_tracking_parameters {
   double minimum_correlation;
   /* Whether masked pixels are also kept out of their neighbours' windows, in both frames. */
   bool exclude_masked;
-} sonde_tracking_parameters;
+} sonde_tracking_params;
 
 /* Two images of the size (nx, ny, 1). NaN and infinite pixels count as missing. */
 typedef struct sonde_tracking_frames {
@@ -55,16 +55,15 @@ typedef struct sonde_tracking_flow {
   int64_t size[2];
 } sonde_tracking_flow;
 
-SONDE_API sonde_tracking_parameters sonde_tracking_defaults(void);
+SONDE_API sonde_tracking_params sonde_tracking_defaults(void);
 
 /* How many pixels around a part of an image affect its flow. Frames that reach this far on every
  * side, or to the image's edge, give the part exactly the flow it has in the whole image. */
 SONDE_API sonde_status sonde_tracking_halo(sonde_context* context,
-                                           const sonde_tracking_parameters* parameters,
+                                           const sonde_tracking_params* parameters,
                                            int64_t* pixels);
 
-SONDE_API sonde_status sonde_track(sonde_context* context,
-                                   const sonde_tracking_parameters* parameters,
+SONDE_API sonde_status sonde_track(sonde_context* context, const sonde_tracking_params* parameters,
                                    const sonde_tracking_frames* frames,
                                    const sonde_tracking_flow* flow);
 

@@ -52,8 +52,7 @@ static inline flow empty_flow(int nx, int ny) {
   return made;
 }
 
-static inline flow track_frames(sonde_tracking_parameters parameters,
-                                sonde_tracking_frames frames) {
+static inline flow track_frames(sonde_tracking_params parameters, sonde_tracking_frames frames) {
   const flow found = empty_flow((int)frames.first.size[0], (int)frames.first.size[1]);
   assert_ok(sonde_track(test_context(), &parameters, &frames, &found.fields));
   for (int i = 0; i < found.nx * found.ny; ++i)
@@ -66,8 +65,8 @@ static inline flow track(picture first, picture second) {
   return track_frames(sonde_tracking_defaults(), frames_of(first, second));
 }
 
-static inline sonde_tracking_parameters soft_minimum(double stiffness) {
-  sonde_tracking_parameters parameters = sonde_tracking_defaults();
+static inline sonde_tracking_params soft_minimum(double stiffness) {
+  sonde_tracking_params parameters = sonde_tracking_defaults();
   parameters.method = SONDE_TRACKING_SOFT_MINIMUM;
   parameters.stiffness = stiffness;
   return parameters;

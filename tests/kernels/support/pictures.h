@@ -9,7 +9,7 @@ typedef struct picture {
   sonde_image_frame frame;
   int64_t pixels;
   double *intensity, *depth, *height, *valid;
-  sonde_continuum_outputs outputs;
+  sonde_continuum_result outputs;
 } picture;
 
 static inline sonde_view view_from(double inclination, double azimuth) {
@@ -53,7 +53,7 @@ static inline sonde_atmosphere* whole_atmosphere(const test_cube* cube) {
 }
 
 static inline picture trace_with(sonde_context* context, const test_cube* cube, sonde_view view,
-                                 sonde_continuum_parameters parameters) {
+                                 sonde_continuum_params parameters) {
   const picture image = blank_picture(&cube->grid, &view);
   sonde_atmosphere* atmosphere = whole_atmosphere(cube);
   const sonde_status status =
