@@ -9,6 +9,8 @@ options = catalyst.Options()
 options.ExtractsOutputDirectory = "."
 options.GlobalTrigger = "TimeStep"
 options.GlobalTrigger.Frequency = EVERY
+options.GlobalTrigger.UseStartTimeStep = 1
+options.GlobalTrigger.StartTimeStep = EVERY  # the first state is the same in every column
 
 simulation = simple.TrivialProducer(registrationName="input")
 image = simple.SondeContinuumImage(Input=simulation, PeriodicSides=1, ComputeOpticalDepth=0)

@@ -58,9 +58,9 @@ Table::Table(Team& team, vtkTable* table, std::string name) : Name(std::move(nam
 }
 
 std::vector<std::string> Table::GetColumnNames() const {
-  std::vector<std::string> names;
+  std::vector<std::string> names(Columns->GetNumberOfArrays());
   for (int i = 0; i < Columns->GetNumberOfArrays(); ++i)
-    names.emplace_back(Columns->GetArrayName(i) ? Columns->GetArrayName(i) : "");
+    names[i] = Columns->GetArrayName(i) ? Columns->GetArrayName(i) : "";
   return names;
 }
 

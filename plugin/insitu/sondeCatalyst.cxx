@@ -67,6 +67,35 @@ private:
   std::array<struct sigaction, Count> Actions{};
 };
 
+// If catalyst_execute() raised on some ranks only, the others would go on to the extractors and
+// wait there for ever.
+constexpr const char* PythonSetUp = R"(
+import sys
+sys.dont_write_bytecode = True
+import paraview.servermanager
+import paraview.modules.vtkPVCatalyst
+from paraview.catalyst import v2_internals
+
+def failing_together(execute):
+    from vtkmodules.vtkParallelCore import vtkCommunicator, vtkMultiProcessController
+
+    def wrapped(*arguments):
+        failed, anywhere = [1], [0]
+        try:
+            result = execute(*arguments)
+            failed = [0]
+        finally:
+            ranks = vtkMultiProcessController.GetGlobalController()
+            ranks.AllReduce(failed, anywhere, 1, vtkCommunicator.MAX_OP)
+        if anywhere[0]:
+            raise RuntimeError("catalyst_execute failed on another rank")
+        return result
+
+    return wrapped
+
+v2_internals.do_catalyst_execute = failing_together(v2_internals.do_catalyst_execute)
+)";
+
 // In inspect mode, Python reports a script's sys.exit() instead of ending the process.
 void StartPython() {
   const bool was_set = std::getenv("PYTHONINSPECT") != nullptr;
@@ -74,9 +103,7 @@ void StartPython() {
   vtkPythonInterpreter::Initialize();
   if (!was_set)
     unsetenv("PYTHONINSPECT");
-  vtkPythonInterpreter::RunSimpleString("import sys\nsys.dont_write_bytecode = True\n"
-                                        "import paraview.servermanager\n"
-                                        "import paraview.modules.vtkPVCatalyst\n");
+  vtkPythonInterpreter::RunSimpleString(PythonSetUp);
 }
 
 std::string PluginBesideThisLibrary() {

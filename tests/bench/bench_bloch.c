@@ -52,7 +52,6 @@ static void measure_pulse(const bench* settings) {
   bench_workload workload = {.name = "Bloch, 696 steps",
                              .unit = "spin-steps",
                              .items = (double)count * ROWS,
-                             .data_bytes = 12.0 * (double)count,
                              .run = simulate,
                              .job = &s};
   bench_measure(settings, &workload);
@@ -83,7 +82,6 @@ static void measure_readout(const bench* settings) {
   bench_measure(settings, &(bench_workload){.name = "Bloch, 100 x 100 EPI",
                                             .unit = "spin-samples",
                                             .items = (double)count * LINES * LINES,
-                                            .data_bytes = 12.0 * (double)count + 16.0 * ROWS,
                                             .run = simulate,
                                             .job = &s});
 }

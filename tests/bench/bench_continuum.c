@@ -235,7 +235,6 @@ static double count_samples(scene* s) {
 }
 
 static void measure(const bench* settings, scene* s, const char* name) {
-  const int64_t voxels = s->cube.grid.size[0] * s->cube.grid.size[1] * s->cube.grid.size[2];
   if (sonde_view_frame(settings->context, &s->cube.grid, &s->view, &s->frame) != SONDE_OK ||
       new_cube(settings->context, s) != SONDE_OK) {
     fprintf(stderr, "%s\n", sonde_context_error(settings->context));
@@ -247,8 +246,6 @@ static void measure(const bench* settings, scene* s, const char* name) {
                              .unit = "samples",
                              .items = count_samples(s),
                              /* The scalar loop's ln(density) is in this process too. */
-                             .data_bytes = 12.0 * (double)voxels +
-                                           13.0 * (double)(s->frame.size[0] * s->frame.size[1]),
                              .run = new_view,
                              .job = s,
                              .note = note};

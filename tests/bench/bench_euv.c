@@ -42,14 +42,13 @@ static void measure(const bench* settings, scene* s, const char* name, bool resi
     if (!s->outputs.intensity[c].data)
       s->outputs.intensity[c] =
           sonde_field_dense(test_memory(pixels, sizeof(float)), SONDE_FLOAT32, 2 * n, 2 * n, 1);
-  const bench_workload workload = {
-      .name = name,
-      .unit = "rays",
-      .items = (double)pixels,
-      .data_bytes = (double)(8 * n * n * n + 4 * pixels * s->parameters.channel_count),
-      .run = resident ? new_view : new_cube,
-      .job = s,
-      .note = resident ? "a new view" : "with emissivities and transfers"};
+  const bench_workload workload = {.name = name,
+                                   .unit = "rays",
+                                   .items = (double)pixels,
+                                   .run = resident ? new_view : new_cube,
+                                   .job = s,
+                                   .note =
+                                       resident ? "a new view" : "with emissivities and transfers"};
   bench_measure(settings, &workload);
 }
 

@@ -40,8 +40,6 @@ static sonde_status run_inversion(sonde_context* context, void* data) {
   return status;
 }
 
-static double cube_bytes(const cube* data) { return 16.0 * (double)(data->pixels * data->samples); }
-
 /* The peer takes [wavelength][pixel][Stokes] of the first pixels, and the wavelengths. */
 static void save_for_peer(const bench* settings, const char* name, const job* work) {
   const int64_t samples = work->data.samples, pixels = 768;
@@ -67,12 +65,9 @@ static void time_inversion(const bench* settings, const char* name, job* work) {
     work->fit.outputs.error[p] =
         sonde_field_dense((float*)work->fit.errors + p * pixels, SONDE_FLOAT32, pixels, 1, 1);
   }
-  const double held_bytes = (work->truth ? sizeof(model) : 0) + sizeof(model) + 9.0;
   bench_measure(settings, &(bench_workload){.name = name,
                                             .unit = "pixels",
                                             .items = (double)pixels,
-                                            .data_bytes = cube_bytes(&work->data) +
-                                                          held_bytes * (double)pixels,
                                             .run = run_inversion,
                                             .job = work,
                                             .note = work->note});
@@ -125,13 +120,11 @@ int main(int argc, char** argv) {
   save_for_peer(&settings, "stokes_hinode", &work);
   time_inversion(&settings, "Inversion, Hinode-like", &work);
   const double pixels = (double)work.data.pixels;
-  bench_measure(&settings,
-                &(bench_workload){.name = "Synthesis, Hinode-like",
-                                  .unit = "pixels",
-                                  .items = pixels,
-                                  .data_bytes = cube_bytes(&work.data) + sizeof(model) * pixels,
-                                  .run = run_synthesis,
-                                  .job = &work});
+  bench_measure(&settings, &(bench_workload){.name = "Synthesis, Hinode-like",
+                                             .unit = "pixels",
+                                             .items = pixels,
+                                             .run = run_synthesis,
+                                             .job = &work});
 
   work = synthetic(&settings, observed_at(SONDE_LINES_FE_I_6173, hmi_wavelengths, 6),
                    gpu ? 1 << 22 : 1 << 16);

@@ -46,15 +46,14 @@ int main(int argc, char** argv) {
   work.flow.correlation = sonde_field_dense(results + 2 * pixels, SONDE_FLOAT32, nx, ny, 1);
   work.flow.valid = sonde_field_dense(test_memory(pixels, 1), SONDE_UINT8, nx, ny, 1);
 
-  bench_workload workload = {.name = "tracking",
+  bench_workload workload = {.name = "Tracking, Refined",
                              .unit = "pixels",
                              .items = (double)pixels,
-                             .data_bytes = 21.0 * (double)pixels,
                              .run = track,
                              .job = &work};
   bench_measure(&settings, &workload);
   work.parameters.method = SONDE_TRACKING_SOFT_MINIMUM;
-  workload.name = "tracking-soft-minimum";
+  workload.name = "Tracking, SoftMinimum";
   bench_measure(&settings, &workload);
   return bench_finish(&settings);
 }

@@ -7,15 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-
-static double idle_bytes;
-
-static double peak_bytes(void) {
-  struct rusage usage;
-  getrusage(RUSAGE_SELF, &usage);
-  return 1024.0 * (double)usage.ru_maxrss;
-}
 
 static void stop(int code, const char* message) {
   fprintf(stderr, "%s\n", message);
@@ -42,7 +33,6 @@ bench bench_start(int argc, char** argv) {
   if (sonde_begin(settings.context) != SONDE_OK ||
       sonde_choose_backend(settings.context, 0.0, &settings.on_gpu) != SONDE_OK)
     stop(77, sonde_context_error(settings.context));
-  idle_bytes = peak_bytes();
   return settings;
 }
 
@@ -72,12 +62,11 @@ void bench_measure(const bench* settings, const bench_workload* workload) {
   qsort(device_seconds, (size_t)runs, sizeof *device_seconds, compare);
   printf("{\"workload\": \"%s\", \"%s\": \"%s\", \"unit\": \"%s\", \"items\": %.6g, "
          "\"seconds\": %.6g, \"fastest\": %.6g, \"slowest\": %.6g, \"device_seconds\": %.6g, "
-         "\"data_bytes\": %.6g, \"peak_bytes\": %.6g, \"note\": \"%s\"}\n",
+         "\"note\": \"%s\"}\n",
          workload->name, workload->peer ? "peer" : "backend",
          workload->peer ? workload->peer : sonde_context_backend_name(settings->context),
          workload->unit, workload->items, seconds[runs / 2], seconds[0], seconds[runs - 1],
-         device_seconds[runs / 2], workload->data_bytes, peak_bytes() - idle_bytes,
-         workload->note ? workload->note : "");
+         device_seconds[runs / 2], workload->note ? workload->note : "");
   fflush(stdout);
 }
 

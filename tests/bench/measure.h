@@ -19,10 +19,9 @@ typedef struct bench {
 
 typedef struct bench_workload {
   const char* name;
-  const char* peer;  /* NULL for Sonde; else the name of a reference loop timed in its place */
-  const char* unit;  /* what `items` counts, in the plural */
-  double items;      /* in one run */
-  double data_bytes; /* input and output, against which peak memory is judged */
+  const char* peer; /* NULL for Sonde; else the name of a reference loop timed in its place */
+  const char* unit; /* what `items` counts, in the plural */
+  double items;     /* in one run */
   sonde_status (*run)(sonde_context* context, void* job);
   void* job;
   const char* note; /* printed after the runs, so `run` may fill it; may be NULL */

@@ -68,16 +68,14 @@ def speed_row(own: Timing, one: list[Timing], every: list[Timing], gpu: list[Tim
     ]
 
 
-def growth_row(small: Timing, large: Timing) -> list[str]:
-    allowed = 1.5 * large["data_bytes"] + 256e6
-    return [
-        small["workload"],
-        f"{large['items'] / small['items']:.1f} x",
-        f"{large['seconds'] / small['seconds']:.1f} x",
-        f"{small['peak_bytes'] / 1e6:.0f} MB",
-        f"{large['peak_bytes'] / 1e6:.0f} MB",
-        f"{allowed / 1e6:.0f} MB",
+def growth_row(stage: str) -> list[str]:
+    runs = [timings("pvpython", PEERS.with_name("growth.py"), stage, scale)[0] for scale in (1, 10)]
+    memory = [
+        f"{run['peak_bytes'] / 1e6:.0f} of {1.5 * run['data_bytes'] / 1e6 + 256:.0f} MB"
+        for run in runs
     ]
+    slower = runs[1]["seconds"] / runs[0]["seconds"]
+    return [stage, f"{runs[0]['seconds']:.2f} s", f"{slower:.1f} x", *memory]
 
 
 def print_table(heads: list[str], rows: list[list[str]]) -> None:
@@ -98,17 +96,20 @@ def main() -> None:
     parser.add_argument("methods", nargs="*", help="such as bloch; by default all")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--no-peers", action="store_true", help="install and run no peer")
-    parser.add_argument("--growth", action="store_true", help="also run at ten times the size")
+    parser.add_argument("--growth", action="store_true", help="time and memory at two sizes")
     arguments = parser.parse_args()
     programs = {p.name[len("bench_") :]: p for p in sorted(arguments.build.glob("bin/bench_*"))}
     if unknown := set(arguments.methods) - set(programs):
         parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(programs)}")
+    if arguments.growth:
+        heads = ["In ParaView", "Time", "At ten times the size", "Peak memory", "At ten times"]
+        print_table(heads, [growth_row(s) for s in ("inversion", "continuum", "tracking", "bloch")])
+        return
     python = None if arguments.no_peers else peer_python(arguments.build)
 
     one: list[Timing] = []
     every: list[Timing] = []
     gpu: list[Timing] = []
-    large: list[Timing] = []
     for method in arguments.methods or programs:
         print(f"Timing {method}", file=sys.stderr)
         with tempfile.TemporaryDirectory() as inputs:
@@ -117,18 +118,12 @@ def main() -> None:
                 one += timings(python, PEERS / f"{method}.py", inputs, one_thread=True)
         every += timings(programs[method])
         gpu += timings(programs[method], "--backend", "cuda")
-        if arguments.growth:
-            large += timings(programs[method], "--scale", 10)
 
     own = [timing for timing in one if "backend" in timing]
     device = gpu[0]["backend"] if gpu else "no GPU"
     print(f"\n{processor()}, {os.cpu_count()} threads, {own[0]['backend']}; {device}\n")
     heads = ["Workload", "One core", "Beside the peer", "All cores", "GPU", "With transfers"]
     print_table(heads, [speed_row(timing, one, every, gpu) for timing in own])
-    if large:
-        pairs = [(find(every, t["workload"]), t) for t in large if "backend" in t]
-        heads = ["Workload", "Work", "Time", "Peak memory", "At ten times", "Allowed there"]
-        print_table(heads, [growth_row(small, big) for small, big in pairs if small])
     for timing in one + gpu:
         if timing.get("note"):
             print(

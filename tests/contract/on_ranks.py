@@ -12,7 +12,7 @@ from paraview import servermanager, simple
 
 def cases(stage, ranks):
     """Each case's name, the form of its data, and its results."""
-    from harness import Cut, run
+    from harness import Cut, run, source
 
     if not stage.frames():
         yield "source", "points", stage.results()
@@ -30,6 +30,15 @@ def cases(stage, ranks):
         yield name, "points", stage.results(cut=cut)
     catalyst = Cut(blocks, own_origins=True)
     yield "catalyst", "cells", stage.results(lambda d: d.as_cells().but(separated=True), catalyst)
+
+    if "Next" in stage.frames():
+        series = source(list(stage.frames().values()), cuts["blocks"], times=(0, 1))
+        yield "time series", "points", [run(stage.create(Input=series, Next=None), time=1)]
+    if not stage.needs_image:
+        mesh = simple.Tetrahedralize(Input=source(stage.frames()["Input"], cuts["blocks"]))
+        yield "mesh", "tables", stage.results(Input=mesh)
+        mesh = simple.Tetrahedralize(Input=source(stage.frames()["Input"], cuts["along x"]))
+        yield "mesh without ghosts", "tables", stage.results(Input=mesh)
 
     if stage.scalar:
         proxy = stage.create(cut=cuts["along x"])

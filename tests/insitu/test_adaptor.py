@@ -102,6 +102,7 @@ import sys
 from paraview import servermanager
 rank = servermanager.vtkProcessModule.GetProcessModule().GetPartitionId()
 stage = SondeBlochSimulation(Input=data, Waveform=SondeRFPulse())
+CreateExtractor("CSV", stage).Writer.FileName = "spins.csv"
 def catalyst_execute(info):
     if info.cycle == 1:
         raise ValueError("on purpose")

@@ -22,7 +22,7 @@ def main():
         flow.calc(first, second, None)
         seconds.append(time.perf_counter() - start)
     result = {
-        "workload": "tracking",
+        "workload": "Tracking, Refined",
         "peer": f"OpenCV {cv2.__version__} DIS at full resolution",
         "seconds": statistics.median(seconds[1:]),
         "items": first.size,
