@@ -7,7 +7,7 @@ static const double gas_constant = 6.4e7; /* erg/g/K, for a mean molecular mass 
 static const double gravity = 2.74e4, heat_capacity_ratio = 1.25;
 static const double surface_temperature = 5600, surface_density = 2.2e-7;
 static const double lapse = 0.29; /* d ln T / d ln P below the surface; 0.2 would be adiabatic */
-static const double field_gauss = 60;
+static const double field_gauss = 30;
 static const double bottom = -1.1e8, top = 0.3e8, width = 6e8, cooling_time = 25;
 
 static double first_temperature(double z) {
@@ -30,9 +30,8 @@ static state hydrostatic(const double position[3]) {
   const double pressure = surface_density * gas_constant * surface_temperature *
                           pow(temperature / surface_temperature, 1 / lapse) *
                           exp(-fmax(z, 0) / scale_height);
-  const double stirred = z < 0 ? sin(pi * z / bottom) : 0;
-  return (state){{[RHO] = pressure / (gas_constant * temperature),
-                  [V + 2] = 3e4 * stirred * ripple(position),
+  const double warmth = ripple(position) * cos(0.5 * pi * z / bottom);
+  return (state){{[RHO] = pressure / (gas_constant * temperature * (1 + 0.015 * warmth)),
                   [B + 2] = field_gauss / sqrt(4 * pi),
                   [P] = pressure}};
 }
@@ -44,7 +43,8 @@ problem solar_atmosphere(int columns) {
                    .boundaries = {PERIODIC, PERIODIC, WALL},
                    .gamma = heat_capacity_ratio,
                    .gravity = gravity,
-                   .initial = hydrostatic};
+                   .initial = hydrostatic,
+                   .coldest = 3000 * gas_constant};
 }
 
 double temperature_of(const state* primitive) {

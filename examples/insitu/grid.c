@@ -98,7 +98,12 @@ static void fill_boundary(mhd* m, int axis, int side) {
 void mhd_refresh(mhd* m) {
   FOR_EACH_CELL(m, at) {
     const ptrdiff_t i = cell_index(m, at);
-    m->primitive[i] = to_primitive(&m->conserved[i], m->problem.gamma);
+    state* w = &m->primitive[i];
+    *w = to_primitive(&m->conserved[i], m->problem.gamma);
+    if (w->q[P] < m->problem.coldest * w->q[RHO]) {
+      w->q[P] = m->problem.coldest * w->q[RHO];
+      m->conserved[i] = to_conserved(w, m->problem.gamma);
+    }
   }
   for (int axis = 0; axis < 3; ++axis) {
     exchange_ghosts(m, axis);

@@ -41,6 +41,7 @@ typedef struct problem {
   double gamma;
   double gravity; /* towards -z */
   state (*initial)(const double position[3]);
+  double coldest; /* a floor on P/RHO, for where the field holds nearly all the energy; may be 0 */
 } problem;
 
 typedef struct mhd {

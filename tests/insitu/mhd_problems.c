@@ -44,12 +44,12 @@ static state monopoles(const double x[3]) {
 
 static problem named(const char* name, int n) {
   if (!strcmp(name, "wave"))
-    return (problem){{2 * n, n, n}, {0}, {3, 1.5, 1.5}, {PERIODIC}, 5.0 / 3, 0, alfven_wave};
+    return (problem){{2 * n, n, n}, {0}, {3, 1.5, 1.5}, {PERIODIC}, 5.0 / 3, 0, alfven_wave, 0};
   if (!strcmp(name, "tube"))
-    return (problem){{n, 2, 2}, {-0.5}, {1, 1, 1}, {OUTFLOW}, 2, 0, brio_wu};
+    return (problem){{n, 2, 2}, {-0.5}, {1, 1, 1}, {OUTFLOW}, 2, 0, brio_wu, 0};
   if (!strcmp(name, "monopoles"))
-    return (problem){{n, n, n}, {-0.5, -0.5, -0.5}, {1, 1, 1}, {PERIODIC}, 1.4, 0, monopoles};
-  return (problem){{n, n, n}, {-0.5, -0.5, -0.5}, {1, 1, 1}, {[2] = WALL}, 1.4, 1, falling};
+    return (problem){{n, n, n}, {-0.5, -0.5, -0.5}, {1, 1, 1}, {PERIODIC}, 1.4, 0, monopoles, 0};
+  return (problem){{n, n, n}, {-0.5, -0.5, -0.5}, {1, 1, 1}, {[2] = WALL}, 1.4, 1, falling, 0};
 }
 
 int main(int argc, char** argv) {
