@@ -31,7 +31,7 @@ granules.LookupTable.RescaleTransferFunction(2.1e-5, 4.1e-5)
 
 tracked = simple.Threshold(Input=flow, Scalars=["POINTS", "Valid"])
 tracked.LowerThreshold = tracked.UpperThreshold = 1
-arrows = simple.Glyph(Input=tracked, GlyphType="2D Glyph", GlyphMode="Every Nth Point", Stride=9)
+arrows = simple.Glyph(Input=tracked, GlyphType="2D Glyph", GlyphMode="Every Nth Point", Stride=10)
 arrows.OrientationArray = arrows.ScaleArray = ["POINTS", "VelocityKmS"]
 arrows.ScaleFactor = 0.03 * WIDTH  # for each km/s
 shown = simple.Show(arrows, view, ColorArrayName=["POINTS", ""], DiffuseColor=[0.1, 0.5, 1.0])

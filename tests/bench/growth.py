@@ -75,8 +75,8 @@ def main() -> None:
     start = time.perf_counter()
     stage.GetClientSideObject().Update()
     seconds = time.perf_counter() - start
-    if error := stage.GetClientSideObject().GetErrorMessage():
-        sys.exit(error)
+    if stage.GetClientSideObject().GetOutputDataObject(0).GetNumberOfPoints() == 0:
+        sys.exit(1)
     data = sum(map(bytes_of, [stage, *inputs]))
     print(json.dumps({"seconds": seconds, "data_bytes": data, "peak_bytes": peak_bytes() - idle}))
 

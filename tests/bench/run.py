@@ -19,15 +19,15 @@ NO_BACKEND = 77
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
 
 
-def timings(*command: object, one_thread: bool = False) -> list[Timing]:
-    environment = {**os.environ, **(ONE_THREAD if one_thread else {})}
+def timings(*command: object, is_peer: bool = False) -> list[Timing]:
+    environment = {**os.environ, **(ONE_THREAD if is_peer else {})}
     done = subprocess.run(
         [str(word) for word in command], capture_output=True, text=True, env=environment
     )
     lines = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    if done.returncode not in (0, NO_BACKEND):
+    if done.returncode not in (0, NO_BACKEND) and not is_peer:
         sys.exit(f"{command[0]} failed:\n{done.stderr}")
-    if not lines and done.returncode == 0:
+    if not lines and is_peer:
         print(done.stderr.strip(), file=sys.stderr)
     return lines
 
@@ -115,7 +115,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as inputs:
             one += timings(programs[method], "--threads", 1, "--inputs", inputs)
             if python and (PEERS / f"{method}.py").exists():
-                one += timings(python, PEERS / f"{method}.py", inputs, one_thread=True)
+                one += timings(python, PEERS / f"{method}.py", inputs, is_peer=True)
         every += timings(programs[method])
         gpu += timings(programs[method], "--backend", "cuda")
 
