@@ -14,7 +14,7 @@ MPI_SETTINGS = {
     "OMPI_MCA_btl": "self,vader",
     "OMP_NUM_THREADS": "1",
 }
-PATIENCE = 400  # seconds after which a program counts as hung
+PATIENCE = 900  # seconds after which a program counts as hung
 
 
 def environment():

@@ -15,7 +15,7 @@ SNAPSHOTS = 'simple.CreateExtractor("VTPD", simulation).Writer.FileName = "cube_
 
 
 def test_in_situ_equals_post_processing_and_memory_stays_flat(program, tmp_path):
-    (tmp_path / "script.py").write_text(OBSERVE + SNAPSHOTS)
+    (tmp_path / "script.py").write_text(OBSERVE + SNAPSHOTS + "picture.Trigger.Frequency = EVERY\n")
     options = ["--script", "script.py", "--steps", 500, "--columns", 16]
     printed = finish(on_ranks(2, program("solar_mhd"), *options), cwd=tmp_path)
     megabytes = [float(size) for size in re.findall(r"peak memory ([\d.]+) MB", printed)]
