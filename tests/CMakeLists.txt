@@ -13,6 +13,10 @@ function(sonde_add_python_test name path)
     "SONDE_BUILD_DIR=set:${CMAKE_BINARY_DIR}"
     "SONDE_PARAVIEW_MPI=set:$<IF:$<BOOL:${PARAVIEW_USE_MPI}>,ON,OFF>"
     "OMP_WAIT_POLICY=set:passive")
+  if(TARGET sonde_expat_fix)
+    list(APPEND environment "LD_LIBRARY_PATH=path_list_append:$<TARGET_FILE_DIR:sonde_expat_fix>"
+                            "LD_PRELOAD=path_list_append:$<TARGET_FILE_NAME:sonde_expat_fix>")
+  endif()
   set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${environment}" LABELS paraview)
 endfunction()
 

@@ -168,5 +168,7 @@ def save_picture(
 
 def save_data(path: Path, stage: Proxy, **settings: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".vti":  # Debian 12's ParaView cannot read its default form without help
+        settings = {"DataMode": "Binary", **settings}
     simple.SaveData(str(path), stage, **settings)
     print(f"  wrote {path}")

@@ -1,0 +1,5 @@
+add_library(sonde_expat_fix MODULE parser_fix.c)
+target_compile_options(sonde_expat_fix PRIVATE ${SONDE_WARNINGS})
+target_link_libraries(sonde_expat_fix PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(Sonde sonde_expat_fix)
+install(TARGETS sonde_expat_fix LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
