@@ -1,14 +1,11 @@
 #include "fits_checks.h"
 
 #include "fits_header.h"
+#include "fits_streams.h"
 
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-  PADDING = 8 /* zero bytes after a tile, so that a whole word can be read at any place in it */
-};
 
 /* The cards that CFITSIO acts on as soon as it enters an extension. */
 static bool is_in_range(const sonde_card* card) {
@@ -67,106 +64,92 @@ int sonde_check_extension(gzFile stream, int64_t offset) {
   return pixels <= 0x1p29 && (sized_blocks || !rice) ? 0 : DATA_DECOMPRESSION_ERR;
 }
 
-/* At least 57 bits from this place on, in the top of a word. */
-static uint64_t bits_at(const unsigned char* bytes, int64_t place) {
-  const unsigned char* b = bytes + place / 8;
-  const uint64_t word = (uint64_t)b[0] << 56 | (uint64_t)b[1] << 48 | (uint64_t)b[2] << 40 |
-                        (uint64_t)b[3] << 32 | (uint64_t)b[4] << 24 | (uint64_t)b[5] << 16 |
-                        (uint64_t)b[6] << 8 | b[7];
-  return word << (place % 8);
+static bool is_lossless_float(const FITSfile* image) {
+  const float not_quantised = 9999.0F; /* CFITSIO's mark */
+  return image->quantize_level == not_quantised;
 }
 
-/* After the first pixel, each block starts with a code: 0 for equal pixels, the largest for plain
- * ones, and else 1 + the low bits that follow each pixel's run of zeros and its one. */
-static bool rice_is_sound(const unsigned char* bytes, int64_t length, int64_t pixels, int block,
-                          int pixel_bytes) {
-  const int code_bits = pixel_bytes == 1 ? 3 : pixel_bytes == 2 ? 4 : 5;
-  const int plain_code = pixel_bytes == 1 ? 7 : pixel_bytes == 2 ? 15 : 26;
-  const int64_t pixel_bits = 1 << code_bits, end = 8 * length;
-  int64_t place = pixel_bits;
-  for (; pixels > 0 && place < end; pixels -= block) {
-    const int64_t count = pixels < block ? pixels : block;
-    const int code = (int)(bits_at(bytes, place) >> (64 - code_bits));
-    place += code_bits;
-    if (code > plain_code)
-      return false;
-    if (code == plain_code)
-      place += count * pixel_bits;
-    for (int64_t done = 0; code > 0 && code < plain_code && done < count;) {
-      if (place >= end)
-        return false;
-      const uint64_t word = bits_at(bytes, place);
-      place += word ? __builtin_clzll(word) + code : 56;
-      done += word != 0;
-    }
+/* `type` is negative for arrays in the heap. A column that is absent passes. */
+static bool column_has_type(const FITSfile* table, int column, int type, int other_type) {
+  if (column <= 0)
+    return true;
+  const tcolumn* facts = &table->tableptr[column - 1];
+  return (facts->tdatatype == type || facts->tdatatype == other_type) && facts->trepeat == 1;
+}
+
+static bool layout_is_sound(const FITSfile* image) {
+  const int method = image->compress_type, bits = image->zbitpix, bytes = image->rice_bytepix;
+  const int stream_type = method == PLIO_1 ? -TSHORT : -TBYTE;
+  return (bits == 8 || bits == 16 || bits == 32 || bits == 64 || bits == -32 || bits == -64) &&
+         (method != RICE_1 || bytes == 1 || bytes == 2 || bytes == 4) &&
+         column_has_type(image, image->cn_compressed, stream_type, stream_type) &&
+         column_has_type(image, image->cn_gzip_data, -TBYTE, -TBYTE) &&
+         column_has_type(image, image->cn_zscale, TDOUBLE, TFLOAT) &&
+         column_has_type(image, image->cn_zzero, TDOUBLE, TFLOAT) &&
+         column_has_type(image, image->cn_zblank, TLONG, TSHORT);
+}
+
+static bool stream_is_sound(const FITSfile* image, int method, bool holds_floats, void* stream,
+                            int64_t length, int64_t pixels) {
+  if (method == GZIP_1 || method == GZIP_2) {
+    const int each = sonde_gzip_pixel_bytes(stream, length, pixels);
+    return holds_floats ? 8 * each == -image->zbitpix
+                        : each > 0 && (each < 8 || image->zbitpix == LONGLONG_IMG);
   }
-  return pixels <= 0 && place <= end;
-}
-
-static bool gzip_is_sound(unsigned char* bytes, int64_t length, int64_t pixels) {
-  unsigned char plain[16384];
-  z_stream stream = {.next_in = bytes, .avail_in = (uInt)length};
-  const int gzip_format = 16;
-  int result = inflateInit2(&stream, MAX_WBITS + gzip_format);
-  while (result == Z_OK && (int64_t)stream.total_out <= 8 * pixels) {
-    stream.next_out = plain;
-    stream.avail_out = sizeof plain;
-    result = inflate(&stream, Z_NO_FLUSH);
-  }
-  inflateEnd(&stream);
-  return result == Z_STREAM_END && (int64_t)stream.total_out <= 8 * pixels;
-}
-
-/* The tile's two sides follow a mark of two bytes. */
-static bool hcompress_is_sound(const unsigned char* bytes, int64_t length, int64_t pixels) {
-  return length > 10 && (bits_at(bytes, 16) >> 32) * (bits_at(bytes, 48) >> 32) == (uint64_t)pixels;
-}
-
-/* The list starts with its own length, in one of two forms, and its last word must not be one that
- * takes the next as its operand. */
-static bool plio_is_sound(const short* words, int64_t count) {
-  if (count < 5 || (words[2] <= 0 && words[1] < 0))
+  if (holds_floats)
     return false;
-  const int64_t length = words[2] > 0 ? words[2] : words[4] * 32768 + words[3];
-  int64_t place = words[2] > 0 ? 3 : words[1];
-  while (place < length && length <= count)
-    place += words[place] / 4096 == 1 ? 2 : 1;
-  return length <= count && place <= count;
+  if (method == RICE_1)
+    return sonde_rice_is_sound(stream, length, pixels, image->rice_blocksize, image->rice_bytepix);
+  if (method == HCOMPRESS_1)
+    return sonde_hcompress_is_sound(stream, length, pixels,
+                                    image->zbitpix == 8 || image->zbitpix == 16 ? 32 : 64);
+  return method == PLIO_1 && sonde_plio_is_sound(stream, length);
+}
+
+static int64_t length_of(fitsfile* handle, int column, int64_t row) {
+  LONGLONG length = 0, offset = 0;
+  int status = 0;
+  fits_read_descriptll(handle, column, row + 1, &length, &offset, &status);
+  return status || length > handle->Fptr->heapsize ? -1 : length;
 }
 
 static int check_tile(fitsfile* handle, int64_t row, int64_t pixels) {
   const FITSfile* image = handle->Fptr;
-  int status = 0, column = image->cn_compressed, method = image->compress_type;
-  LONGLONG length = 0, offset = 0;
-  fits_read_descriptll(handle, column, row + 1, &length, &offset, &status);
-  if (length == 0 && image->cn_gzip_data > 0) { /* a tile that could not be quantised */
+  int column = image->cn_compressed, method = image->compress_type, status = 0;
+  bool holds_floats = is_lossless_float(image);
+  int64_t length = length_of(handle, column, row);
+  /* A tile that could not be quantised lies in one of two other columns. */
+  if (length == 0 && image->cn_uncompressed > 0) {
+    const int type = -image->tableptr[image->cn_uncompressed - 1].tdatatype;
+    const bool numbers =
+        type == TBYTE || type == TSHORT || type == TLONG || type == TFLOAT || type == TDOUBLE;
+    return numbers && length_of(handle, image->cn_uncompressed, row) == pixels
+               ? 0
+               : DATA_DECOMPRESSION_ERR;
+  }
+  if (length == 0 && image->cn_gzip_data > 0) {
     column = image->cn_gzip_data;
     method = GZIP_1;
-    fits_read_descriptll(handle, column, row + 1, &length, &offset, &status);
+    holds_floats = true;
+    length = length_of(handle, column, row);
   }
-  if (status || length < 0 || length > image->heapsize)
+  if (length <= 0)
     return DATA_DECOMPRESSION_ERR;
-  if (length == 0 || method == NOCOMPRESS)
-    return 0;
-  void* bytes = calloc((size_t)length + PADDING, method == PLIO_1 ? sizeof(short) : 1);
-  if (!bytes)
+  void* stream =
+      calloc((size_t)length + SONDE_STREAM_PADDING, method == PLIO_1 ? sizeof(short) : 1);
+  if (!stream)
     return MEMORY_ALLOCATION;
-  bool sound = !fits_read_col(handle, method == PLIO_1 ? TSHORT : TBYTE, column, row + 1, 1, length,
-                              NULL, bytes, NULL, &status);
-  if (sound && method == PLIO_1)
-    sound = plio_is_sound(bytes, length);
-  else if (sound && method == RICE_1)
-    sound = rice_is_sound(bytes, length, pixels, image->rice_blocksize, image->rice_bytepix);
-  else if (sound && method == HCOMPRESS_1)
-    sound = hcompress_is_sound(bytes, length, pixels);
-  else if (sound && (method == GZIP_1 || method == GZIP_2))
-    sound = gzip_is_sound(bytes, length, pixels);
-  free(bytes);
+  const bool sound = !fits_read_col(handle, method == PLIO_1 ? TSHORT : TBYTE, column, row + 1, 1,
+                                    length, NULL, stream, NULL, &status) &&
+                     stream_is_sound(image, method, holds_floats, stream, length, pixels);
+  free(stream);
   return sound ? 0 : DATA_DECOMPRESSION_ERR;
 }
 
 int sonde_check_tiles(fitsfile* handle, const int64_t first[4], const int64_t size[4]) {
   const FITSfile* image = handle->Fptr;
+  if (image->compressimg && !layout_is_sound(image))
+    return DATA_DECOMPRESSION_ERR;
   for (int64_t row = 0; image->compressimg && row < image->numrows; ++row) {
     int64_t rest = row, pixels = 1;
     bool touched = true;

@@ -62,6 +62,17 @@ static bool starts_as_fits(sonde_fits_file* file, const char* path) {
               "is no FITS file: it does not start with SIMPLE. Choose another file or reader.");
 }
 
+/* CFITSIO would take the pixels for floats without loss if those of the HDU before were, or if
+ * integers have ZQUANTIZ = 'NONE'. */
+static int move_to(sonde_fits_file* file, int hdu, int* kind, int* status) {
+  FITSfile* facts = ((fitsfile*)file->handle)->Fptr;
+  if (facts->curhdu != hdu)
+    facts->quantize_level = 0.0F;
+  if (fits_movabs_hdu(file->handle, hdu + 1, kind, status) == 0 && facts->zbitpix > 0)
+    facts->quantize_level = 0.0F;
+  return *status;
+}
+
 /* The standard allows other records after the last HDU. */
 static bool starts_an_extension(gzFile stream, LONGLONG offset) {
   char start[9] = "";
@@ -78,7 +89,7 @@ static bool count_hdus(sonde_fits_file* file, const char* path) {
         !starts_an_extension(stream, end))
       break;
     status = sonde_check_extension(stream, end);
-    if (fits_movabs_hdu(file->handle, file->hdu_count + 1, NULL, &status))
+    if (move_to(file, file->hdu_count, NULL, &status))
       break;
   }
   gzclose(stream);
@@ -126,7 +137,7 @@ static bool unpack_card(char record[FLEN_CARD]) {
 
 static bool append_cards(sonde_fits_file* file, int hdu, bool inherited) {
   int status = 0, count = 0;
-  fits_movabs_hdu(file->handle, hdu + 1, NULL, &status);
+  move_to(file, hdu, NULL, &status);
   if (!check(file, fits_get_hdrspace(file->handle, &count, NULL, &status)))
     return false;
   if (count > MOST_CARDS)
@@ -212,7 +223,7 @@ bool sonde_fits_select(sonde_fits_file* file, int hdu) {
     return false;
   int status = 0, kind = 0;
   LONGLONG end = 0;
-  fits_movabs_hdu(file->handle, hdu + 1, &kind, &status);
+  move_to(file, hdu, &kind, &status);
   if (!check(file, fits_get_hduaddrll(file->handle, NULL, NULL, &end, &status)))
     return false;
   if (end > ((fitsfile*)file->handle)->Fptr->logfilesize)

@@ -148,6 +148,16 @@ def test_compressed_floats(tmp_path, options):
     assert np.array_equal(read(path)["Image"][0], fits.getdata(path))
 
 
+def test_quantised_floats_beside_lossless_ones(tmp_path):
+    values = np.random.default_rng(0).normal(size=(20, 30)).astype("f4")
+    lossless = {"compression_type": "GZIP_1", "quantize_level": 0}
+    kinds = [lossless, {"quantize_method": 1}, lossless]
+    path = tmp_path / "a.fits"
+    fits.HDUList([fits.PrimaryHDU(), *(fits.CompImageHDU(values, **k) for k in kinds)]).writeto(path)
+    for hdu in (1, 2, 3):
+        assert np.array_equal(read(path, HDU=hdu)["Image"][0], fits.getdata(path, hdu))
+
+
 def test_blanks_among_quantised_floats(tmp_path):
     """Written by CFITSIO, as some versions of astropy lose NaN when they compress."""
     values = np.random.default_rng(0).normal(size=(20, 30)).astype("f4")
@@ -322,7 +332,7 @@ def test_a_file_that_is_cut_anywhere(tmp_path, kind):
         assert_one_error(read(tmp_path / "cut.fits"), "cut.fits", "again")
 
 
-@pytest.mark.parametrize("compression", ["RICE_1", "GZIP_2"])
+@pytest.mark.parametrize("compression", ["RICE_1", "GZIP_2", "HCOMPRESS_1"])
 def test_damaged_tiles_give_an_error_or_an_image(tmp_path, compression):
     """Unguarded, CFITSIO crashes or hangs on about one in ten of these."""
     random = np.random.default_rng(0)
@@ -350,4 +360,15 @@ def test_rice_blocks_of_every_kind(tmp_path, kind):
     values[:20], values[30, ::50] = 7, limits.max
     values[50:] = random.integers(limits.min, limits.max, (20, 75), kind)
     path = save(tmp_path / "a.fits", values, kind=fits.CompImageHDU)
+    assert np.array_equal(read(path)["Image"][0], values)
+
+
+@pytest.mark.parametrize("kind", ["u1", "i2", "i4"])
+@pytest.mark.parametrize("shape", [(4, 4), (5, 131), (37, 64), (70, 9)])
+def test_hcompress_planes_of_every_kind(tmp_path, kind, shape):
+    """Spikes give quadtrees, and noise plain planes."""
+    random = np.random.default_rng(0)
+    values = random.integers(0, 4, shape, kind)
+    values[random.random(shape) < 0.03] = 120
+    path = save(tmp_path / "a.fits", values, kind=fits.CompImageHDU, compression_type="HCOMPRESS_1")
     assert np.array_equal(read(path)["Image"][0], values)
