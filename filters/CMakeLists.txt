@@ -9,7 +9,7 @@ list(TRANSFORM folders REPLACE "(.+)" "$<BUILD_INTERFACE:\\1>")
 
 vtk_module_add_module(Sonde::Filters FORCE_STATIC
   SOURCES ${sources} HEADERS ${wrapped_headers} NOWRAP_HEADERS ${plain_headers})
-vtk_module_include(Sonde::Filters PUBLIC ${folders})
+vtk_module_include(Sonde::Filters PUBLIC ${folders} PRIVATE "${SONDE_ROOT}/kernels")
 vtk_module_compile_options(Sonde::Filters PRIVATE ${SONDE_WARNINGS})
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)

@@ -8,7 +8,8 @@ if(NOT PROJECT_NAME)
 endif()
 include(SondeKernels)
 
-add_library(sonde SHARED core/context.c core/dispatch.c core/fft.c core/field.c core/parallel.c)
+add_library(sonde SHARED
+  core/context.c core/dispatch.c core/fft.c core/field.c core/memory.c core/parallel.c)
 add_library(Sonde::sonde ALIAS sonde)
 set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 1)
 target_include_directories(sonde PUBLIC

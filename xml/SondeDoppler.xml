@@ -67,7 +67,7 @@
         <Documentation>That pass the gate during each spectrum. More make the velocities
         steadier.</Documentation>
       </IntVectorProperty>
-      <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="1"
+      <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="0"
                          panel_visibility="advanced">
         <Documentation>Another seed gives other speckle.</Documentation>
       </IntVectorProperty>

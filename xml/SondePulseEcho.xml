@@ -17,7 +17,7 @@
                      help="Multiplies the displacement; 0 gives the frame before the motion." />
       <SondeFragment file="number" name="ScattererDensity" label="Scatterer Density" default="10"
                      help="An image's scatterers for each resolution cell, which counts as 1 x 2 wavelengths, or 1 x 2 x 5 in a volume." />
-      <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="1">
+      <IntVectorProperty name="Seed" command="SetSeed" number_of_elements="1" default_values="0">
         <Documentation>The same seed puts the same scatterers into an image of the same
         bounds.</Documentation>
       </IntVectorProperty>

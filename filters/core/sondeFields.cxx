@@ -1,7 +1,8 @@
 #include "sondeFields.h"
 
 #include "sondeError.h"
-#include "sondeMemory.h"
+
+#include <core/memory.h>
 
 #include <vtkDoubleArray.h>
 #include <vtkSOADataArrayTemplate.h>
@@ -111,9 +112,11 @@ Fields AllocateFields(const Index& size, int components, sonde_type type) {
   array->SetNumberOfComponents(components);
   const int64_t values = Box{{}, size}.Count() * components;
   if (values > 0) {
-    array->SetVoidArray(AllocateBlock(values * sonde_type_bytes(type)), values, 0,
-                        vtkAbstractArray::VTK_DATA_ARRAY_USER_DEFINED);
-    array->SetArrayFreeFunction(ReleaseBlock);
+    void* memory = sonde_take_memory(values * sonde_type_bytes(type));
+    if (!memory) // VTK's own allocation would print an error of its own
+      throw std::bad_alloc();
+    array->SetVoidArray(memory, values, 0, vtkAbstractArray::VTK_DATA_ARRAY_USER_DEFINED);
+    array->SetArrayFreeFunction(sonde_free);
   }
   return ViewArray(array, size);
 }

@@ -155,6 +155,11 @@ void vtkSondeHinodeReader::AddFileName(const char* path) {
   this->Modified();
 }
 
+void vtkSondeHinodeReader::SetFileName(const char* path) {
+  this->ClearFileNames();
+  this->AddFileName(path);
+}
+
 void vtkSondeHinodeReader::ClearFileNames() {
   this->FileNames.clear();
   this->Modified();

@@ -17,6 +17,8 @@ public:
   /// In any order.
   void AddFileName(const char* path);
   void ClearFileNames();
+  /// Replaces the list by one file.
+  void SetFileName(const char* path);
   /// Also reads the other SP3D*.fits files in their folders.
   vtkSondePropertyMacro(WholeFolder, bool, false);
 

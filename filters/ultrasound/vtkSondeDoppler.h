@@ -33,7 +33,7 @@ public:
   vtkSondePropertyMacro(Spectra, int, 0);
   vtkSondeVectorMacro(TimeRange, double, 2, 0.0, 0.0);
   vtkSondePropertyMacro(Scatterers, int, 1000);
-  vtkSondePropertyMacro(Seed, int, 1);
+  vtkSondePropertyMacro(Seed, int, 0);
   vtkSondePropertyMacro(DynamicRange, double, 40.0);
 
 protected:

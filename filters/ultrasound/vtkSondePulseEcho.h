@@ -19,7 +19,7 @@ public:
   vtkSondeTextMacro(DisplacementArray, "Displacement");
   vtkSondePropertyMacro(DisplacementScale, double, 1.0);
   vtkSondePropertyMacro(ScattererDensity, double, 10.0);
-  vtkSondePropertyMacro(Seed, int, 1);
+  vtkSondePropertyMacro(Seed, int, 0);
 
   vtkSondePropertyMacro(Attenuation, double, 0.0);
   vtkSondePropertyMacro(AttenuationExponent, double, 1.0);

@@ -377,6 +377,6 @@ sonde_status sonde_beamform(sonde_context* context, const sonde_beamformer_param
                    .components = channels->signal[1].data ? 2 : 1};
   const sonde_status status = form(&state, result);
   for (int block = 0; block < state.block_count; ++block)
-    free(state.blocks[block]);
+    sonde_free(state.blocks[block]);
   return status;
 }

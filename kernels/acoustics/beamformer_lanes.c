@@ -67,6 +67,6 @@ sonde_status SONDE_VARIANT(sonde_delay_and_sum)(sonde_context* context, const be
   if (status == SONDE_OK)
     status = sonde_parallel_for(context, sonde_divide_up(job->pixels, PIXELS_IN_TASK),
                                 sizeof(float[3][PIXELS_IN_TASK]), sum_pixels, &work);
-  free(work.baseband);
+  sonde_free(work.baseband);
   return status;
 }

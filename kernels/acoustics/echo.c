@@ -196,7 +196,7 @@ static sonde_status prepare(sonde_context* context, const sonde_echo_params* par
   if (status == SONDE_OK)
     status = fill_filter(context, &table, RAW_PER_PERIOD * emission->frequency / sampling,
                          speed / sampling, -speed * delays[1], first_bin, job);
-  free(table.values);
+  sonde_free(table.values);
   return status;
 }
 
@@ -248,8 +248,8 @@ sonde_status sonde_pulse_echo(sonde_context* context, const sonde_echo_params* p
   echo_job job = {.rf = *rf};
   const sonde_status status = compute(context, params, probe, scatterers, &job);
   sonde_sender_release(&job.from);
-  free(job.points.position[0]);
-  free(job.filter.start);
-  free(job.filter.weights);
+  sonde_free(job.points.position[0]);
+  sonde_free(job.filter.start);
+  sonde_free(job.filter.weights);
   return status;
 }

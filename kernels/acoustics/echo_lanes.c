@@ -189,7 +189,7 @@ static sonde_status run_batches(sonde_context* context, batch* work) {
 }
 
 sonde_status SONDE_VARIANT(sonde_sum_echoes)(sonde_context* context, const echo_job* job) {
-  const int64_t transmits = job->from.transmits, threads = sonde_thread_count(context);
+  const int64_t transmits = job->from.transmits, threads = sonde_context_threads(context);
   batch work = {.job = job, .half_floats = wave_floats(&job->from) / 2 + 2 * MARGIN};
   const int64_t fitting = BATCH_BYTES / (2 * transmits * work.half_floats * (int64_t)sizeof(float));
   const int64_t wanted = sonde_min(sonde_min(fitting, 128 * threads), job->points.count);
@@ -204,8 +204,8 @@ sonde_status SONDE_VARIANT(sonde_sum_echoes)(sonde_context* context, const echo_
       sonde_allocate(context, transmits * job->from.elements * job->raw_length, sizeof(float));
   const sonde_status status =
       work.spans && work.halves && work.raw ? run_batches(context, &work) : SONDE_ERROR_MEMORY;
-  free(work.spans);
-  free(work.halves);
-  free(work.raw);
+  sonde_free(work.spans);
+  sonde_free(work.halves);
+  sonde_free(work.raw);
   return status;
 }

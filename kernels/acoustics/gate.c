@@ -18,7 +18,6 @@ sonde_doppler_params sonde_doppler_defaults(void) {
                                 .prf = 8.0,
                                 .pulses = 128,
                                 .scatterers = 1000,
-                                .seed = 1,
                                 .spectra = 1};
 }
 
@@ -157,7 +156,7 @@ static sonde_status build(sonde_context* context, sonde_doppler_plan* plan) {
   if (!ways)
     return SONDE_ERROR_MEMORY;
   const sonde_status status = aim(context, plan, arrival, ways, ways + 2 * probe->info.elements);
-  free(ways);
+  sonde_free(ways);
   SONDE_TRY(status);
   SONDE_TRY(sonde_map_sample_volume(context, plan));
   describe(plan);
@@ -194,10 +193,10 @@ void sonde_doppler_plan_destroy(sonde_doppler_plan* plan) {
   if (!plan)
     return;
   sonde_sender_release(&plan->job.from);
-  free(plan->job.gate[0].values);
-  free(plan->job.gate[1].values);
-  free(plan->table.values);
-  free(plan);
+  sonde_free(plan->job.gate[0].values);
+  sonde_free(plan->job.gate[1].values);
+  sonde_free(plan->table.values);
+  sonde_free(plan);
 }
 
 const sonde_doppler_info* sonde_doppler_plan_describe(const sonde_doppler_plan* plan) {
@@ -226,7 +225,7 @@ sonde_status sonde_sum_at_places(sonde_context* context, const sonde_doppler_pla
   for (int64_t i = 0; i < count; ++i)
     job.points.amplitude[i] = 1.0F;
   const sonde_status status = sum_gate(context, &job);
-  free(job.points.position[0]);
+  sonde_free(job.points.position[0]);
   return status;
 }
 
@@ -249,7 +248,7 @@ sonde_status sonde_doppler_sample(sonde_context* context, const sonde_doppler_pl
       values[i] = job.points.amplitude[i] != 0.0F ? job.samples[2 * i + part] : NAN;
     sonde_field_write(&iq[part], 0, count, SONDE_FLOAT32, values);
   }
-  free(job.samples);
-  free(job.points.position[0]);
+  sonde_free(job.samples);
+  sonde_free(job.points.position[0]);
   return status;
 }

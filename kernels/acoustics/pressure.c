@@ -105,7 +105,7 @@ sonde_status sonde_pressure_field(sonde_context* context, const sonde_pressure_p
   job.snapshot_fraction = (float)(snapshot - floor(snapshot));
   const sonde_status status = compute(context, params, probe, sites, result, &job);
   sonde_sender_release(&job.from);
-  free(job.points.position[0]);
-  free(job.measures[0]);
+  sonde_free(job.points.position[0]);
+  sonde_free(job.measures[0]);
   return status;
 }

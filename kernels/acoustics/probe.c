@@ -286,7 +286,7 @@ void sonde_probe_destroy(sonde_probe* probe) {
   void* const parts[] = {probe->monopoles, probe->own,   probe->element_of, probe->elements,
                          probe->groups,    probe->delay, probe->weight,     probe};
   for (size_t i = 0; i < sizeof parts / sizeof *parts; ++i)
-    free(parts[i]);
+    sonde_free(parts[i]);
 }
 
 const sonde_probe_info* sonde_probe_describe(const sonde_probe* probe) {

@@ -146,6 +146,6 @@ sonde_status sonde_tabulate_pulse(sonde_context* context, const pulse_recipe* re
   if (!signal)
     return SONDE_ERROR_MEMORY;
   const sonde_status status = fill_table(context, recipe, periods, spacing, signal, table);
-  free(signal);
+  sonde_free(signal);
   return status;
 }

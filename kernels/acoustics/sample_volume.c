@@ -136,7 +136,7 @@ static sonde_status tabulate(sonde_context* context, sonde_doppler_plan* plan, i
   const sonde_status status = sonde_sum_at_places(context, plan, places, nodes, table->values);
   for (int64_t node = 0; node < nodes && status == SONDE_OK; ++node)
     turn(table->values + 2 * node, -plane_wave_turns(table, places + 3 * node));
-  free(places);
+  sonde_free(places);
   return status;
 }
 

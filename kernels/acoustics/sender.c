@@ -127,9 +127,9 @@ sonde_status sonde_sender_create(sonde_context* context, const sonde_probe* prob
 }
 
 void sonde_sender_release(sender* from) {
-  free(from->firings);
-  free(from->groups);
-  free(from->pulse.values);
+  sonde_free(from->firings);
+  sonde_free(from->groups);
+  sonde_free(from->pulse.values);
 }
 
 sonde_status sonde_check_sites(sonde_context* context, const sonde_sites* sites) {

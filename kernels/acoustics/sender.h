@@ -29,7 +29,7 @@ double sonde_sender_seconds(const sender* from);
 
 sonde_status sonde_check_sites(sonde_context* context, const sonde_sites* sites);
 
-/* Release it with free(points->position[0]). */
+/* Release it with sonde_free(points->position[0]). */
 sonde_status sonde_points_create(sonde_context* context, int64_t capacity, point_list* points);
 
 /* Reads `count` sites from `first` on. A point that is not finite or too far is put at the origin

@@ -19,7 +19,7 @@ typedef struct filling {
 
 sonde_speckle_params sonde_speckle_defaults(void) {
   return (sonde_speckle_params){
-      .wavelength = 1.54 / 7.6, .density = 10.0, .displacement_scale = 1.0, .seed = 1};
+      .wavelength = 1.54 / 7.6, .density = 10.0, .displacement_scale = 1.0};
 }
 
 sonde_status sonde_speckle_count(sonde_context* context, const sonde_speckle_params* params,

@@ -195,11 +195,11 @@ sonde_status sonde_doppler_spectrum(sonde_context* context, const sonde_doppler_
   listening state = {.plan = plan};
   const sonde_status status =
       listen(context, &state, flow, time, sonde_random_bits(plan->params.seed, draw), result);
-  free(state.tracks);
-  free(state.places);
-  free(state.samples);
-  free(state.signals);
-  free(state.power);
+  sonde_free(state.tracks);
+  sonde_free(state.places);
+  sonde_free(state.samples);
+  sonde_free(state.signals);
+  sonde_free(state.power);
   sonde_fft_line_destroy(state.transform);
   return status;
 }

@@ -252,6 +252,6 @@ sonde_status sonde_transducer_create(sonde_context* context, const sonde_transdu
 void sonde_transducer_release(sonde_aperture* aperture) {
   if (!aperture)
     return;
-  free(aperture->storage);
+  sonde_free(aperture->storage);
   *aperture = sonde_aperture_defaults();
 }

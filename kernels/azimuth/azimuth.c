@@ -249,6 +249,6 @@ sonde_status sonde_azimuth_resolve(sonde_context* context, const sonde_azimuth_p
   if (!work.map.data)
     return SONDE_ERROR_MEMORY;
   const sonde_status status = resolve(context, &work);
-  free(work.map.data);
+  sonde_free(work.map.data);
   return status;
 }

@@ -57,8 +57,8 @@ static sonde_status find_potential_field(sonde_context* context, const azimuth_j
   all.work = sonde_allocate(context, all.row * job->padded[1], sizeof(float));
   const sonde_status status =
       all.spectrum && all.work ? derive_planes(context, &all) : SONDE_ERROR_MEMORY;
-  free(all.spectrum);
-  free(all.work);
+  sonde_free(all.spectrum);
+  sonde_free(all.work);
   return status;
 }
 
@@ -109,8 +109,8 @@ static sonde_status orient_regions(sonde_context* context, const azimuth_job* jo
                       sonde_allocate(context, job->map.plane, sizeof *all.regions), &changed};
   const sonde_status status =
       all.links && all.regions ? grow_regions(context, &all) : SONDE_ERROR_MEMORY;
-  free(all.links);
-  free(all.regions);
+  sonde_free(all.links);
+  sonde_free(all.regions);
   return status;
 }
 

@@ -285,8 +285,8 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
   s.signals = calloc((size_t)(slots * s.signal_numbers + 1), sizeof *s.signals);
   s.invalid = calloc((size_t)slots, sizeof *s.invalid);
   if (!s.signals || !s.invalid) {
-    free(s.signals);
-    free(s.invalid);
+    sonde_free(s.signals);
+    sonde_free(s.invalid);
     return sonde_fail(context, SONDE_ERROR_MEMORY,
                       "Memory for the signal ran out. Use fewer samples.");
   }
@@ -305,7 +305,7 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
                                 add_slots, &s);
   for (int64_t slot = 0; slot < slots; ++slot)
     *job->invalid += s.invalid[slot];
-  free(s.signals);
-  free(s.invalid);
+  sonde_free(s.signals);
+  sonde_free(s.invalid);
   return status;
 }

@@ -159,7 +159,7 @@ static sonde_status relabel_slices(sonde_context* context, shot* shots, int64_t 
       slices[labels->slice[i]] = labels->slices[s->slice];
     s->slice = labels->slice[s->first_sample];
   }
-  free(labels->slices);
+  sonde_free(labels->slices);
   labels->slices = slices;
   labels->slice_count = highest + 1;
   return SONDE_OK;
@@ -295,9 +295,9 @@ sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* w
     labels->repetition = labels->slice + n;
     status = label(context, waveform, gamma, shots, of_shots, trajectory, labels);
   }
-  free(shots);
-  free(of_shots);
-  free(trajectory);
+  sonde_free(shots);
+  sonde_free(of_shots);
+  sonde_free(trajectory);
   if (status != SONDE_OK)
     sonde_labels_release(labels);
   return status;
@@ -306,7 +306,7 @@ sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* w
 void sonde_labels_release(sonde_labels* labels) {
   if (!labels)
     return;
-  free(labels->readout);
-  free(labels->slices);
+  sonde_free(labels->readout);
+  sonde_free(labels->slices);
   *labels = (sonde_labels){0};
 }

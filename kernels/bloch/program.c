@@ -148,7 +148,7 @@ sonde_status sonde_compile_waveform(sonde_context* context, const sonde_waveform
 }
 
 void sonde_release_program(bloch_program* program) {
-  free(program->runs);
-  free(program->steps);
+  sonde_free(program->runs);
+  sonde_free(program->steps);
   *program = (bloch_program){0};
 }

@@ -106,7 +106,7 @@ sonde_status sonde_simulate_voxels(sonde_context* context, bloch_driver* driver,
   }
   for (int64_t i = 0; i < job->program.sample_count * job->coils * 2; ++i)
     job->signal[i] /= (double)b.spins;
-  free(b.memory);
-  free(b.sensitivities);
+  sonde_free(b.memory);
+  sonde_free(b.sensitivities);
   return status;
 }

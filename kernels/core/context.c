@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE /* NOLINT: for madvise() */
 #include "core/context.h"
 
 #include "core/dispatch.h"
@@ -7,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 const char* sonde_version(void) { return SONDE_VERSION_STRING; }
 
@@ -25,8 +23,8 @@ void sonde_context_destroy(sonde_context* context) {
   if (!context)
     return;
   sonde_release_cuda(context);
-  free(context->workspace);
-  free(context);
+  sonde_free(context);
+  sonde_trim_memory();
 }
 
 void sonde_context_set_backend(sonde_context* context, sonde_backend backend) {
@@ -85,10 +83,15 @@ sonde_status sonde_fail(sonde_context* context, sonde_status status, const char*
 }
 
 void sonde_warn(sonde_context* context, const char* format, ...) {
+  char message[SONDE_MESSAGE_BYTES];
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(context->warning, sizeof context->warning, format, arguments);
+  vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
+  const size_t used = strlen(context->warning);
+  if (!strstr(context->warning, message))
+    snprintf(context->warning + used, sizeof context->warning - used, "%s%s", used ? " " : "",
+             message);
 }
 
 sonde_status sonde_check_range(sonde_context* context, const char* name, double value, double least,
@@ -99,45 +102,20 @@ sonde_status sonde_check_range(sonde_context* context, const char* name, double 
                     name, value, least, most, *unit ? " " : "", unit);
 }
 
-/* Touching fresh memory one small page at a time can cost as much as the work done in it. */
-static void prefer_huge_pages(char* memory, size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  const size_t page = (size_t)2 << 20, before = (page - (uintptr_t)memory % page) % page;
-  if (bytes >= before + 2 * page)
-    madvise(memory + before, (bytes - before) / page * page, MADV_HUGEPAGE);
-#else
-  (void)memory;
-  (void)bytes;
-#endif
-}
-
 void* sonde_allocate(sonde_context* context, int64_t count, size_t element_bytes) {
-  const size_t alignment = 64;
   const double bytes = (double)count * (double)element_bytes;
-  void* memory = NULL;
-  if (count >= 0 && bytes < 0x1p46)
-    memory = aligned_alloc(alignment, ((size_t)count * element_bytes / alignment + 1) * alignment);
+  void* memory =
+      count >= 0 && bytes < 0x1p46 ? sonde_take_memory((size_t)count * element_bytes) : NULL;
   if (!memory)
     sonde_fail(context, SONDE_ERROR_MEMORY,
                "There is no memory for another %.3g GB. Use a smaller input or more ranks.",
                bytes * 1e-9);
-  else
-    prefer_huge_pages(memory, (size_t)bytes);
   return memory;
 }
 
 void* sonde_allocate_zeros(sonde_context* context, int64_t count, size_t element_bytes) {
   void* memory = sonde_allocate(context, count, element_bytes);
   return memory ? memset(memory, 0, (size_t)count * element_bytes) : NULL;
-}
-
-float* sonde_workspace(sonde_context* context, int64_t floats) {
-  if (floats > context->workspace_floats) {
-    free(context->workspace);
-    context->workspace = sonde_allocate(context, floats, sizeof(float));
-    context->workspace_floats = context->workspace ? floats : 0;
-  }
-  return context->workspace;
 }
 
 void sonde_progress_span(sonde_context* context, double from, double to) {

@@ -2,16 +2,11 @@
 #ifndef SONDE_CORE_CONTEXT_H
 #define SONDE_CORE_CONTEXT_H
 
-#include <sonde/core.h>
-
-#include <stddef.h>
+#include "core/memory.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* Exported for the CUDA library and the tests; no part of the public interface. */
-#define SONDE_INTERNAL SONDE_API
 
 #define SONDE_PI 3.14159265358979323846
 #define SONDE_RADIANS_PER_DEGREE (SONDE_PI / 180.0)
@@ -53,21 +48,20 @@ struct sonde_context {
   char cuda_failure[SONDE_MESSAGE_BYTES]; /* why there is no session, once that was found */
   bool cuda_was_busy;
 
-  float* workspace;
-  int64_t workspace_floats;
   double least_seconds_for_gpu; /* on all threads; Auto leaves a shorter job to the CPU */
   bool gpu_failed;              /* in the last try of the present job */
   double device_seconds;
 
   char backend_name[SONDE_NAME_BYTES];
   char error[SONDE_MESSAGE_BYTES];
-  char warning[SONDE_MESSAGE_BYTES];
+  char warning[2 * SONDE_MESSAGE_BYTES];
 };
 
 /* The first step of every public call: forgets the last call's messages. Takes NULL. */
 SONDE_INTERNAL sonde_status sonde_begin(sonde_context* context);
 
-/* Record a message that names the cause and the remedy. sonde_fail() returns `status`. */
+/* Record a message that names the cause and the remedy. sonde_fail() returns `status`. A
+ * warning joins those before it, unless it repeats one. */
 SONDE_INTERNAL sonde_status sonde_fail(sonde_context* context, sonde_status status,
                                        const char* format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -78,13 +72,10 @@ SONDE_INTERNAL void sonde_warn(sonde_context* context, const char* format, ...)
 sonde_status sonde_check_range(sonde_context* context, const char* name, double value, double least,
                                double most, const char* unit);
 
-/* Uninitialised memory aligned for any lane, to be released with free(). On failure it records
- * the error and gives NULL; the caller returns SONDE_ERROR_MEMORY. */
+/* Uninitialised memory aligned for any lane, to be released with sonde_free(). On failure it
+ * records the error and gives NULL; the caller returns SONDE_ERROR_MEMORY. */
 SONDE_INTERNAL void* sonde_allocate(sonde_context* context, int64_t count, size_t element_bytes);
 void* sonde_allocate_zeros(sonde_context* context, int64_t count, size_t element_bytes);
-/* The same, but the context's own. It is kept for the next call, which then touches no fresh pages.
- */
-float* sonde_workspace(sonde_context* context, int64_t floats);
 
 /* Later progress from 0 to 1 is shown as `from` to `to` of the whole call. */
 SONDE_INTERNAL void sonde_progress_span(sonde_context* context, double from, double to);

@@ -1,8 +1,6 @@
 #define _GNU_SOURCE /* dladdr */
 #include "core/dispatch.h"
 
-#include "core/parallel.h"
-
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,10 +112,10 @@ void sonde_release_cuda(sonde_context* context) {
 }
 
 sonde_status sonde_choose_backend(sonde_context* context, double core_seconds, bool* on_gpu) {
-
-  const bool wanted = context->backend == SONDE_BACKEND_CUDA ||
-                      (context->backend == SONDE_BACKEND_AUTO && !context->gpu_failed &&
-                       core_seconds > context->least_seconds_for_gpu * sonde_thread_count(context));
+  const bool wanted =
+      context->backend == SONDE_BACKEND_CUDA ||
+      (context->backend == SONDE_BACKEND_AUTO && !context->gpu_failed &&
+       core_seconds > context->least_seconds_for_gpu * sonde_context_threads(context));
   *on_gpu = wanted && open_cuda(context);
   if (!*on_gpu && context->backend == SONDE_BACKEND_CUDA)
     return sonde_fail(context, SONDE_ERROR_BACKEND,

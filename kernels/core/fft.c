@@ -47,7 +47,7 @@ sonde_fft_line* sonde_fft_line_create(sonde_context* context, int64_t length, bo
     plan = fftwf_plan_dft_1d((int)length, lines, lines + padded,
                              forward ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE);
   }
-  free(lines);
+  sonde_free(lines);
   if (!plan)
     sonde_fail(context, SONDE_ERROR_MEMORY,
                "A Fourier transform of %lld values is too long. Use a smaller grid.",

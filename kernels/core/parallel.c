@@ -1,8 +1,12 @@
 #include "core/parallel.h"
 
 #include <omp.h>
+#include <stdalign.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+
+enum {
+  CACHE_LINE = 64
+};
 
 /* Idle lanes compute with NaN, which must not trap in a host program that has traps on. */
 #ifdef __SSE__
@@ -26,46 +30,91 @@ static float_mode enter_kernel_mode(void) {
 static void leave_kernel_mode(float_mode before) { fesetenv(&before); }
 #endif
 
-int sonde_thread_count(const sonde_context* context) {
+int sonde_context_threads(const sonde_context* context) {
   /* OpenMP ends the process when it cannot start a thread, so an absurd request is cut down. */
   const int most = 4 * omp_get_num_procs();
   return context->threads > 0 ? (int)sonde_min(context->threads, most) : omp_get_max_threads();
 }
 
-int sonde_context_threads(const sonde_context* context) { return sonde_thread_count(context); }
+/* Each thread starts on a run of tasks of its own, the same in every loop of that length, so it
+ * finds its rows in its cache again. Then it helps the others. */
+typedef struct share {
+  alignas(CACHE_LINE) atomic_int_fast64_t next;
+  int64_t end;
+} share;
+
+typedef struct loop {
+  sonde_context* context;
+  sonde_task* run;
+  const void* job;
+  int64_t count;
+  int workers;
+  share* shares;
+  sonde_status status;
+  double reported; /* when progress last was */
+} loop;
+
+static void report_progress(loop* all) {
+  const double seconds_between_reports = 0.02;
+  if (omp_get_wtime() - all->reported < seconds_between_reports)
+    return;
+  int64_t left = 0;
+  for (int i = 0; i < all->workers; ++i)
+    left += sonde_max(all->shares[i].end - atomic_load(&all->shares[i].next), 0);
+  all->status = sonde_progress(all->context, 1.0 - (double)left / (double)all->count);
+  all->reported = omp_get_wtime();
+  for (int i = 0; i < all->workers && all->status != SONDE_OK; ++i)
+    atomic_store(&all->shares[i].next, all->shares[i].end);
+}
+
+static void work(loop* all, int thread, void* scratch) {
+  const loop own = {
+      .run = all->run, .job = all->job, .workers = all->workers, .shares = all->shares};
+  const bool reports = thread == 0 && all->context->progress;
+  for (int turn = 0; turn < own.workers; ++turn) {
+    share* from = &own.shares[(thread + turn) % own.workers];
+    for (int64_t task; atomic_load(&from->next) < from->end &&
+                       (task = atomic_fetch_add(&from->next, 1)) < from->end;) {
+      const float_mode before = enter_kernel_mode();
+      own.run(own.job, task, scratch);
+      leave_kernel_mode(before);
+      if (reports)
+        report_progress(all);
+    }
+  }
+}
 
 sonde_status sonde_parallel_for(sonde_context* context, int64_t count, size_t scratch_bytes,
                                 sonde_task* run, const void* job) {
   SONDE_TRY(sonde_progress(context, 0.0));
   if (count <= 0)
     return SONDE_OK;
-  const int threads = (int)sonde_min(sonde_thread_count(context), count);
-  const size_t cache_line = 64;
-  const size_t scratch_stride = (scratch_bytes + cache_line - 1) / cache_line * cache_line;
-  char* scratch = sonde_allocate(context, threads, scratch_stride);
-  if (!scratch)
+  const int threads = sonde_context_threads(context), workers = (int)sonde_min(threads, count);
+  const size_t scratch_stride = (scratch_bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+  share* shares = sonde_allocate(context, workers, sizeof *shares + scratch_stride);
+  if (!shares)
     return SONDE_ERROR_MEMORY;
-
-  const double seconds_between_reports = 0.02;
-  atomic_int_fast64_t next = 0;
-  sonde_status status = SONDE_OK;
-#pragma omp parallel num_threads(threads)
+  for (int i = 0; i < workers; ++i) {
+    atomic_init(&shares[i].next, count * i / workers);
+    shares[i].end = count * (i + 1) / workers;
+  }
+  loop all = {context, run, job, count, workers, shares, SONDE_OK, omp_get_wtime()};
+  /* The team keeps its size: OpenMP would end the spare threads, and start new ones next time. */
+#pragma omp parallel num_threads(threads) if (workers > 1)
   {
     const int thread = omp_get_thread_num();
-    double reported = omp_get_wtime();
-    for (int64_t task; (task = atomic_fetch_add(&next, 1)) < count;) {
-      const float_mode before = enter_kernel_mode();
-      run(job, task, scratch + (size_t)thread * scratch_stride);
-      leave_kernel_mode(before);
-      if (thread == 0 && context->progress &&
-          omp_get_wtime() - reported > seconds_between_reports) {
-        status = sonde_progress(context, (double)task / (double)count);
-        reported = omp_get_wtime();
-        if (status != SONDE_OK)
-          atomic_store(&next, count);
-      }
-    }
+    if (thread < workers)
+      work(&all, thread, (char*)(shares + workers) + (size_t)thread * scratch_stride);
   }
-  free(scratch);
+  sonde_free(shares);
+  return all.status;
+}
+
+sonde_status sonde_parallel_step(sonde_context* context, int64_t count, sonde_task* run,
+                                 const void* job) {
+  const double span_to = context->span_to;
+  context->span_to = context->span_from;
+  const sonde_status status = sonde_parallel_for(context, count, 0, run, job);
+  context->span_to = span_to;
   return status;
 }

@@ -17,8 +17,10 @@ typedef void sonde_task(const void* job, int64_t task, void* scratch);
 SONDE_INTERNAL sonde_status sonde_parallel_for(sonde_context* context, int64_t count,
                                                size_t scratch_bytes, sonde_task* run,
                                                const void* job);
-
-SONDE_INTERNAL int sonde_thread_count(const sonde_context* context);
+/* The same for a short step before the main one: it has no scratch, and the progress stands still.
+ */
+sonde_status sonde_parallel_step(sonde_context* context, int64_t count, sonde_task* run,
+                                 const void* job);
 
 #ifdef __cplusplus
 }

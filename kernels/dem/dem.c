@@ -133,6 +133,6 @@ sonde_status sonde_dem_invert(sonde_context* context, const sonde_dem_params* pa
   double* profiles = sonde_allocate(context, parameters->bins, MOST_SHAPES * sizeof *profiles);
   const sonde_status status =
       profiles ? invert(context, parameters, job, profiles) : SONDE_ERROR_MEMORY;
-  free(profiles);
+  sonde_free(profiles);
   return status;
 }

@@ -132,7 +132,7 @@ sonde_status sonde_open_cpu_convolution(sonde_context* context, convolution* pla
   const sonde_status status = own->spectrum && job.layers
                                   ? run_layers(context, &job, half, find_spectrum)
                                   : SONDE_ERROR_MEMORY;
-  free(job.layers);
+  sonde_free(job.layers);
   SONDE_TRY(status);
   own->layers = allocate_layers(context, (int64_t)plan->size[0] * plan->size[1], depth);
   return own->layers ? SONDE_OK : SONDE_ERROR_MEMORY;
@@ -146,9 +146,9 @@ void sonde_close_cpu_convolution(convolution* plan) {
     sonde_fft_line_destroy(own->forward[axis]);
     sonde_fft_line_destroy(own->backward[axis]);
   }
-  free(own->spectrum);
-  free(own->layers);
-  free(own);
+  sonde_free(own->spectrum);
+  sonde_free(own->layers);
+  sonde_free(own);
   plan->state = NULL;
 }
 

@@ -55,7 +55,7 @@ sonde_status SONDE_VARIANT(sonde_direct_sum)(sonde_context* context, const direc
     const int64_t tasks = sonde_divide_up(sonde_sample_count(job->points->grid.size), TASK_POINTS);
     status = sonde_parallel_for(context, tasks, 0, sum_points, &all);
   }
-  free(all.terms);
-  free(all.imaginary);
+  sonde_free(all.terms);
+  sonde_free(all.imaginary);
   return status;
 }

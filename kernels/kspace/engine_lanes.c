@@ -10,18 +10,33 @@ enum {
   SUM_POINTS = 512 /* summed in single precision */
 };
 
+typedef struct clearing {
+  planar image;
+  int64_t floats;
+} clearing;
+
+static void clear_points(const void* shared, int64_t task, void* scratch) {
+  (void)scratch;
+  const clearing* job = shared;
+  const int64_t first = task * TASK_POINTS;
+  const size_t bytes = (size_t)sonde_min(TASK_POINTS, job->floats - first) * sizeof(float);
+  memset(job->image.re + first, 0, bytes);
+  memset(job->image.im + first, 0, bytes);
+}
+
 static sonde_status allocate(sonde_context* context, int64_t count, planar* image) {
   const int64_t floats = planar_floats(count);
   /* The gap keeps the parts out of each other's cache sets. */
   const int64_t gap = 17 * PLANAR_PADDING;
-  float* memory = sonde_allocate_zeros(context, 2 * floats + gap, sizeof(float));
+  float* memory = sonde_allocate(context, 2 * floats + gap, sizeof(float));
   if (!memory)
     return SONDE_ERROR_MEMORY;
   *image = (planar){memory, memory + floats + gap};
-  return SONDE_OK;
+  return sonde_parallel_step(context, sonde_divide_up(floats, TASK_POINTS), clear_points,
+                             &(clearing){*image, floats});
 }
 
-static void release(planar image) { free(image.re); }
+static void release(planar image) { sonde_free(image.re); }
 
 typedef struct copy {
   const sonde_field* field;
@@ -85,7 +100,7 @@ static sonde_status run_pass(sonde_context* context, const image_pass* pass, dou
   *sum = 0.0;
   for (int64_t task = 0; task < count && status == SONDE_OK; ++task)
     *sum += job.sums[task];
-  free(job.sums);
+  sonde_free(job.sums);
   return status;
 }
 

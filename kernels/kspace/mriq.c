@@ -3,7 +3,6 @@
 #include "kspace/direct_job.h"
 #include "kspace/nufft.h"
 
-#include <float.h>
 #include <math.h>
 
 sonde_mriq_params sonde_mriq_defaults(void) {
@@ -22,36 +21,17 @@ typedef struct sums {
   nufft_window_choice window;
 } sums;
 
-static void start_sum(sonde_context* context, sums* job, int number) {
+static sonde_status start_sum(sonde_context* context, sums* job, int number) {
   sonde_progress_span(context, (double)number / job->count, (number + 1.0) / job->count);
-  if (job->params->quantity == SONDE_MRIQ_Q)
-    sonde_weigh_by_power(job->kspace, &job->samples);
-  else
-    sonde_weigh_by_signal(job->kspace, number, &job->samples);
+  return job->params->quantity == SONDE_MRIQ_Q
+             ? sonde_weigh_by_power(context, job->kspace, &job->samples)
+             : sonde_weigh_by_signal(context, job->kspace, number, NULL, &job->samples);
 }
 
 /* ---- Term by term ---- */
 
-/* Over the points that are finite. */
-static double mean_square(const sonde_field* field, int64_t count) {
-  enum {
-    RUN = 1024
-  };
-  if (!field->data)
-    return field->constant * field->constant;
-  double sum = 0.0, values[RUN];
-  for (int64_t first = 0; first < count; first += RUN) {
-    const int64_t length = sonde_min(RUN, count - first);
-    sonde_field_read(field, first, length, SONDE_FLOAT64, values);
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < length; ++i)
-      sum += values[i] * values[i] <= DBL_MAX ? values[i] * values[i] : 0.0;
-  }
-  return sum / (double)count;
-}
-
 /* In single precision each phase k.x is off by a part in 2^24 or so of its terms. */
-static bool needs_double(const sums* job) {
+static sonde_status choose_precision(sonde_context* context, const sums* job, bool* in_double) {
   const sonde_mri_grid* grid = &job->points->grid;
   double turns_squared = 0.0;
   for (int axis = 0; axis < 3; ++axis) {
@@ -61,13 +41,16 @@ static bool needs_double(const sums* job) {
       middle += 0.5 * span;
       variance += span * span / 12.0;
     }
-    const double x =
-        sqrt(middle * middle + variance) +
-        sqrt(mean_square(&job->points->position[axis], sonde_sample_count(grid->size)));
-    turns_squared += x * x * mean_square(&job->kspace->k[axis], job->samples.count);
+    const sonde_field* position = &job->points->position[axis];
+    field_survey survey = {.mean_square = position->constant * position->constant};
+    if (position->data)
+      SONDE_TRY(sonde_survey_fields(context, position, 1, sonde_sample_count(grid->size), &survey));
+    const double x = sqrt(middle * middle + variance) + sqrt(survey.mean_square);
+    turns_squared += x * x * job->samples.mean_square[axis];
   }
   const double of_the_sines = 6e-7, of_a_turn = 2.0 * SONDE_PI * 0x1p-23;
-  return !(of_the_sines + of_a_turn * sqrt(turns_squared) <= job->params->tolerance);
+  *in_double = !(of_the_sines + of_a_turn * sqrt(turns_squared) <= job->params->tolerance);
+  return SONDE_OK;
 }
 
 static double direct_seconds(const sums* job, bool in_double) {
@@ -79,7 +62,7 @@ static double direct_seconds(const sums* job, bool in_double) {
 static sonde_status sum_directly(sonde_context* context, sums* job, bool in_double) {
   const double seconds = job->count * direct_seconds(job, in_double);
   for (int number = 0; number < job->count; ++number) {
-    start_sum(context, job, number);
+    SONDE_TRY(start_sum(context, job, number));
     const direct_job sum = {job->samples.count,   job->samples.k,
                             job->samples.weights, job->params->quantity == SONDE_MRIQ_Q,
                             job->points,          &job->results[(ptrdiff_t)2 * number]};
@@ -98,7 +81,7 @@ static sonde_status transform_all(sonde_context* context, sums* job, const nufft
   const int64_t points = sonde_sample_count(job->layered.size);
   for (int number = 0; number < job->count; ++number) {
     const sonde_field* parts = &job->results[(ptrdiff_t)2 * number];
-    start_sum(context, job, number);
+    SONDE_TRY(start_sum(context, job, number));
     SONDE_TRY(sonde_nufft_run(context, plan, &job->samples, &job->layered, 1.0, image));
     sonde_progress_span(context, context->span_to, context->span_to);
     SONDE_TRY(plan->engine->store(context, image.re, points, &parts[0]));
@@ -172,7 +155,9 @@ static sonde_status choose_and_sum(sonde_context* context, sums* job, sonde_mriq
     job->window = sonde_nufft_choose_window(&job->layered, job->samples.count, params->tolerance);
     nufft_seconds = sonde_nufft_seconds(&job->layered, job->samples.count, job->window);
   }
-  const bool in_double = params->method != SONDE_MRIQ_NUFFT && needs_double(job);
+  bool in_double = false;
+  if (params->method != SONDE_MRIQ_NUFFT)
+    SONDE_TRY(choose_precision(context, job, &in_double));
   if (params->method == SONDE_MRIQ_NUFFT || nufft_seconds < direct_seconds(job, in_double)) {
     result->method = SONDE_MRIQ_NUFFT;
     return sonde_run_on_engine(context, job->count * nufft_seconds, sum_by_nufft, job);

@@ -105,49 +105,96 @@ static double turns_of(const kspace_samples* samples, int64_t m, const double al
   return fraction + (fraction < 0.0);
 }
 
-typedef struct placing {
+/* A counting sort by layer and band. It keeps the order within a bin, so the number of parts does
+ * not show in the result. */
+typedef struct sorting {
   const nufft* plan;
   const kspace_samples* samples;
   const sonde_mri_grid* grid;
+  int64_t parts, bands, bins;
   nufft_sample* places;
-} placing;
+  int64_t* counts; /* of each part in each bin; then where its next sample goes */
+} sorting;
+
+static int64_t bin_of(const sorting* job, const nufft_sample* place) {
+  return place->cell[2] * job->bands + place->cell[1] / NUFFT_BAND_ROWS;
+}
+
+static int64_t part_start(const sorting* job, int64_t part) {
+  return job->plan->count * part / job->parts;
+}
 
 /* In double precision, or the error would grow with the grid. */
-static void place_samples(const void* shared, int64_t task, void* scratch) {
+static void place_samples(const void* shared, int64_t part, void* scratch) {
   (void)scratch;
-  const placing* job = shared;
-  const int64_t end = sonde_min((task + 1) * TASK_SAMPLES, job->samples->count);
-  for (int a = 0; a < 3; ++a) {
-    const nufft_axis axis = job->plan->axis[a];
-    for (int64_t m = task * TASK_SAMPLES; m < end; ++m) {
+  const sorting* job = shared;
+  int64_t* counts = memset(job->counts + part * job->bins, 0, (size_t)job->bins * sizeof *counts);
+  for (int64_t m = part_start(job, part), end = part_start(job, part + 1); m < end; ++m) {
+    nufft_sample place;
+    for (int a = 0; a < 3; ++a) {
+      const nufft_axis axis = job->plan->axis[a];
       const double at = (turns_of(job->samples, m, job->grid->step[a]) + 1.0) * axis.fine;
       const int32_t cell = (int32_t)(at - 0.5 * axis.width + 1.0);
-      job->places[m].offset[a] = (float)(cell - at);
-      job->places[m].cell[a] = cell - axis.fine * ((cell >= axis.fine) + (cell >= 2 * axis.fine));
+      place.offset[a] = (float)(cell - at);
+      place.cell[a] = cell - axis.fine * ((cell >= axis.fine) + (cell >= 2 * axis.fine));
     }
+    job->places[m] = place;
+    ++counts[bin_of(job, &place)];
   }
 }
 
-static sonde_status sort_samples(sonde_context* context, const nufft_sample* places, nufft* plan) {
-  const int64_t bands = sonde_divide_up(plan->axis[1].fine, NUFFT_BAND_ROWS);
-  const int64_t layers = plan->axis[2].fine, bins = bands * layers;
-  int64_t* next = sonde_allocate_zeros(context, bins + 1, sizeof *next);
-  if (!next)
-    return SONDE_ERROR_MEMORY;
-#define BIN_OF(place) ((place).cell[2] * bands + (place).cell[1] / NUFFT_BAND_ROWS)
-  for (int64_t m = 0; m < plan->count; ++m)
-    ++next[BIN_OF(places[m]) + 1];
-  for (int64_t bin = 0; bin < bins; ++bin)
-    next[bin + 1] += next[bin];
-  for (int64_t layer = 0; layer <= layers; ++layer)
-    plan->layer_start[layer] = next[layer * bands];
-  for (int64_t m = 0; m < plan->count; ++m) {
-    const int64_t sorted = next[BIN_OF(places[m])]++;
-    plan->samples[sorted] = places[m];
-    plan->order[sorted] = m;
+static void count_up(const sorting* job) {
+  int64_t before = 0;
+  for (int64_t bin = 0; bin < job->bins; ++bin) {
+    if (bin % job->bands == 0)
+      job->plan->layer_start[bin / job->bands] = before;
+    for (int64_t part = 0; part < job->parts; ++part) {
+      const int64_t count = job->counts[part * job->bins + bin];
+      job->counts[part * job->bins + bin] = before;
+      before += count;
+    }
   }
-  free(next);
-  return SONDE_OK;
+  job->plan->layer_start[job->plan->axis[2].fine] = before;
+}
+
+static void find_order(const void* shared, int64_t part, void* scratch) {
+  (void)scratch;
+  const sorting* job = shared;
+  int64_t* next = job->counts + part * job->bins;
+  for (int64_t m = part_start(job, part), end = part_start(job, part + 1); m < end; ++m)
+    job->plan->order[next[bin_of(job, &job->places[m])]++] = m;
+}
+
+static void gather_samples(const void* shared, int64_t task, void* scratch) {
+  (void)scratch;
+  const sorting* job = shared;
+  const int64_t end = sonde_min((task + 1) * TASK_SAMPLES, job->plan->count);
+  for (int64_t i = task * TASK_SAMPLES; i < end; ++i)
+    job->plan->samples[i] = job->places[job->plan->order[i]];
+}
+
+static sonde_status run_sort(sonde_context* context, const sorting* job) {
+  SONDE_TRY(sonde_parallel_step(context, job->parts, place_samples, job));
+  count_up(job);
+  SONDE_TRY(sonde_parallel_step(context, job->parts, find_order, job));
+  return sonde_parallel_step(context, sonde_divide_up(job->plan->count, TASK_SAMPLES),
+                             gather_samples, job);
+}
+
+static sonde_status sort_samples(sonde_context* context, const kspace_samples* samples,
+                                 const sonde_mri_grid* grid, const nufft* plan) {
+  sorting job = {plan, samples, grid,
+                 .bands = sonde_divide_up(plan->axis[1].fine, NUFFT_BAND_ROWS)};
+  job.bins = job.bands * plan->axis[2].fine;
+  job.parts = sonde_min(sonde_context_threads(context),
+                        sonde_divide_up(plan->count, sonde_max(job.bins, TASK_SAMPLES)));
+  job.places = sonde_allocate(context, plan->count, sizeof *job.places);
+  job.counts = sonde_allocate(context, job.parts * job.bins, sizeof *job.counts);
+  const sonde_status status =
+      job.places && job.counts ? run_sort(context, &job) : SONDE_ERROR_MEMORY;
+  sonde_free(job.places);
+  sonde_free(job.counts);
+  return status;
 }
 
 sonde_status sonde_nufft_open(sonde_context* context, const kspace_engine* engine,
@@ -164,26 +211,20 @@ sonde_status sonde_nufft_open(sonde_context* context, const kspace_engine* engin
   plan->samples = sonde_allocate(context, plan->count, sizeof *plan->samples);
   plan->order = sonde_allocate(context, plan->count, sizeof *plan->order);
   plan->layer_start = sonde_allocate(context, plan->axis[2].fine + 1, sizeof *plan->layer_start);
-  const placing job = {plan, samples, grid,
-                       sonde_allocate(context, plan->count, sizeof *job.places)};
-  sonde_status status = SONDE_ERROR_MEMORY;
-  if (plan->samples && plan->order && plan->layer_start && job.places)
-    status = sonde_parallel_for(context, sonde_divide_up(plan->count, TASK_SAMPLES), 0,
-                                place_samples, &job);
-  if (status == SONDE_OK)
-    status = sort_samples(context, job.places, plan);
-  free(job.places);
-  return status == SONDE_OK ? engine->open_nufft(context, plan) : status;
+  if (!plan->samples || !plan->order || !plan->layer_start)
+    return SONDE_ERROR_MEMORY;
+  SONDE_TRY(sort_samples(context, samples, grid, plan));
+  return engine->open_nufft(context, plan);
 }
 
 void sonde_nufft_release(nufft* plan) {
   if (plan->engine)
     plan->engine->close_nufft(plan);
   for (int axis = 0; axis < 3; ++axis)
-    free(plan->correction[axis]);
-  free(plan->samples);
-  free(plan->order);
-  free(plan->layer_start);
+    sonde_free(plan->correction[axis]);
+  sonde_free(plan->samples);
+  sonde_free(plan->order);
+  sonde_free(plan->layer_start);
   *plan = (nufft){0};
 }
 
@@ -225,11 +266,11 @@ sonde_status sonde_nufft_run(sonde_context* context, const nufft* plan,
   job.values = sonde_allocate(context, 2 * plan->count, sizeof(float));
   if (!job.values)
     return SONDE_ERROR_MEMORY;
-  sonde_status status = sonde_parallel_for(context, sonde_divide_up(plan->count, TASK_SAMPLES), 0,
-                                           centre_values, &job);
+  sonde_status status =
+      sonde_parallel_step(context, sonde_divide_up(plan->count, TASK_SAMPLES), centre_values, &job);
   if (status == SONDE_OK)
     status = plan->engine->transform(context, plan, job.values, image);
-  free(job.values);
+  sonde_free(job.values);
   return status;
 }
 

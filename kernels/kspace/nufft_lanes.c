@@ -65,8 +65,8 @@ void SONDE_VARIANT(sonde_close_nufft)(nufft* plan) {
     return;
   for (int axis = 0; axis < 3; ++axis)
     sonde_fft_line_destroy(own->backward[axis]);
-  free(own->taps);
-  free(own);
+  sonde_free(own->taps);
+  sonde_free(own);
   plan->state = NULL;
 }
 
@@ -215,7 +215,7 @@ sonde_status SONDE_VARIANT(sonde_nufft_transform)(sonde_context* context, const 
                                    plan->correction[2]};
   if (status == SONDE_OK)
     status = sonde_transform_to_image(context, &along_z);
-  free(all.layers);
+  sonde_free(all.layers);
   return status;
 }
 
@@ -261,6 +261,6 @@ sonde_status SONDE_VARIANT(sonde_nufft_smooth)(sonde_context* context, const nuf
   memset(sums, 0, (size_t)plan->count * sizeof *sums);
   for (int tap = 0; tap < plan->axis[2].width && status == SONDE_OK; ++tap)
     add_floats(sums, all.shares + tap * plan->count, plan->count);
-  free(all.shares);
+  sonde_free(all.shares);
   return status;
 }

@@ -17,21 +17,25 @@ void sonde_mri_plan_clear(sonde_mri_plan* plan) {
     plan->engine->close_convolution(&plan->normal);
   sonde_nufft_release(&plan->adjoint);
   sonde_release_samples(&plan->samples);
-  free(plan->density);
+  sonde_free(plan->density);
   *plan = (sonde_mri_plan){0};
 }
 
 void sonde_mri_plan_destroy(sonde_mri_plan* plan) {
   if (plan)
     sonde_mri_plan_clear(plan);
-  free(plan);
+  sonde_free(plan);
 }
 
-static bool fits(const sonde_mri_plan* plan, const kspace_samples* samples,
-                 const sonde_mri_grid* grid) {
+bool sonde_mri_plan_fits(const sonde_mri_plan* plan, const kspace_samples* samples,
+                         const sonde_mri_grid* grid) {
   if (!plan->engine || plan->samples.count != samples->count ||
       memcmp(plan->grid.size, grid->size, sizeof grid->size) != 0)
     return false;
+  const size_t k_bytes = 3 * (size_t)samples->count * sizeof(double);
+  if (memcmp((const void*)plan->grid.step, (const void*)grid->step, sizeof grid->step) == 0 &&
+      memcmp((const void*)plan->samples.k[0], (const void*)samples->k[0], k_bytes) == 0)
+    return true;
   /* The slices of one scan differ by the rounding in their gradients' integrals. */
   const double most_turns = 1e-7;
   for (int a = 0; a < 3; ++a)
@@ -121,7 +125,7 @@ static sonde_status find_density(sonde_context* context, sonde_mri_plan* plan) {
     status = weights && plan->density ? balance_weights(context, &smoother, weights, plan->density)
                                       : SONDE_ERROR_MEMORY;
   sonde_nufft_release(&smoother);
-  free(weights);
+  sonde_free(weights);
   return status;
 }
 
@@ -129,7 +133,10 @@ static sonde_status start(sonde_context* context, const kspace_engine* engine,
                           const kspace_samples* samples, const sonde_mri_grid* grid,
                           sonde_mri_plan* plan) {
   sonde_mri_plan_clear(plan);
-  *plan = (sonde_mri_plan){.engine = engine, .device = context->device, .grid = *grid};
+  *plan = (sonde_mri_plan){.engine = engine,
+                           .device = context->device,
+                           .gpu_failed = context->gpu_failed,
+                           .grid = *grid};
   sonde_kspace copy = {.samples = samples->count};
   for (int axis = 0; axis < 3; ++axis)
     copy.k[axis] = sonde_field_dense(samples->k[axis], SONDE_FLOAT64, samples->count, 1, 1);
@@ -141,7 +148,8 @@ sonde_status sonde_mri_plan_fill(sonde_context* context, const kspace_engine* en
                                  const kspace_samples* samples, const sonde_mri_grid* grid,
                                  sonde_mri_method method, sonde_mri_plan* plan, bool* reused) {
   sonde_status status = SONDE_OK;
-  if (plan->engine != engine || plan->device != context->device || !fits(plan, samples, grid))
+  if (plan->engine != engine || plan->device != context->device ||
+      !sonde_mri_plan_fits(plan, samples, grid))
     status = start(context, engine, samples, grid, plan);
   *reused = method == SONDE_MRI_GRIDDING ? plan->density != NULL : plan->normal.state != NULL;
   if (status == SONDE_OK && !*reused)

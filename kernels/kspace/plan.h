@@ -7,6 +7,7 @@
 struct sonde_mri_plan {
   const kspace_engine* engine; /* NULL while the plan is empty */
   int device;
+  bool gpu_failed;     /* and so the plan is the CPU's */
   sonde_mri_grid grid; /* layered */
   kspace_samples samples;
   nufft adjoint;
@@ -15,6 +16,8 @@ struct sonde_mri_plan {
 };
 
 void sonde_mri_plan_clear(sonde_mri_plan* plan);
+bool sonde_mri_plan_fits(const sonde_mri_plan* plan, const kspace_samples* samples,
+                         const sonde_mri_grid* grid);
 
 /* Makes the plan hold what `method` needs. `reused` says whether it already did. After a failure
  * the plan is empty. */

@@ -64,10 +64,9 @@ static void report(const solver* job, double share_of_image) {
 /* ---- The model ---- */
 
 static sonde_status adjoint_of_coil(solver* job, int coil, int image) {
-  sonde_weigh_by_signal(&job->problem->kspace, coil, &job->samples);
-  if (job->params->method == SONDE_MRI_GRIDDING)
-    for (int64_t i = 0; i < 2 * job->samples.count; ++i)
-      job->samples.weights[i] *= (double)job->plan->density[i / 2];
+  const float* density = job->params->method == SONDE_MRI_GRIDDING ? job->plan->density : NULL;
+  SONDE_TRY(
+      sonde_weigh_by_signal(job->context, &job->problem->kspace, coil, density, &job->samples));
   return sonde_nufft_run(job->context, &job->plan->adjoint, &job->samples, &job->layered,
                          1.0 / (job->signal_unit * sqrt((double)job->points)), job->images[image]);
 }
@@ -248,7 +247,10 @@ static sonde_status check_and_run(sonde_context* context, solver* job) {
   const int steps = job->params->method == SONDE_MRI_GRIDDING ? 2 : job->params->iterations;
   const double seconds = problem->kspace.coils * (for_a_point * (double)job->points * steps +
                                                   for_a_sample * (double)job->samples.count);
-  return sonde_run_on_engine(context, seconds, run, job);
+  /* Another try on a GPU that was too full would throw the plan away each time. */
+  const bool stays =
+      job->plan->gpu_failed && sonde_mri_plan_fits(job->plan, &job->samples, &job->layered);
+  return sonde_run_on_engine(context, stays ? 0.0 : seconds, run, job);
 }
 
 sonde_status sonde_mri_reconstruct(sonde_context* context, sonde_mri_plan* plan,

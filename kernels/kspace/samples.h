@@ -12,7 +12,8 @@ enum {
 
 typedef struct kspace_samples {
   int64_t count;
-  double* k[3];
+  double* k[3]; /* one after the other */
+  double mean_square[3];
   double* weights; /* room for a real and an imaginary part for each sample */
 } kspace_samples;
 
@@ -24,9 +25,20 @@ void sonde_release_samples(kspace_samples* samples);
 /* Fails unless all of the signal is finite. `largest` is the largest size of any part. */
 sonde_status sonde_check_signal(sonde_context* context, const sonde_kspace* kspace,
                                 double* largest);
-/* Sets the weights to one coil's signal, or to the sum of the coils' squared magnitudes. */
-void sonde_weigh_by_signal(const sonde_kspace* kspace, int coil, kspace_samples* samples);
-void sonde_weigh_by_power(const sonde_kspace* kspace, kspace_samples* samples);
+/* Sets the weights to one coil's signal, times `density` unless that is NULL. */
+sonde_status sonde_weigh_by_signal(sonde_context* context, const sonde_kspace* kspace, int coil,
+                                   const float* density, kspace_samples* samples);
+/* Sets them to the sum of the coils' squared magnitudes. */
+sonde_status sonde_weigh_by_power(sonde_context* context, const sonde_kspace* kspace,
+                                  kspace_samples* samples);
+
+/* Of the `count` values of several fields. What is not finite counts as zero in the mean. */
+typedef struct field_survey {
+  double largest, mean_square;
+  bool all_finite;
+} field_survey;
+sonde_status sonde_survey_fields(sonde_context* context, const sonde_field* fields, int parts,
+                                 int64_t count, field_survey* survey);
 
 /* Fails if a reconstruction of this size would not fit the machine's memory. The system would
  * grant the memory, and end the process on its use. */

@@ -81,7 +81,7 @@ static sonde_status load_part(sonde_context* context, const kspace_engine* engin
   const sonde_field resampled = sonde_field_dense(job.target, SONDE_FLOAT32, count, 1, 1);
   if (status == SONDE_OK)
     status = engine->load(context, &resampled, count, part);
-  free(memory);
+  sonde_free(memory);
   return status;
 }
 

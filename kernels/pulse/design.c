@@ -389,10 +389,10 @@ static sonde_status set_up_and_run(design* d, const sonde_waveform* waveform,
 static sonde_status run(design* d, const sonde_waveform* waveform, const sonde_spins* spins,
                         const sonde_target* target) {
   const sonde_status status = set_up_and_run(d, waveform, spins, target);
-  free((void*)d->rows.waveform.duration);
-  free(d->rows.origins);
-  free(d->spins.rows);
-  free(d->steps);
+  sonde_free((void*)d->rows.waveform.duration);
+  sonde_free(d->rows.origins);
+  sonde_free(d->spins.rows);
+  sonde_free(d->steps);
   return status;
 }
 
@@ -416,7 +416,7 @@ sonde_status sonde_design_differentiate(sonde_context* context, const sonde_desi
 void sonde_design_release(sonde_design_result* result) {
   if (!result)
     return;
-  free((void*)result->waveform.duration);
-  free(result->iterations);
+  sonde_free((void*)result->waveform.duration);
+  sonde_free(result->iterations);
   *result = (sonde_design_result){0};
 }

@@ -273,6 +273,6 @@ sonde_status sonde_small_tip_guess(sonde_context* context, const design_rows* ro
     b1[2 * k] = creal(value);
     b1[2 * k + 1] = cimag(value);
   }
-  free(waves);
+  sonde_free(waves);
   return SONDE_OK;
 }

@@ -165,7 +165,7 @@ static sonde_status add_selective_pulse(sonde_context* context, table* t,
     add_rf(t, p, &e, gradient);
     add_ramp(t, p, p->ramp_time, gradient, 0.0);
   }
-  free(e.angles);
+  sonde_free(e.angles);
   if (status != SONDE_OK || p->use != SONDE_RF_EXCITATION)
     return status;
   /* The rephaser undoes the area since the pulse's centre; with long ramps it is a triangle. Its
@@ -204,7 +204,7 @@ sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params
     add_rf(&t, params, &(envelope){&flip, 1, 0.5}, 0.0);
   const sonde_status status = hard ? SONDE_OK : add_selective_pulse(context, &t, params);
   if (status != SONDE_OK) {
-    free(memory);
+    sonde_free(memory);
     return status;
   }
   *waveform = (sonde_waveform){.rows = t.rows,
@@ -219,6 +219,6 @@ sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params
 void sonde_pulse_release(sonde_waveform* waveform) {
   if (!waveform)
     return;
-  free((void*)waveform->duration);
+  sonde_free((void*)waveform->duration);
   *waveform = (sonde_waveform){0};
 }

@@ -87,6 +87,6 @@ sonde_status sonde_slice_target(sonde_context* context, const sonde_slice_target
     for (int axis = 0; axis < 3; ++axis)
       sonde_field_write(&target->magnetization[axis], i, 1, SONDE_FLOAT64, &m[axis]);
   }
-  free(signs);
+  sonde_free(signs);
   return SONDE_OK;
 }

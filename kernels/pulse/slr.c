@@ -267,6 +267,6 @@ sonde_status sonde_slr_pulse(sonde_context* context, const sonde_pulse_params* p
                     (w->angles[n] + (place - n) * (w->angles[next] - w->angles[n]));
     }
   }
-  free(w);
+  sonde_free(w);
   return status;
 }

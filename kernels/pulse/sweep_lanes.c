@@ -150,8 +150,8 @@ sonde_status SONDE_VARIANT(sonde_sweep)(sonde_context* context, const sweep_job*
       d.spins[i] = (real)job->spins[i];
     status = job->work(job->user, &(sweeper){run_sweep, &d});
   }
-  free(d.spins);
-  free(d.steps);
-  free(d.sums);
+  sonde_free(d.spins);
+  sonde_free(d.steps);
+  sonde_free(d.sums);
   return status;
 }

@@ -128,6 +128,6 @@ sonde_status sonde_trust_region(sonde_context* context, const objective* f, int 
   for (int i = 0; i < VECTORS; ++i)
     v[i] = memory + i * f->count;
   const sonde_status status = iterate(context, f, iterations, tolerance, point, v, log, log_count);
-  free(memory);
+  sonde_free(memory);
   return status;
 }

@@ -245,7 +245,7 @@ sonde_status sonde_stokes_invert(sonde_context* context,
   inversion_job job = {.stokes = {stokes[0], stokes[1], stokes[2], stokes[3]}};
   const sonde_status status = invert(context, observation, params, fit, &job);
   stokes_model_release(&job.plan.model);
-  free((void*)job.plan.weights);
-  free((void*)job.plan.guess.samples);
+  sonde_free((void*)job.plan.weights);
+  sonde_free((void*)job.plan.guess.samples);
   return status;
 }

@@ -165,7 +165,7 @@ static void invert_task(const void* data, int64_t task, void* scratch) {
 sonde_status SONDE_VARIANT(sonde_stokes_inversion)(sonde_context* context,
                                                    const inversion_job* job) {
   /* No result depends on a task's length, so it can suit the threads. */
-  const int64_t threads = sonde_thread_count(context);
+  const int64_t threads = sonde_context_threads(context);
   const int64_t share = sonde_divide_up(job->pixels, threads > 1 ? 4 * threads : 1);
   const int64_t length = job->plan.generations > 0 ? LANE_COUNT : sonde_max(share, LANE_COUNT);
   const task_plan tasks = {job, (int)sonde_min(LONGEST_TASK, length)};

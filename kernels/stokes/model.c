@@ -64,16 +64,16 @@ sonde_status stokes_model_build(sonde_context* context, const sonde_stokes_obser
   sonde_status status = stokes_response(context, observation, model, &points);
   if (status == SONDE_OK)
     status = tabulate_offsets(context, observation, points, model);
-  free(points);
+  sonde_free(points);
   model->direct = model->taps == 1 && !model->has_stray_light;
   return status;
 }
 
 void stokes_model_release(stokes_model* model) {
-  free((void*)model->offsets);
-  free((void*)model->first_tap);
-  free((void*)model->response);
-  free((void*)model->stray_light);
+  sonde_free((void*)model->offsets);
+  sonde_free((void*)model->first_tap);
+  sonde_free((void*)model->response);
+  sonde_free((void*)model->stray_light);
 }
 
 double stokes_model_seconds(const stokes_model* model) {

@@ -22,7 +22,7 @@ sonde_status stokes_check_coverage(sonde_context* context,
                                    const sonde_stokes_observation* observation);
 
 /* Fills the model's points, taps, first_tap and response, and gives the points' wavelengths, to be
- * released with free(). */
+ * released with sonde_free(). */
 sonde_status stokes_response(sonde_context* context, const sonde_stokes_observation* observation,
                              stokes_model* model, double** points);
 

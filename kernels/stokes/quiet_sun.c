@@ -139,7 +139,7 @@ sonde_status sonde_stokes_count_continuum(sonde_context* context, const sonde_fi
   const sonde_status status = run_survey(context, 1, count_task, &job);
   for (int64_t i = 0; status == SONDE_OK && i < job.width; ++i)
     histogram[i] += job.sums[i];
-  free(job.sums);
+  sonde_free(job.sums);
   return status;
 }
 
@@ -191,7 +191,7 @@ sonde_status sonde_stokes_sum_quiet_profile(sonde_context* context, const sonde_
     sums[i] += job.sums[i];
     counts[i] += job.sums[job.samples + i];
   }
-  free(job.sums);
+  sonde_free(job.sums);
   return status;
 }
 

@@ -138,7 +138,7 @@ static sonde_status lay_lattice(sonde_context* context, const sonde_stokes_obser
       points[model->points++] = origin + (windows[i].first + k) * step;
     first_tap[windows[i].sample] = model->points - model->taps;
   }
-  free(windows);
+  sonde_free(windows);
   return SONDE_OK;
 }
 

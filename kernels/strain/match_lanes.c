@@ -5,7 +5,7 @@
 
 enum {
   READ_LINES = 16,
-  TASK_OPERATIONS = 1 << 21
+  TASK_OPERATIONS = 1 << 19
 };
 
 typedef struct work {

@@ -47,8 +47,8 @@ sonde_matching_plan* sonde_matching_plan_create(void) {
 
 void sonde_matching_plan_destroy(sonde_matching_plan* plan) {
   if (plan)
-    free(plan->memory);
-  free(plan);
+    sonde_free(plan->memory);
+  sonde_free(plan);
 }
 
 int64_t sonde_matching_plan_bytes(const sonde_matching_plan* plan) {
@@ -169,7 +169,7 @@ static sonde_status run_job(sonde_context* context, bool on_gpu, sonde_matching_
                             match_job* job) {
   plan->used = job->memory_floats;
   if (!on_gpu && plan->allocated < job->memory_floats) {
-    free(plan->memory);
+    sonde_free(plan->memory);
     plan->memory = sonde_allocate(context, job->memory_floats, sizeof(float));
     plan->allocated = plan->memory ? job->memory_floats : 0;
     if (!plan->memory)
@@ -250,9 +250,9 @@ sonde_status sonde_match_blocks(sonde_context* context, sonde_matching_plan* pla
   }
   if (status == SONDE_OK)
     write_result(blocks, &grid, result);
-  free(own_plan.memory);
-  free(blocks);
-  free(job);
+  sonde_free(own_plan.memory);
+  sonde_free(blocks);
+  sonde_free(job);
   return status;
 }
 
@@ -324,9 +324,9 @@ static sonde_status regularise_maps(sonde_context* context, bool on_gpu,
   }
   if (status == SONDE_OK)
     unpack_maps(maps, row, job->wanted.host, posterior);
-  free(plan.memory);
-  free(job->given.host);
-  free(job);
+  sonde_free(plan.memory);
+  sonde_free(job->given.host);
+  sonde_free(job);
   return status;
 }
 

@@ -131,7 +131,7 @@ static void place_box(const sonde_displacement* displacement, const int64_t firs
 static sonde_status run_job(sonde_context* context, bool on_gpu, strain_job* job,
                             int64_t* allocated) {
   if (!on_gpu && job->memory_doubles > *allocated) {
-    free(job->box.memory);
+    sonde_free(job->box.memory);
     job->box.memory = sonde_allocate(context, job->memory_doubles, sizeof(double));
     if (!job->box.memory)
       return SONDE_ERROR_MEMORY;
@@ -196,7 +196,7 @@ sonde_status sonde_strain(sonde_context* context, const sonde_strain_params* par
     if (status == SONDE_OK)
       status = measure_slabs(context, on_gpu, displacement, fields, &job);
   } while (sonde_falls_back_to_cpu(context, on_gpu, status));
-  free(box->memory);
+  sonde_free(box->memory);
   return status;
 }
 
@@ -275,6 +275,6 @@ sonde_status sonde_follow_tissue(sonde_context* context, const sonde_strain_para
     if (status == SONDE_OK)
       status = run_job(context, on_gpu, &job, &allocated);
   } while (sonde_falls_back_to_cpu(context, on_gpu, status));
-  free(box->memory);
+  sonde_free(box->memory);
   return status;
 }

@@ -188,7 +188,8 @@ static sonde_status track_tiles(sonde_context* context, const sonde_tracking_fra
     sonde_tracking_schedule(job);
     if (!on_gpu && job->memory_floats > allocated) {
       allocated = job->memory_floats + (tiles > 1 ? job->memory_floats / 4 : 0); /* for the next */
-      job->tile.memory = sonde_workspace(context, allocated);
+      sonde_free(job->tile.memory);
+      job->tile.memory = sonde_allocate(context, allocated, sizeof(float));
       if (!job->tile.memory)
         return SONDE_ERROR_MEMORY;
     }
@@ -220,6 +221,7 @@ sonde_status sonde_track(sonde_context* context, const sonde_tracking_params* pa
     if (status == SONDE_OK)
       status = track_tiles(context, frames, flow, &wanted, on_gpu, &job);
   } while (sonde_falls_back_to_cpu(context, on_gpu, status));
-  free(job.passes);
+  sonde_free(job.tile.memory);
+  sonde_free(job.passes);
   return status;
 }

@@ -7,8 +7,8 @@
 #include <omp.h>
 
 enum {
-  TRANSFER_ROWS = 32,
-  TASK_OPERATIONS = 1 << 19
+  TRANSFER_ROWS = 8,
+  TASK_OPERATIONS = 1 << 18
 };
 
 typedef struct work {

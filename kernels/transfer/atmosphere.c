@@ -41,17 +41,17 @@ sonde_status sonde_atmosphere_create(sonde_context* context, const sonde_ray_gri
 
 static void release_bricks(ray_block* block) {
   for (int64_t i = 0; i < block->brick_count; ++i) {
-    free(block->bricks[i].host_nodes);
+    sonde_free(block->bricks[i].host_nodes);
     sonde_release_device_copy(&block->bricks[i].device_nodes);
   }
-  free(block->bricks);
+  sonde_free(block->bricks);
   block->bricks = NULL;
   block->brick_count = 0;
 }
 
 static void release_block(ray_block* block) {
   release_bricks(block);
-  free(block->patches);
+  sonde_free(block->patches);
 }
 
 void sonde_atmosphere_destroy(sonde_atmosphere* atmosphere) {
@@ -59,10 +59,10 @@ void sonde_atmosphere_destroy(sonde_atmosphere* atmosphere) {
     return;
   for (int64_t i = 0; i < atmosphere->block_count; ++i)
     release_block(&atmosphere->blocks[i]);
-  free(atmosphere->blocks);
-  free(atmosphere->spare_nodes);
+  sonde_free(atmosphere->blocks);
+  sonde_free(atmosphere->spare_nodes);
   sonde_lattice_release(&atmosphere->lattice);
-  free(atmosphere);
+  sonde_free(atmosphere);
 }
 
 static sonde_status check_box(sonde_context* context, const ray_lattice* lattice, const char* name,
@@ -228,7 +228,7 @@ sonde_status sonde_atmosphere_add_whole(sonde_context* context, sonde_atmosphere
 
 static float* spare_nodes(sonde_context* context, sonde_atmosphere* atmosphere, int64_t count) {
   if (atmosphere->spare_floats < count) {
-    free(atmosphere->spare_nodes);
+    sonde_free(atmosphere->spare_nodes);
     atmosphere->spare_nodes = sonde_allocate(context, count, sizeof(float));
     atmosphere->spare_floats = atmosphere->spare_nodes ? count : 0;
   }
@@ -258,7 +258,7 @@ sonde_status sonde_brick_nodes(sonde_context* context, sonde_atmosphere* atmosph
                         block - atmosphere->blocks);
   if (status != SONDE_OK) {
     if (stays)
-      free(packed);
+      sonde_free(packed);
     return status;
   }
   if (stays) {

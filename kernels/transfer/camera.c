@@ -107,7 +107,7 @@ sonde_status sonde_camera_build(sonde_context* context, const ray_lattice* latti
 }
 
 void sonde_camera_release(ray_camera* camera) {
-  free(camera->columns);
+  sonde_free(camera->columns);
   camera->columns = camera->rows = NULL;
 }
 

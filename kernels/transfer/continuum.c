@@ -35,9 +35,9 @@ void sonde_continuum_plan_destroy(sonde_continuum_plan* plan) {
   if (!plan)
     return;
   sonde_release_device_copy(&plan->device_table);
-  free(plan->table);
-  free(plan->segments.records);
-  free(plan);
+  sonde_free(plan->table);
+  sonde_free(plan->segments.records);
+  sonde_free(plan);
 }
 
 static sonde_status prepare_table(sonde_context* context, sonde_continuum_plan* plan,
@@ -161,8 +161,8 @@ static sonde_status locate_pending(const tracer* self, sonde_continuum_segment* 
         ++ends[segments[i].segment.block];
     status = locate_sorted(self, segments, count, ends, copies, progress);
   }
-  free(ends);
-  free(copies);
+  sonde_free(ends);
+  sonde_free(copies);
   return status;
 }
 

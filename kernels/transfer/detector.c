@@ -100,7 +100,7 @@ sonde_status sonde_detector_record(sonde_context* context, const sonde_detector*
           ? sonde_parallel_for(context, recorded->size[1],
                                4 * (size_t)fine->size[0] * sizeof(double), record_row, &job)
           : SONDE_ERROR_MEMORY;
-  free(job.kernels[0]);
-  free(job.kernels[1]);
+  sonde_free(job.kernels[0]);
+  sonde_free(job.kernels[1]);
   return status;
 }

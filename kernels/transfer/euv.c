@@ -30,9 +30,9 @@ sonde_euv_plan* sonde_euv_plan_create(void) {
 void sonde_euv_plan_destroy(sonde_euv_plan* plan) {
   if (!plan)
     return;
-  free(plan->table);
-  free(plan->segments.records);
-  free(plan);
+  sonde_free(plan->table);
+  sonde_free(plan->segments.records);
+  sonde_free(plan);
 }
 
 static sonde_status prepare_table(sonde_context* context, sonde_euv_plan* plan,

@@ -145,7 +145,7 @@ sonde_status sonde_lattice_build(sonde_context* context, const sonde_ray_grid* g
 
 void sonde_lattice_release(ray_lattice* lattice) {
   for (int i = 0; i < 3; ++i)
-    free(lattice->axes[i].nodes);
+    sonde_free(lattice->axes[i].nodes);
   *lattice = (ray_lattice){0};
 }
 

@@ -117,8 +117,8 @@ sonde_status sonde_visit_in_order(sonde_context* context, const sonde_pixel_wind
   const sonde_status status = ordering.heads && ordering.links && ordering.order
                                   ? link_and_visit(context, &ordering)
                                   : SONDE_ERROR_MEMORY;
-  free((void*)ordering.heads);
-  free(ordering.links);
-  free(ordering.order);
+  sonde_free((void*)ordering.heads);
+  sonde_free(ordering.links);
+  sonde_free(ordering.order);
   return status;
 }

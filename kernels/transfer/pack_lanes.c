@@ -172,6 +172,6 @@ sonde_status SONDE_VARIANT(sonde_pack_brick)(sonde_context* context,
     all->unusable |= job.surveys[i].unusable;
     all->missing |= job.surveys[i].missing;
   }
-  free(job.surveys);
+  sonde_free(job.surveys);
   return status;
 }

@@ -26,7 +26,7 @@ static void cross_some(const void* data, int64_t task, void* scratch) {
 sonde_status sonde_cross_bricks(sonde_context* context, const ray_job* job, brick_crosser* cross) {
   const double packing_share = 0.1;
   /* Long tasks reuse the cache, but a small image must have enough for all threads. */
-  const int64_t groups = job->count / SEGMENTS_AT_ONCE / 8 / sonde_thread_count(context);
+  const int64_t groups = job->count / SEGMENTS_AT_ONCE / 8 / sonde_context_threads(context);
   const int64_t task_segments = SEGMENTS_AT_ONCE * sonde_max(1, sonde_min(groups, 8));
   for (int64_t step = 0; step < job->block->brick_count; ++step) {
     ray_brick* brick = sonde_brick_in_turn(job->camera, job->block, step);
@@ -45,7 +45,7 @@ sonde_status sonde_cross_bricks(sonde_context* context, const ray_job* job, bric
     sonde_brick_progress(context, job, step, packing_share, 1.0);
     const sonde_status status = sonde_parallel_for(
         context, sonde_divide_up(job->count, task_segments), 0, cross_some, &crossing);
-    free(cells);
+    sonde_free(cells);
     SONDE_TRY(status);
   }
   return SONDE_OK;

@@ -338,6 +338,6 @@ sonde_status sonde_cut_segments(sonde_context* context, const ray_camera* camera
     status = sonde_parallel_for(context, rows, 0, cut_row_of_tiles, &job);
   if (status == SONDE_OK)
     list->count = total;
-  free(job.starts);
+  sonde_free(job.starts);
   return status;
 }

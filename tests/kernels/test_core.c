@@ -101,11 +101,61 @@ static void an_unknown_instruction_set_is_an_error(void** state) {
   unsetenv("SONDE_ISA");
 }
 
+static void count_run(const void* job, int64_t task, void* scratch) {
+  (void)scratch;
+  ++((int*)job)[task];
+}
+
+static void any_team_shares_any_count(void** state) {
+  (void)state;
+  sonde_context* context = sonde_context_create();
+  for (int threads = 1; threads <= 4; ++threads)
+    for (int count = 0; count < 12; ++count) {
+      int runs[12] = {0};
+      sonde_context_set_threads(context, threads);
+      assert_int_equal(sonde_parallel_for(context, count, 0, count_run, runs), SONDE_OK);
+      for (int task = 0; task < 12; ++task)
+        assert_int_equal(runs[task], task < count);
+    }
+  sonde_context_destroy(context);
+}
+
+static void blocks_that_are_used_again_never_overlap(void** state) {
+  (void)state;
+  unsigned char* blocks[7] = {0};
+  size_t sizes[7] = {0};
+  for (size_t turn = 0; turn < 200; ++turn) {
+    const size_t slot = turn * turn % 13 % 7;
+    assert_true(!blocks[slot] ||
+                (blocks[slot][0] == slot && blocks[slot][sizes[slot] - 1] == slot));
+    sonde_free(blocks[slot]);
+    sizes[slot] = ((size_t)5000 << turn % 11) + turn;
+    blocks[slot] = sonde_take_memory(sizes[slot]);
+    assert_int_equal((uintptr_t)blocks[slot] % 64, 0);
+    memset(blocks[slot], (int)slot, sizes[slot]);
+    if (turn % 50 == 0)
+      sonde_trim_memory();
+  }
+  for (size_t slot = 0; slot < 7; ++slot)
+    sonde_free(blocks[slot]);
+}
+
+static void each_warning_is_kept_once(void** state) {
+  (void)state;
+  assert_ok(sonde_begin(test_context()));
+  for (int i = 0; i < 3; ++i)
+    sonde_warn(test_context(), "Coil %d is silent.", i % 2);
+  assert_string_equal(sonde_context_warning(test_context()), "Coil 0 is silent. Coil 1 is silent.");
+}
+
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(views_follow_their_strides),
       cmocka_unit_test(writing_converts_and_touches_nothing_else),
       cmocka_unit_test(each_task_runs_once_even_with_traps_on),
+      cmocka_unit_test(any_team_shares_any_count),
+      cmocka_unit_test(blocks_that_are_used_again_never_overlap),
+      cmocka_unit_test(each_warning_is_kept_once),
       cmocka_unit_test(an_impossible_allocation_is_an_error),
       cmocka_unit_test(auto_always_runs_and_cuda_runs_or_says_why_not),
       cmocka_unit_test(an_unknown_instruction_set_is_an_error)};

@@ -34,7 +34,7 @@ void copy_in_parallel(const sonde_context* context, int64_t count, int64_t eleme
                       Copy copy) {
   const int64_t part = (128 << 10) / element_bytes;
   const int64_t parts = sonde_divide_up(count, part);
-  const int threads = parts > 1 ? sonde_thread_count(context) : 1;
+  const int threads = parts > 1 ? sonde_context_threads(context) : 1;
 #pragma omp parallel for num_threads(threads) schedule(static)
   for (int64_t i = 0; i < parts; ++i)
     copy(i * part, sonde_min(part, count - i * part));

@@ -1,0 +1,135 @@
+#define _DEFAULT_SOURCE /* NOLINT: for madvise() */
+#include "core/memory.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+  CACHE_LINE = 64,
+  HUGE_PAGE = 2 << 20,
+  MOST_IDLE_BYTES = 128 << 20,
+  IDLE_BYTES_AT_THE_PEAK = 32 << 20
+};
+
+/* A sanitizer must see each block's true end, and its release. */
+#ifdef __SANITIZE_ADDRESS__
+static const size_t least_kept_bytes = SIZE_MAX;
+#else
+static const size_t least_kept_bytes = 128 << 10;
+#endif
+
+/* Lies at the head of its allocation. */
+typedef struct large_block {
+  struct large_block* next;
+  char* start;
+  size_t bytes;
+} large_block;
+
+static struct {
+  pthread_mutex_t lock;
+  large_block *in_use, *idle; /* the latest comes first */
+  size_t idle_bytes, made;
+} store = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static size_t rounded_up(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
+
+static large_block* unlink_block(large_block** link) {
+  large_block* block = *link;
+  *link = block->next;
+  return block;
+}
+
+static void link_block(large_block** list, large_block* block) {
+  block->next = *list;
+  *list = block;
+}
+
+/* Keeps the latest blocks that fit into `bytes`. */
+static void shrink_to(size_t bytes) {
+  store.idle_bytes = 0;
+  for (large_block** link = &store.idle; *link;)
+    if (store.idle_bytes + (*link)->bytes > bytes) {
+      free(unlink_block(link));
+    } else {
+      store.idle_bytes += (*link)->bytes;
+      link = &(*link)->next;
+    }
+}
+
+static large_block* take_idle(size_t bytes) {
+  large_block** best = NULL;
+  for (large_block** link = &store.idle; *link; link = &(*link)->next)
+    if ((*link)->bytes >= bytes && (*link)->bytes <= bytes + bytes / 8 &&
+        (!best || (*link)->bytes < (*best)->bytes))
+      best = link;
+  if (!best)
+    return NULL;
+  store.idle_bytes -= (*best)->bytes;
+  return unlink_block(best);
+}
+
+/* Arrays that start at the same place in a page stall a loop that goes through them together. */
+static large_block* make_block(size_t bytes) {
+  const size_t shift = (1 + store.made++ * 11 % 64) * CACHE_LINE;
+  const size_t alignment = bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+  const size_t whole = rounded_up(shift + bytes, alignment);
+  large_block* block = aligned_alloc(alignment, whole);
+  if (!block)
+    return NULL;
+#ifdef MADV_HUGEPAGE
+  if (alignment == HUGE_PAGE)
+    madvise(block, whole, MADV_HUGEPAGE);
+#endif
+  *block = (large_block){.start = (char*)block + shift, .bytes = bytes};
+  return block;
+}
+
+static large_block* take_fresh(size_t bytes) {
+  /* Idle blocks make way, so that they add little to the peak. */
+  const size_t left = store.idle_bytes > bytes ? store.idle_bytes - bytes : 0;
+  shrink_to(left > IDLE_BYTES_AT_THE_PEAK ? left : IDLE_BYTES_AT_THE_PEAK);
+  large_block* block = make_block(bytes);
+  if (block || !store.idle)
+    return block;
+  shrink_to(0);
+  return make_block(bytes);
+}
+
+void* sonde_take_memory(size_t bytes) {
+  if (bytes > SIZE_MAX / 2)
+    return NULL;
+  bytes = rounded_up(bytes + 1, CACHE_LINE);
+  if (bytes < least_kept_bytes)
+    return aligned_alloc(CACHE_LINE, bytes);
+  pthread_mutex_lock(&store.lock);
+  large_block* block = take_idle(bytes);
+  if (!block)
+    block = take_fresh(bytes);
+  if (block)
+    link_block(&store.in_use, block);
+  pthread_mutex_unlock(&store.lock);
+  return block ? block->start : NULL;
+}
+
+void sonde_free(void* memory) {
+  if (!memory)
+    return;
+  pthread_mutex_lock(&store.lock);
+  large_block** link = &store.in_use;
+  while (*link && (*link)->start != memory)
+    link = &(*link)->next;
+  if (*link) {
+    link_block(&store.idle, unlink_block(link));
+    shrink_to(MOST_IDLE_BYTES);
+  } else {
+    free(memory);
+  }
+  pthread_mutex_unlock(&store.lock);
+}
+
+void sonde_trim_memory(void) {
+  pthread_mutex_lock(&store.lock);
+  shrink_to(0);
+  pthread_mutex_unlock(&store.lock);
+}

@@ -1,0 +1,31 @@
+/* All working memory, and that of the filters' arrays.
+ *
+ * Touching fresh pages can cost more than the work done in them, and threads wait for each other
+ * while they do. So large blocks get huge pages, and some released ones are kept for the next call,
+ * which mostly asks for the same sizes. */
+#ifndef SONDE_CORE_MEMORY_H
+#define SONDE_CORE_MEMORY_H
+
+#include <sonde/core.h>
+
+#include <stddef.h>
+
+/* Exported for the CUDA library, the filters and the tests; no part of the public interface. */
+#define SONDE_INTERNAL SONDE_API
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Uninitialised, and aligned for any lane. NULL if memory ran out. */
+SONDE_INTERNAL void* sonde_take_memory(size_t bytes);
+/* Stands in for free() throughout: it takes NULL and what malloc() gave, too. */
+SONDE_INTERNAL void sonde_free(void* memory);
+/* Returns the kept blocks to the system. */
+SONDE_INTERNAL void sonde_trim_memory(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
