@@ -32,7 +32,8 @@ static bool is_in_its_place(const sonde_card* card, size_t number) {
                                      "NAXIS2",   "PCOUNT", "GCOUNT", "TFIELDS"};
   if (number == 0 || number >= sizeof keys / sizeof *keys)
     return true;
-  const char* value = card->record + 9 + strspn(card->record + 9, " +");
+  const char* value = card->record + 9 + strspn(card->record + 9, " ");
+  value += *value == '+';
   const size_t digits = strspn(value, "0123456789");
   return strcmp(card->key, keys[number]) == 0 &&
          strncmp(card->record, card->key, strlen(card->key)) == 0 && card->record[8] == '=' &&

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-  POINTS_IN_TASK = 32,
+  POINTS_IN_TASK = 16,
   BATCH_BYTES = 32 << 20,
   MOST_ELEMENTS_IN_TASK = 16,
   PAIRS = 4, /* of taps that are applied at once: an even bin, and the odd one after it */

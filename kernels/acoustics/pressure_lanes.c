@@ -2,7 +2,7 @@
 #include "core/parallel.h"
 
 enum {
-  POINTS_IN_TASK = 32
+  POINTS_IN_TASK = 16
 };
 
 static void measure_pulse(const pressure_job* job, const float* wave, wave_span span,

@@ -3,7 +3,7 @@
 #include "strain/strain_physics.h"
 
 enum {
-  TASK_ITEMS = 4096
+  TASK_ITEMS = 1024
 };
 
 typedef void strain_step(const strain_job* job, int64_t first, int64_t end);

@@ -8,7 +8,7 @@
 
 enum {
   TRANSFER_ROWS = 8,
-  TASK_OPERATIONS = 1 << 18
+  TASK_OPERATIONS = 1 << 17
 };
 
 typedef struct work {
