@@ -25,6 +25,16 @@ static bool is_in_range(const sonde_card* card) {
          (card->kind != SONDE_CARD_BROKEN && strlen(card->text) <= longest_text);
 }
 
+/* CFITSIO's message about a long value that is no integer overflows its buffer. */
+static bool can_be_quoted(const sonde_card* card) {
+  if (!sonde_key_is_among(card->key, "ZBITPIX ZNAXIS* ZTILE# ZVAL# ZDITHER0 ZBLANK BLANK "))
+    return true;
+  char record[SONDE_CARD_BYTES], value[FLEN_CARD] = "", comment[FLEN_CARD];
+  int status = 0;
+  fits_parse_value(memcpy(record, card->record, sizeof record), value, comment, &status);
+  return strlen(value) <= 28;
+}
+
 /* CFITSIO goes on with unset sizes unless a table's first cards are just as the standard has them.
  */
 static bool is_in_its_place(const sonde_card* card, size_t number) {
@@ -53,7 +63,8 @@ int sonde_check_extension(gzFile stream, int64_t offset) {
     const sonde_card card = sonde_parse_card(record);
     if (number == 0)
       is_table = strstr(record, "TABLE") != NULL;
-    if (!is_in_range(&card) || (is_table && !is_in_its_place(&card, number)))
+    if (!is_in_range(&card) ||
+        (is_table && !(is_in_its_place(&card, number) && can_be_quoted(&card))))
       return NOT_TABLE;
     if (sonde_key_is_among(card.key, "ZTILE# "))
       pixels *= card.number;
