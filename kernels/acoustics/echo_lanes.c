@@ -121,7 +121,7 @@ static void receive_transmit(const batch* work, listeners* all, int64_t transmit
 }
 
 static size_t receive_rows_bytes(const echo_job* job) {
-  return (size_t)(LANE_COUNT * row_quads(job->receive_width)) * sizeof(quad);
+  return bins_bytes(LANE_COUNT, job->receive_width);
 }
 
 static int64_t tap_lanes(const echo_job* job) { return job->receive_width + 2 * PAIRS + 1; }
@@ -136,7 +136,8 @@ static void receive(const void* untyped, int64_t task, void* scratch) {
   const echo_job* job = work->job;
   const sender* from = &job->from;
   const int64_t element = task * work->elements_in_task;
-  lane_bins bins = {.rows = memset(scratch, 0, receive_bytes(work)), .width = job->receive_width};
+  lane_bins bins = {.rows = first_row(memset(scratch, 0, receive_bytes(work))),
+                    .width = job->receive_width};
   listeners all = {.count = (int)sonde_min(work->elements_in_task, from->elements - element)};
   for (int i = 0; i < all.count; ++i)
     all.responses[i].taps = (lane*)((char*)scratch + receive_rows_bytes(job)) + i * tap_lanes(job);

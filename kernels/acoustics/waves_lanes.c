@@ -146,15 +146,13 @@ LANE_FUNCTION wave_span take_bins(const lane_bins* bins, int row, float* taps, i
   const int at = row % LANE_COUNT;
   const int32_t least = bins->least[at], count = bins->greatest[at] - least + 1;
   quad* quads = bins->rows + row * row_quads(bins->width) + least;
-  quad open = {0}; /* the bins that later quads still add to */
-  for (int32_t i = 0; i < count; ++i) {
-    open += quads[i];
-    quads[i] = (quad){0};
-    taps[i * stride] = open[0];
-    open = (quad){open[1], open[2], open[3], 0.0F};
-  }
-  for (int i = 0; i < 4; ++i)
-    taps[(count + i) * stride] = open[i];
+  /* The three quads before and after those in use are zero. */
+  const float* restrict shares = (const float*)quads;
+  float* restrict sums = taps;
+  for (int64_t i = 0; i <= count + 2; ++i)
+    sums[i * stride] = shares[4 * i - 9] + shares[4 * i - 6] + shares[4 * i - 3] + shares[4 * i];
+  sums[(count + 3) * stride] = 0.0F;
+  memset(quads, 0, (size_t)count * sizeof *quads);
   return (wave_span){bins->first[at] + least, count + 3};
 }
 
@@ -231,23 +229,32 @@ void SONDE_VARIANT(sonde_bin_transmit)(wave_maker* maker, int64_t transmit, cons
           point, bins);
 }
 
-/* Writes or adds whole blocks, which hold WAVE_MARGIN zeros after the wave at least. */
-static void convolve(const float* taps, int32_t count, const float* pulse, int32_t pulse_taps,
-                     bool add, float* wave) {
+/* Writes or adds whole blocks, which hold WAVE_MARGIN zeros after the wave at least. A load of the
+ * pulse straddles two cache lines, so each serves a whole block; the taps have BLOCK zeros around
+ * them for that. Two sets of sums keep the multipliers busy. */
+static void convolve(float* taps, int32_t count, const float* pulse, int32_t pulse_taps, bool add,
+                     float* wave) {
+  memset(taps + count, 0, BLOCK * sizeof *taps);
   for (int32_t first = 0; first < count + pulse_taps + WAVE_MARGIN + LANE_COUNT; first += BLOCK) {
-    lane sums[BLOCK_VECTORS];
+    lane sums[2][BLOCK_VECTORS];
     LANE_UNROLL
-    for (int v = 0; v < BLOCK_VECTORS; ++v)
-      sums[v] = add ? lane_load(wave + first + v * LANE_COUNT) : lane_splat(0.0F);
-    const int64_t end = sonde_min(count, first + BLOCK);
-    for (int64_t i = sonde_max(first - pulse_taps + 1, 0); i < end; ++i) {
+    for (int v = 0; v < BLOCK_VECTORS; ++v) {
+      sums[0][v] = add ? lane_load(wave + first + v * LANE_COUNT) : lane_splat(0.0F);
+      sums[1][v] = lane_splat(0.0F);
+    }
+    const int64_t end = sonde_min(count, first + LANE_COUNT);
+    for (int64_t i = sonde_max(first - pulse_taps + 1, LANE_COUNT - BLOCK); i < end; i += 2) {
       LANE_UNROLL
-      for (int v = 0; v < BLOCK_VECTORS; ++v)
-        sums[v] += taps[i] * lane_load(pulse + (first - i) + v * LANE_COUNT);
+      for (int set = 0; set < 2; ++set) {
+        const lane shifted = lane_load(pulse + (first - i - set));
+        LANE_UNROLL
+        for (int v = 0; v < BLOCK_VECTORS; ++v)
+          sums[set][v] += taps[i + set + v * LANE_COUNT] * shifted;
+      }
     }
     LANE_UNROLL
     for (int v = 0; v < BLOCK_VECTORS; ++v)
-      lane_store(wave + first + v * LANE_COUNT, sums[v]);
+      lane_store(wave + first + v * LANE_COUNT, sums[0][v] + sums[1][v]);
   }
 }
 
@@ -282,21 +289,23 @@ wave_span SONDE_VARIANT(sonde_make_wave)(wave_maker* maker, int at) {
 }
 
 static size_t rows_bytes(const sender* from) {
-  return (size_t)((from->tilted ? 2 : 1) * LANE_COUNT * row_quads(from->width)) * sizeof(quad);
+  return bins_bytes((from->tilted ? 2 : 1) * LANE_COUNT, from->width);
 }
 
 size_t SONDE_VARIANT(sonde_wave_maker_bytes)(const sender* from) {
-  return rows_bytes(from) + (size_t)(3 * wave_floats(from) + PULSE_MARGIN + 16) * sizeof(float);
+  return rows_bytes(from) + (size_t)(3 * wave_floats(from) + 2 * PULSE_MARGIN + 16) * sizeof(float);
 }
 
 wave_maker SONDE_VARIANT(sonde_wave_maker)(const sender* from, void* scratch) {
   memset(scratch, 0, SONDE_VARIANT(sonde_wave_maker_bytes)(from));
-  float* floats = (float*)((char*)scratch + rows_bytes(from));
-  return (wave_maker){.from = from,
-                      .bins = {.rows = scratch, .width = from->width, .tilted = from->tilted},
-                      .wave = floats + 16,
-                      .taps = floats + 16 + wave_floats(from),
-                      .blend = floats + 16 + 2 * wave_floats(from) + PULSE_MARGIN};
+  float* wave = (float*)((char*)scratch + rows_bytes(from)) + 16;
+  float* taps = wave + wave_floats(from) + PULSE_MARGIN;
+  return (wave_maker){
+      .from = from,
+      .bins = {.rows = first_row(scratch), .width = from->width, .tilted = from->tilted},
+      .wave = wave,
+      .taps = taps,
+      .blend = taps + wave_floats(from) + PULSE_MARGIN};
 }
 
 void SONDE_VARIANT(sonde_filter_channel)(const channel_filter* filter, const float* input,

@@ -11,6 +11,12 @@ typedef float quad __attribute__((vector_size(16)));
 /* Quads for each lane and plane. Their count is odd, so that the lanes do not meet in the cache. */
 static inline int64_t row_quads(int32_t width) { return width | 1; }
 
+/* Zeros come before the first row, as they end each of the others. */
+static inline quad* first_row(void* memory) { return (quad*)memory + 4; }
+static inline size_t bins_bytes(int64_t rows, int32_t width) {
+  return (size_t)(4 + rows * row_quads(width)) * sizeof(quad);
+}
+
 /* The sums of LANE_COUNT points. */
 typedef struct lane_bins {
   quad* rows; /* all zero between uses */

@@ -149,10 +149,40 @@ static void measure_matrix(const bench* settings) {
   release(&s);
 }
 
+/* The L11-5v with line sources, as MUST has it by default. */
+static void measure_flat(const bench* settings) {
+  sonde_transducer_params params = sonde_transducer_defaults();
+  params.emission.line_sources = true;
+  params.elevation_focus = 0;
+  scene s = make_scene(settings, params, 1000, (double[]){38, 0, 35});
+  bench_save_input(settings, "ultrasound_flat_points", s.points.sites.position[0].data,
+                   SONDE_FLOAT32, 2, (int64_t[]){1000, 3});
+  bench_workload workload = {.name = "Ultrasound RF, L11-5v in 2-D",
+                             .unit = "points",
+                             .items = 1000,
+                             .run = echo,
+                             .job = &s};
+  bench_measure(settings, &workload);
+  s.points.sites = (sonde_sites){{64, 1, 64},
+                                 {-20, 0, 1},
+                                 {{40.0 / 63, 0, 0}, {0, 1, 0}, {0, 0, 39.0 / 63}},
+                                 .length_unit = 1};
+  s.field = (sonde_pressure_result){.rms = new_field(s.points.sites.size)};
+  workload.name = "Ultrasound field, L11-5v in 2-D";
+  workload.items = 64 * 64;
+  workload.run = field;
+  bench_measure(settings, &workload);
+  bench_save_input(settings, "ultrasound_flat_field", s.field.rms.data, SONDE_FLOAT32, 2,
+                   (int64_t[]){64, 64});
+  release(&s);
+}
+
 static void measure_linear(const bench* settings) {
   /* A tenth of the points tells the CPU's rate as well. */
   const int64_t count = (int64_t)(settings->scale * (settings->on_gpu ? 10000 : 1000));
   scene s = make_scene(settings, sonde_transducer_defaults(), count, (double[]){38, 5, 35});
+  bench_save_input(settings, "ultrasound_lens_points", s.points.sites.position[0].data,
+                   SONDE_FLOAT32, 2, (int64_t[]){count, 3});
   measure_pairs(settings, "Ultrasound field, 76,032 monopoles", field, &s);
   measure_pairs(settings, "Ultrasound RF, 76,032 monopoles", echo, &s);
   s.grid = sonde_beamformer_defaults();
@@ -197,6 +227,7 @@ int main(int argc, char** argv) {
   bench settings = bench_start(argc, argv);
   measure_paper(&settings);
   measure_matrix(&settings);
+  measure_flat(&settings);
   measure_linear(&settings);
   measure_doppler(&settings);
   return bench_finish(&settings);
