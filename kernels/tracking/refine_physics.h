@@ -42,35 +42,79 @@ LANE_FUNCTION lane spline_mix(const lane weights[4], const lane* values) {
          weights[3] * values[3];
 }
 
-/* The second frame at a cell's four pixels, moved by (u, v). */
-LANE_FUNCTION void warp_cell(const tracking_tile* tile, point at, lane u, lane v, lane warped[4]) {
-  const lane whole_x = lane_floor(u), whole_y = lane_floor(v);
-  lane weights_x[4], weights_y[4], columns[2][5];
-  spline_weights(u - whole_x, weights_x);
-  spline_weights(v - whole_y, weights_y);
-  const int pitch = tile->frames.row;
-  const real* corner = sheet_at(tile, tile->frames, 2 * at.x - 1, 2 * at.y - 1, SECOND_FRAME);
-  const lane offset = whole_x + whole_y * REAL(pitch);
-  /* Neighbouring cells mostly share their whole shift, and then need no gather. */
-  real offsets[LANE_COUNT];
-  lane_store(offsets, offset);
-  const bool together = lane_all(lane_equal(offset, lane_splat(offsets[0])));
-  const lane_int index = lane_to_int(offset + REAL(2) * lane_index());
+LANE_FUNCTION real first_of(lane x) {
+  real each[LANE_COUNT];
+  lane_store(each, x);
+  return each[0];
+}
+
+/* For whole shifts that take two neighbouring values at most: the lower. */
+LANE_FUNCTION real lower_shift(lane whole) {
+  const real first = first_of(whole);
+  return lane_any(lane_less(whole, lane_splat(first))) ? first - REAL(1) : first;
+}
+
+LANE_FUNCTION void load_six(const real* pixels, lane row[6]) {
   LANE_UNROLL
-  for (int j = 0; j < 5; ++j, corner += pitch) {
-    lane row[6];
-    if (together) {
+  for (int i = 0; i < 6; i += 2)
+    lane_load_pairs(pixels + i, &row[i], &row[i + 1]);
+}
+
+/* The five rows of pixels around each cell, after its whole shift, mixed along x for its two
+ * columns. Neighbouring cells mostly differ in that shift by one at most, and then need no gather.
+ */
+LANE_FUNCTION void warp_rows(const real* corner, int pitch, lane whole_x, lane whole_y,
+                             const lane weights[4], lane columns[2][6]) {
+  const real base_x = lower_shift(whole_x), base_y = lower_shift(whole_y);
+  const lane right = whole_x - base_x, down = whole_y - base_y;
+  const lane_mask is_right = lane_is_positive(right), is_down = lane_is_positive(down);
+  const bool near = lane_all(lane_less(
+      lane_max(lane_abs(right - REAL(0.5)), lane_abs(down - REAL(0.5))), lane_splat(REAL(1))));
+  const bool together = LANE_COUNT == 1 || (near && !lane_any(lane_is_positive(right + down)));
+  const real* first = corner + ((int)base_x + (int)base_y * pitch);
+  lane row[6];
+  if (together) {
+    LANE_UNROLL
+    for (int j = 0; j < 5; ++j, first += pitch) {
+      load_six(first, row);
+      columns[0][j] = spline_mix(weights, row);
+      columns[1][j] = spline_mix(weights, row + 1);
+    }
+  } else if (near) {
+    LANE_UNROLL
+    for (int j = 0; j < 6; ++j, first += pitch) {
+      load_six(first, row);
       LANE_UNROLL
-      for (int i = 0; i < 6; i += 2)
-        lane_load_pairs(corner + (int)offsets[0] + i, &row[i], &row[i + 1]);
-    } else {
+      for (int i = 0; i < 5; ++i)
+        row[i] = lane_select(is_right, row[i + 1], row[i]);
+      columns[0][j] = spline_mix(weights, row);
+      columns[1][j] = spline_mix(weights, row + 1);
+    }
+    LANE_UNROLL
+    for (int k = 0; k < 10; ++k)
+      columns[k % 2][k / 2] =
+          lane_select(is_down, columns[k % 2][k / 2 + 1], columns[k % 2][k / 2]);
+  } else {
+    const lane_int index = lane_to_int(whole_x + whole_y * REAL(pitch) + REAL(2) * lane_index());
+    LANE_UNROLL
+    for (int j = 0; j < 5; ++j, corner += pitch) {
       LANE_UNROLL
       for (int i = 0; i < 5; ++i)
         row[i] = lane_gather(corner + i, index);
+      columns[0][j] = spline_mix(weights, row);
+      columns[1][j] = spline_mix(weights, row + 1);
     }
-    columns[0][j] = spline_mix(weights_x, row);
-    columns[1][j] = spline_mix(weights_x, row + 1);
   }
+}
+
+/* The second frame at a cell's four pixels, moved by (u, v). */
+LANE_FUNCTION void warp_cell(const tracking_tile* tile, point at, lane u, lane v, lane warped[4]) {
+  const lane whole_x = lane_floor(u), whole_y = lane_floor(v);
+  lane weights_x[4], weights_y[4], columns[2][6];
+  spline_weights(u - whole_x, weights_x);
+  spline_weights(v - whole_y, weights_y);
+  warp_rows(sheet_at(tile, tile->frames, 2 * at.x - 1, 2 * at.y - 1, SECOND_FRAME),
+            tile->frames.row, whole_x, whole_y, weights_x, columns);
   LANE_UNROLL
   for (int k = 0; k < 4; ++k)
     warped[k] = spline_mix(weights_y, columns[k % 2] + k / 2);

@@ -7,8 +7,7 @@
 
 enum {
   TILE_SIDE = 1536, /* with its halo: 130 MB */
-  LEAST_TILE_CORE = 512,
-  WIDEST_LANE = 16
+  LEAST_TILE_CORE = 512
 };
 
 sonde_tracking_params sonde_tracking_defaults(void) {

@@ -18,6 +18,36 @@ typedef struct work {
   int task_rows;
 } work;
 
+static inline void fetch_layers(const tracking_tile* tile, sheet of, int x, int y, int first,
+                                int count) {
+  for (int layer = first; layer < first + count; ++layer)
+    __builtin_prefetch(sheet_at(tile, of, x, y, layer), 0, 2);
+}
+
+/* These passes go through more short runs at once than a processor follows by itself, so each
+ * point asks for what the one below it will need. */
+static inline void fetch_next_row(tracking_pass_kind kind, const tracking_tile* tile,
+                                  const tracking_pass* pass, point at) {
+  const int lines = 2 * BLOCK_PIXELS; /* of a frame's gradients in each row */
+  if (at.x % WIDEST_LANE != 0 || at.y + 1 >= pass->range.y + pass->range.height)
+    return;
+  if (kind == PASS_ROW)
+    fetch_layers(tile, tile->row_moments, at.x, at.y + 1, 0, MOMENT_COUNT);
+  if (kind == PASS_FIT && at.y + 1 + tile->window_radius < tile->cell_rows)
+    fetch_layers(tile, tile->row_moments, at.x, at.y + 1 + tile->window_radius, 0, MOMENT_COUNT);
+  if (kind == PASS_SCORE && at.y + 1 + tile->search_window_radius < tile->block_rows)
+    fetch_layers(tile, tile->overlaps, at.x, at.y + 1 + tile->search_window_radius,
+                 OVERLAP_SUMS * at.layer, OVERLAP_SUMS);
+  if (kind == PASS_OVERLAP) {
+    fetch_layers(tile, tile->overlaps, at.x, at.y + 1, GROUPED_SHIFTS * OVERLAP_SUMS * at.layer,
+                 GROUPED_SHIFTS * OVERLAP_SUMS);
+    if (at.layer < BLOCK_PIXELS)
+      fetch_layers(tile, tile->gradients, at.x, (at.y + 1) * BLOCK_PIXELS + at.layer, 0, 2 * lines);
+  }
+  if (kind == PASS_GRADIENT && at.x >= 0 && at.x % (BLOCK_PIXELS * WIDEST_LANE) == 0)
+    fetch_layers(tile, tile->gradients, at.x / BLOCK_PIXELS, at.y + 1, lines * at.layer, lines);
+}
+
 /* The local copies tell the compiler that no store changes them. All shifts of an overlap read the
  * same few gradients, so there the layers are the inner loop. */
 #define DEFINE_ROW(name, function)                                                                 \
@@ -28,8 +58,10 @@ typedef struct work {
     const int inner = (name) == PASS_OVERLAP ? pass.range.layers : 1;                              \
     for (int outer = 0; outer < pass.range.layers; outer += inner)                                 \
       for (int x = pass.range.x; x < pass.range.x + pass.range.width; x += LANE_COUNT)             \
-        for (int layer = outer; layer < outer + inner; ++layer)                                    \
+        for (int layer = outer; layer < outer + inner; ++layer) {                                  \
+          fetch_next_row(name, &tile, &pass, (point){x, y, layer});                                \
           function(&tile, &pass, (point){x, y, layer});                                            \
+        }                                                                                          \
   }
 TRACKING_PASSES(DEFINE_ROW)
 
