@@ -184,6 +184,17 @@ void Job::InParallel(int64_t count, const std::function<void(int64_t)>& work) co
     work(i);
 }
 
+template <class T>
+T Job::Largest(const T* values, int64_t count) const {
+  T largest = 0;
+#pragma omp parallel for simd num_threads(sonde_context_threads(Context)) reduction(max : largest)
+  for (int64_t i = 0; i < count; ++i)
+    largest = std::abs(values[i]) > largest ? std::abs(values[i]) : largest;
+  return largest;
+}
+template float Job::Largest(const float*, int64_t) const;
+template double Job::Largest(const double*, int64_t) const;
+
 void Job::Check(sonde_status status) {
   if (status == SONDE_CANCELLED)
     Fail(AbortMessage);

@@ -58,6 +58,9 @@ public:
   sonde_context* GetContext() const { return Context; }
   // Calls `work` for 0 to count - 1 on the filter's threads, in any order. It must not throw.
   void InParallel(int64_t count, const std::function<void(int64_t)>& work) const;
+  // The largest magnitude of floats or doubles. NaN is passed over.
+  template <class T>
+  T Largest(const T* values, int64_t count) const;
   // Fails with the context's message; keeps its warning and the back end's name.
   void Check(sonde_status status);
   // The next kernel's progress fills this part of the bar.

@@ -18,15 +18,11 @@ namespace {
 
 // The displacement is passed on, for Warp By Vector: as it is, if it is plain and nowhere infinite.
 template <class T>
-bool ShareVectors(const Fields& vectors, const Image& image) {
+bool ShareVectors(const Job& job, const Fields& vectors, const Image& image) {
   auto* array = vtkAOSDataArrayTemplate<T>::FastDownCast(vectors.Storage);
   if (!array || image.GetBox().Empty() || array->GetNumberOfTuples() != image.GetBox().Count())
     return false;
-  int infinite = 0;
-  for (const T *value = array->GetPointer(0), *end = value + array->GetNumberOfValues();
-       value < end; ++value)
-    infinite |= std::abs(*value) == std::numeric_limits<T>::infinity();
-  if (infinite)
+  if (std::isinf(job.Largest(array->GetPointer(0), array->GetNumberOfValues())))
     return false;
   const auto shared = vtk::TakeSmartPointer(array->NewInstance());
   shared->ShallowCopy(array);
@@ -66,7 +62,7 @@ void vtkSondeStrain::Execute(Job& job) {
                                    : AllocateFields(read.Size, spec.Components, spec.Type));
   }
   if (!(read == box) ||
-      !(ShareVectors<float>(vectors, image) || ShareVectors<double>(vectors, image)))
+      !(ShareVectors<float>(job, vectors, image) || ShareVectors<double>(job, vectors, image)))
     CopyVectors(box.Empty() ? Fields{} : vectors.Window(box.Within(read)),
                 motion.Vectors.NeedsDouble, image);
   image.Get()->GetPointData()->SetActiveTensors("Strain");

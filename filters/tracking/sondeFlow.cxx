@@ -21,6 +21,25 @@ enum Tally {
   SCORED
 };
 
+// Flow::Displacement() along one row, in single precision.
+class RowMotion {
+public:
+  RowMotion(const Flow& flow, int64_t j)
+      : Start(Single(flow.Displacement(0, j, 0, 0))), Skew(Single(flow.Skews[0])),
+        Across(Single(flow.Steps[0])), Down(Single(flow.Steps[1])) {}
+
+  float At(int64_t i, const float* pixel, size_t k) const {
+    return Start[k] + static_cast<float>(i) * Skew[k] + pixel[0] * Across[k] + pixel[1] * Down[k];
+  }
+
+private:
+  using Floats = std::array<float, 3>;
+  static Floats Single(const Vector& v) {
+    return {static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
+  }
+  Floats Start, Skew, Across, Down;
+};
+
 } // namespace
 
 std::array<int, 2> ImageAxes(const Grid& grid, const std::string& name) {
@@ -147,11 +166,7 @@ void FlowMean::AddRow(int64_t j) {
   }
   if (Flows == 0)
     return;
-  const auto single = [](const Vector& v) {
-    return std::array{static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};
-  };
-  const auto skew = single(Latest.Skews[0]), across = single(Latest.Steps[0]),
-             down = single(Latest.Steps[1]), start = single(Latest.Displacement(0, j, 0, 0));
+  const RowMotion motion(Latest, j);
   const auto time = static_cast<float>(Latest.Interval / TimeUnit);
   const int64_t width = Width, first = j * width;
   const float* __restrict pixel = Values<float>(Latest.Pixels) + 3 * first;
@@ -159,15 +174,15 @@ void FlowMean::AddRow(int64_t j) {
   float* __restrict tally = Velocity + 3 * first;
   float* __restrict correlation = Correlation + first;
   for (int64_t i = 0; i < width; ++i, pixel += 3, moved += 3, tally += 3) {
-    const float x = pixel[0], y = pixel[1], match = pixel[2];
+    const float match = pixel[2];
     if (!std::isnan(match)) {
       correlation[i] += match;
       ++tally[SCORED];
     }
-    if (std::isnan(x))
+    if (std::isnan(pixel[0]))
       continue;
     for (size_t k = 0; k < 3; ++k)
-      moved[k] += start[k] + static_cast<float>(i) * skew[k] + x * across[k] + y * down[k];
+      moved[k] += motion.At(i, pixel, k);
     tally[TIME] += time;
     ++tally[TRACKED];
   }
@@ -194,8 +209,29 @@ void FlowMean::FinishRow(int64_t j) {
   }
 }
 
+void FlowMean::ConvertRow(int64_t j) {
+  const RowMotion motion(Latest, j);
+  const auto per_time = static_cast<float>(1.0 / TimeUnit);
+  const int64_t width = Width, first = j * width;
+  const float* __restrict pixel = Values<float>(Latest.Pixels) + 3 * first;
+  float* __restrict moved = Displacement + 3 * first;
+  float* __restrict velocity = Velocity + 3 * first;
+  float* __restrict correlation = Correlation + first;
+  uint8_t* __restrict valid = Valid + first;
+  for (int64_t i = 0; i < width; ++i, pixel += 3, moved += 3, velocity += 3) {
+    for (size_t k = 0; k < 3; ++k) {
+      moved[k] = motion.At(i, pixel, k);
+      velocity[k] = moved[k] * per_time;
+    }
+    correlation[i] = pixel[2];
+    valid[i] = !std::isnan(pixel[0]);
+  }
+}
+
 void FlowMean::Finish() {
   Work.InParallel(Height, [this](int64_t j) {
+    if (Flows == 1)
+      return ConvertRow(j);
     AddRow(j);
     FinishRow(j);
   });

@@ -56,6 +56,7 @@ public:
 private:
   void AddRow(int64_t j);
   void FinishRow(int64_t j);
+  void ConvertRow(int64_t j); // both of those at once, for a single flow
 
   const Job& Work;
   float *Displacement, *Velocity, *Correlation;

@@ -168,8 +168,7 @@ void vtkSondeBeamformer::Execute(sonde::Job& job) {
   double brightest = 0.0;
   if (!box.Empty()) {
     job.Check(sonde_beamform(job.GetContext(), &plan.Params, probe.Get(), &plan.Channels, &result));
-    const auto* envelope = static_cast<const float*>(result.envelope.data);
-    brightest = *std::max_element(envelope, envelope + box.Count());
+    brightest = job.Largest(static_cast<const float*>(result.envelope.data), box.Count());
   }
   job.GetTeam().Maximum(&brightest, 1);
   const double reference = this->ReferenceLevel != 0.0 ? this->ReferenceLevel : brightest;
