@@ -92,6 +92,7 @@
       <Hints>
         <ShowInMenu category="Sonde" />
         <View type="XYChartView" port="0" />
+        <Representation view="XYChartView" type="SondeWaveformRepresentation" port="0" />
         <View type="None" port="1" />
         <View type="None" port="2" />
         <Plotable />

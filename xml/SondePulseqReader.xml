@@ -20,6 +20,7 @@
       <Hints>
         <ReaderFactory extensions="seq" file_description="Pulseq sequences" />
         <View type="XYChartView" />
+        <Representation view="XYChartView" type="SondeWaveformRepresentation" />
         <Plotable />
       </Hints>
     </SourceProxy>

@@ -95,6 +95,7 @@
       <Hints>
         <ShowInMenu category="Sonde" />
         <View type="XYChartView" />
+        <Representation view="XYChartView" type="SondeWaveformRepresentation" />
         <Plotable />
       </Hints>
     </SourceProxy>

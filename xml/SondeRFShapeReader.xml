@@ -24,6 +24,7 @@
       <Hints>
         <ReaderFactory extensions="pta RF rf" file_description="Siemens and Varian RF shapes" />
         <View type="XYChartView" />
+        <Representation view="XYChartView" type="SondeWaveformRepresentation" />
         <Plotable />
       </Hints>
     </SourceProxy>

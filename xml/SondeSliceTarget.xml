@@ -43,6 +43,7 @@
       <Hints>
         <ShowInMenu category="Sonde" />
         <View type="XYChartView" />
+        <Representation view="XYChartView" type="SondeTargetRepresentation" />
         <Plotable />
       </Hints>
     </SourceProxy>

@@ -44,6 +44,8 @@ def record(path, screenshot):
     if hasattr(display, "ColorArrayName"):
         seen["colored by"] = display.ColorArrayName[1]
         seen["representation"] = display.Representation.GetData()
+    if hasattr(display, "SeriesVisibility"):
+        seen["curves"] = set(display.SeriesVisibility)
     Path(path).write_bytes(pickle.dumps(seen))
     if shutil.which("import"):
         subprocess.run(["import", "-window", "root", f"{screenshot}.png"], check=False)

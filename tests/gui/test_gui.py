@@ -112,6 +112,12 @@ def test_apply_with_the_defaults(applied, name):
         assert seen["representation"] != "Outline"
 
 
+def test_charts_start_with_the_curves_that_matter(applied):
+    for name in ("RFPulse", "PulseDesign"):
+        assert applied[name][0]["curves"] == {"B1x", "B1y", "Gx", "Gy", "Gz"}
+    assert applied["SliceTarget"][0]["curves"] == {"Target_X", "Target_Y", "Target_Z"}
+
+
 def test_escape_aborts_a_running_filter(tmp_path):
     if not shutil.which("xdotool") or not (BUILD / "lib/sonde-gui").exists():
         pytest.skip("xdotool or the abort plugin is missing")
