@@ -197,7 +197,7 @@ sonde_status SONDE_VARIANT(sonde_sum_echoes)(sonde_context* context, const echo_
   work.capacity = sonde_max(sonde_divide_up(wanted, POINTS_IN_TASK), 1) * POINTS_IN_TASK;
   /* Elements in one task share the waves in the cache. No sum depends on how many they are. */
   work.elements_in_task =
-      sonde_min(sonde_divide_up(job->from.elements, 4 * threads), MOST_ELEMENTS_IN_TASK);
+      sonde_min(sonde_divide_up(job->from.elements, 2 * threads), MOST_ELEMENTS_IN_TASK);
   work.spans = sonde_allocate(context, transmits * work.capacity, sizeof *work.spans);
   work.halves =
       sonde_allocate(context, 2 * transmits * work.capacity * work.half_floats, sizeof(float));
