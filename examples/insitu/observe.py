@@ -8,6 +8,7 @@ from paraview import catalyst, simple
 EVERY = 50  # steps between images
 EVERY_PICTURE = 250  # rendering without a GPU costs more than all the rest
 WIDTH = 6e8  # cm
+PLACE = "Position" if simple.GetParaViewVersion() < (5, 13) else "Translation"  # of a display
 
 options = catalyst.Options()
 options.ExtractsOutputDirectory = "."
@@ -46,7 +47,8 @@ tiles = (
 )
 for place, (stage, array, preset, limits) in enumerate(tiles):
     tile = simple.Show(stage, view, Representation="Surface", Ambient=1, Diffuse=0)
-    tile.ColorArrayName, tile.Position = ["POINTS", array], [place * WIDTH, 0, 0]
+    tile.ColorArrayName = ["POINTS", array]
+    setattr(tile, PLACE, [place * WIDTH, 0, 0])
     colors = tile.LookupTable = simple.GetColorTransferFunction(array)
     colors.ApplyPreset(preset, True)
     colors.AutomaticRescaleRangeMode = "Never"
@@ -62,7 +64,7 @@ arrows = simple.Glyph(Input=tracked, GlyphType="2D Glyph", GlyphMode="Every Nth 
 arrows.OrientationArray = arrows.ScaleArray = ["POINTS", "VelocityKmS"]
 arrows.ScaleFactor = 0.03 * WIDTH  # for each km/s
 shown = simple.Show(arrows, view, ColorArrayName=["POINTS", ""], DiffuseColor=[0.1, 0.5, 1.0])
-shown.Position = [0, 0, 0.01 * WIDTH]
+setattr(shown, PLACE, [0, 0, 0.01 * WIDTH])
 
 view.CameraParallelProjection, view.CameraParallelScale = 1, 0.5 * WIDTH
 view.CameraFocalPoint = [1.5 * WIDTH, WIDTH / 2, 0]

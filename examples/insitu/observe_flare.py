@@ -5,6 +5,7 @@ from paraview import catalyst, simple
 
 EVERY = 10  # steps between images
 EVERY_PICTURE = 50
+PLACE = "Position" if simple.GetParaViewVersion() < (5, 13) else "Translation"  # of a display
 
 options = catalyst.Options()
 options.ExtractsOutputDirectory = "."
@@ -25,7 +26,8 @@ for stage, array, preset, limits, shift in (
     (wave, "Difference", "Grayscale", (-80, 80), 1.06e10),
 ):
     shown = simple.Show(stage, view, Representation="Surface", Ambient=1, Diffuse=0)
-    shown.ColorArrayName, shown.Position = ["POINTS", array], [shift, 0, 0]
+    shown.ColorArrayName = ["POINTS", array]
+    setattr(shown, PLACE, [shift, 0, 0])
     shown.LookupTable = simple.GetColorTransferFunction(array)
     shown.LookupTable.ApplyPreset(preset, True)
     shown.LookupTable.NanColor = [0.5] * 3  # the first image has no difference

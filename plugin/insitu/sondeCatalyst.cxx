@@ -2,11 +2,14 @@
 
 #include "sondeError.h"
 
+#include <vtkAlgorithm.h>
 #include <vtkCPDataDescription.h>
 #include <vtkCPInputDataDescription.h>
 #include <vtkCPProcessor.h>
 #include <vtkCPPythonScriptV2Helper.h>
 #include <vtkCallbackCommand.h>
+#include <vtkDataObject.h>
+#include <vtkInformation.h>
 #include <vtkLogger.h>
 #include <vtkMPI.h>
 #include <vtkPythonInterpreter.h>
@@ -126,6 +129,23 @@ std::vector<vtkSMProxy*> ChannelProducers() {
   return producers;
 }
 
+// A producer warns when it is given a time again, as it is at the first step and at a restart. In
+// ParaView 5.13 it then also stamps its data with the latest time that it has ever had.
+void AllowRestarts(vtkObject* producer, vtkCPDataDescription* step) {
+  producer->AddObserver(vtkCommand::WarningEvent, vtkNew<vtkCallbackCommand>());
+  vtkNew<vtkCallbackCommand> stamp;
+  step->Register(nullptr);
+  stamp->SetClientData(step);
+  stamp->SetClientDataDeleteCallback(
+      [](void* held) { static_cast<vtkCPDataDescription*>(held)->UnRegister(nullptr); });
+  stamp->SetCallback([](vtkObject* caller, unsigned long, void* present, void*) {
+    if (vtkDataObject* data = vtkAlgorithm::SafeDownCast(caller)->GetOutputDataObject(0))
+      data->GetInformation()->Set(vtkDataObject::DATA_TIME_STEP(),
+                                  static_cast<vtkCPDataDescription*>(present)->GetTime());
+  });
+  producer->AddObserver(vtkCommand::EndEvent, stamp);
+}
+
 } // namespace
 
 Catalyst::Catalyst(MPI_Comm communicator) { MPI_Comm_dup(communicator, &Ranks); }
@@ -209,10 +229,8 @@ std::string Catalyst::Import(Script& script) {
     failure = Text("The script ", script.Path, " has no source with the registration name '",
                    Channel, "'. Rename its source, or name the channel after it.");
   }
-  // A producer warns when it is given a time again, as it is at the first step and at a restart.
   for (vtkSMProxy* producer : ChannelProducers())
-    vtkObject::SafeDownCast(producer->GetClientSideObject())
-        ->AddObserver(vtkCommand::WarningEvent, vtkNew<vtkCallbackCommand>());
+    AllowRestarts(vtkObject::SafeDownCast(producer->GetClientSideObject()), Step);
   script.Usable = Agreed(script.Usable ? "" : "unusable").empty();
   return failure;
 }
