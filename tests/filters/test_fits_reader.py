@@ -153,7 +153,8 @@ def test_quantised_floats_beside_lossless_ones(tmp_path):
     lossless = {"compression_type": "GZIP_1", "quantize_level": 0}
     kinds = [lossless, {"quantize_method": 1}, lossless]
     path = tmp_path / "a.fits"
-    fits.HDUList([fits.PrimaryHDU(), *(fits.CompImageHDU(values, **k) for k in kinds)]).writeto(path)
+    images = [fits.CompImageHDU(values, **kind) for kind in kinds]
+    fits.HDUList([fits.PrimaryHDU(), *images]).writeto(path)
     for hdu in (1, 2, 3):
         assert np.array_equal(read(path, HDU=hdu)["Image"][0], fits.getdata(path, hdu))
 
