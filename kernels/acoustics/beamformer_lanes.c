@@ -2,8 +2,6 @@
 #include "acoustics/waves_lanes.h"
 #include "core/parallel.h"
 
-#include <stdlib.h>
-
 enum {
   PIXELS_IN_TASK = 2048
 };

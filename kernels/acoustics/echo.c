@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum {
   RAW_PER_PERIOD = BINS_PER_PERIOD / 2,

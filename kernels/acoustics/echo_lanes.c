@@ -3,8 +3,6 @@
 #include "acoustics/waves_lanes.h"
 #include "core/parallel.h"
 
-#include <stdlib.h>
-
 enum {
   POINTS_IN_TASK = 16,
   BATCH_BYTES = 32 << 20,

@@ -9,7 +9,6 @@
 #include "core/field.h"
 #include "core/vectors.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 sonde_doppler_params sonde_doppler_defaults(void) {

@@ -5,7 +5,6 @@
 #include "core/vectors.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -3,7 +3,6 @@
 #include "core/fft.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A pulse ends where it has fallen to this share of its peak for good. */

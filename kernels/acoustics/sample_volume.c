@@ -3,8 +3,6 @@
 #include "acoustics/doppler_plan.h"
 #include "core/vectors.h"
 
-#include <stdlib.h>
-
 enum {
   SCAN_POINTS = 128, /* along each axis */
   MOST_NODES = 1 << 23

@@ -4,10 +4,7 @@
 #include "core/field.h"
 #include "core/vectors.h"
 
-#include <stdlib.h>
-
 enum {
-  WIDEST_LANES = 16,
   RUN = 512 /* points that are read at once */
 };
 
@@ -139,7 +136,7 @@ sonde_status sonde_check_sites(sonde_context* context, const sonde_sites* sites)
 }
 
 sonde_status sonde_points_create(sonde_context* context, int64_t capacity, point_list* points) {
-  const int64_t length = capacity + WIDEST_LANES;
+  const int64_t length = capacity + SONDE_WIDEST_LANE;
   float* memory = sonde_allocate_zeros(context, 4 * length, sizeof *memory);
   if (!memory)
     return SONDE_ERROR_MEMORY;

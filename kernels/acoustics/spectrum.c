@@ -6,7 +6,6 @@
 #include "core/random.h"
 #include "core/vectors.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {

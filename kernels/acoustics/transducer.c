@@ -3,8 +3,6 @@
 #include "acoustics/probe.h"
 #include "core/vectors.h"
 
-#include <stdlib.h>
-
 enum {
   MOST_MONOPOLES = 1 << 25,
   EDGE_SAMPLES = 16 /* along each side of a cell on a piston's rim */

@@ -7,7 +7,6 @@
 #include "core/vectors.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct resolution {
   const sonde_azimuth_params* params;

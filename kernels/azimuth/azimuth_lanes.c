@@ -4,8 +4,6 @@
 #include "core/fft.h"
 #include "core/parallel.h"
 
-#include <stdlib.h>
-
 /* ---- The potential field ---- */
 
 typedef struct derivation {

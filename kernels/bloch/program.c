@@ -3,7 +3,6 @@
 #include "bloch/waveform.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Runs twice: without arrays it only counts. */

@@ -3,7 +3,6 @@
 #include "bloch/bloch_job.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct batch {
   const bloch_job* voxels;

@@ -3,7 +3,6 @@
 #include <fftw3.h>
 
 #include <limits.h>
-#include <stdlib.h>
 
 int64_t sonde_fft_length(int64_t count) {
   for (count = sonde_max(count, 1);; ++count) {

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 enum {
-  CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BYTES = 128 << 20,
   IDLE_BYTES_AT_THE_PEAK = 32 << 20
@@ -71,8 +70,8 @@ static large_block* take_idle(size_t bytes) {
 
 /* Arrays that start at the same place in a page stall a loop that goes through them together. */
 static large_block* make_block(size_t bytes) {
-  const size_t shift = (1 + store.made++ * 11 % 64) * CACHE_LINE;
-  const size_t alignment = bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+  const size_t shift = (1 + store.made++ * 11 % 64) * SONDE_CACHE_LINE;
+  const size_t alignment = bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : SONDE_CACHE_LINE;
   const size_t whole = rounded_up(shift + bytes, alignment);
   large_block* block = aligned_alloc(alignment, whole);
   if (!block)
@@ -99,9 +98,9 @@ static large_block* take_fresh(size_t bytes) {
 void* sonde_take_memory(size_t bytes) {
   if (bytes > SIZE_MAX / 2)
     return NULL;
-  bytes = rounded_up(bytes + 1, CACHE_LINE);
+  bytes = rounded_up(bytes + 1, SONDE_CACHE_LINE);
   if (bytes < least_kept_bytes)
-    return aligned_alloc(CACHE_LINE, bytes);
+    return aligned_alloc(SONDE_CACHE_LINE, bytes);
   pthread_mutex_lock(&store.lock);
   large_block* block = take_idle(bytes);
   if (!block)

@@ -17,6 +17,11 @@
 extern "C" {
 #endif
 
+enum {
+  SONDE_CACHE_LINE = 64, /* bytes */
+  SONDE_WIDEST_LANE = 16 /* floats */
+};
+
 /* Uninitialised, and aligned for any lane. NULL if memory ran out. */
 SONDE_INTERNAL void* sonde_take_memory(size_t bytes);
 /* Stands in for free() throughout: it takes NULL and what malloc() gave, too. */

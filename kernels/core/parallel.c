@@ -4,10 +4,6 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-enum {
-  CACHE_LINE = 64
-};
-
 /* Idle lanes compute with NaN, which must not trap in a host program that has traps on. */
 #ifdef __SSE__
 #include <xmmintrin.h>
@@ -39,7 +35,7 @@ int sonde_context_threads(const sonde_context* context) {
 /* Each thread starts on a run of tasks of its own, the same in every loop of that length, so it
  * finds its rows in its cache again. Then it helps the others. */
 typedef struct share {
-  alignas(CACHE_LINE) atomic_int_fast64_t next;
+  alignas(SONDE_CACHE_LINE) atomic_int_fast64_t next;
   int64_t end;
 } share;
 
@@ -68,15 +64,13 @@ static void report_progress(loop* all) {
 }
 
 static void work(loop* all, int thread, void* scratch) {
-  const loop own = {
-      .run = all->run, .job = all->job, .workers = all->workers, .shares = all->shares};
   const bool reports = thread == 0 && all->context->progress;
-  for (int turn = 0; turn < own.workers; ++turn) {
-    share* from = &own.shares[(thread + turn) % own.workers];
+  for (int turn = 0; turn < all->workers; ++turn) {
+    share* from = &all->shares[(thread + turn) % all->workers];
     for (int64_t task; atomic_load(&from->next) < from->end &&
                        (task = atomic_fetch_add(&from->next, 1)) < from->end;) {
       const float_mode before = enter_kernel_mode();
-      own.run(own.job, task, scratch);
+      all->run(all->job, task, scratch);
       leave_kernel_mode(before);
       if (reports)
         report_progress(all);
@@ -90,7 +84,8 @@ sonde_status sonde_parallel_for(sonde_context* context, int64_t count, size_t sc
   if (count <= 0)
     return SONDE_OK;
   const int threads = sonde_context_threads(context), workers = (int)sonde_min(threads, count);
-  const size_t scratch_stride = (scratch_bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+  const size_t scratch_stride =
+      (scratch_bytes + SONDE_CACHE_LINE - 1) / SONDE_CACHE_LINE * SONDE_CACHE_LINE;
   share* shares = sonde_allocate(context, workers, sizeof *shares + scratch_stride);
   if (!shares)
     return SONDE_ERROR_MEMORY;

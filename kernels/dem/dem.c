@@ -3,7 +3,6 @@
 #include "dem/dem_job.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 sonde_dem_params sonde_dem_defaults(void) {
   /* The cameras' gains (electrons for each DN) and read noise are those in the examples of Hannah

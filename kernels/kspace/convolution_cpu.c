@@ -3,7 +3,6 @@
 #include "core/parallel.h"
 #include "kspace/columns.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct state {

@@ -3,8 +3,6 @@
 #include "core/parallel.h"
 #include "kspace/direct_physics.h"
 
-#include <stdlib.h>
-
 enum {
   TASK_POINTS = 128,
   GROUP_POINTS = DIRECT_LANES * LANE_COUNT

@@ -3,8 +3,6 @@
 #include "kspace/columns.h"
 #include "kspace/nufft_drivers.h"
 
-#include <stdlib.h>
-
 enum {
   TASK_POINTS = 1 << 15,
   SUM_POINTS = 512 /* summed in single precision */

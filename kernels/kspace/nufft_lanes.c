@@ -4,8 +4,6 @@
 #include "kspace/columns.h"
 #include "kspace/nufft_drivers.h"
 
-#include <stdlib.h>
-
 enum {
   WINDOW_SAMPLES = 1024, /* in a task; a multiple of PLANAR_PADDING */
   CROWD = 2048           /* so many samples are summed apart, or a dense centre would lose digits */

@@ -4,7 +4,6 @@
 #include "kspace/sensitivities.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 sonde_mri_params sonde_mri_defaults(void) {

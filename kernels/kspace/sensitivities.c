@@ -5,7 +5,6 @@
 #include "kspace/samples.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static bool has_own_grid(const sonde_mri_problem* problem) {
   return problem->sensitivity_grid.size[0] != 0;

@@ -3,7 +3,6 @@
 #include "pulse/trust_region.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Vectors have an x and a y for each control. The optimiser's point is the control u itself, unless

@@ -4,7 +4,6 @@
 #include <complex.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct named_field {

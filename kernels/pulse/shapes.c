@@ -3,7 +3,6 @@
 
 #include <complex.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum {
   DURATION,

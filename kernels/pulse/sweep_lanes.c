@@ -2,8 +2,6 @@
 #include "core/parallel.h"
 #include "pulse/sweep_physics.h"
 
-#include <stdlib.h>
-
 enum {
   TILE_LANES = SWEEP_TILE_SPINS / LANE_COUNT
 };

@@ -1,7 +1,6 @@
 #include "pulse/trust_region.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {

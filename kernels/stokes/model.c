@@ -3,7 +3,6 @@
 #include "core/field.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 const char* const stokes_parameter_names[PARAMETERS] = {
     "FieldStrength", "Inclination", "Azimuth",        "DopplerVelocity", "DopplerWidth",

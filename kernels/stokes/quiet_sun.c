@@ -4,7 +4,6 @@
 #include "stokes/model.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {

@@ -49,8 +49,8 @@ LANE_FUNCTION block_warp warp_of(const match_pass* pass, int item, const block* 
 /* Where one row of the pattern comes from. It is worked out once: computed twice, a position could
  * round to either side of a sample. */
 typedef struct row_source {
-  float weights[WIDEST_LANE]; /* of the lines from `line` on */
-  int32_t line, sample;       /* `sample` + `fraction` is the row's first */
+  float weights[SONDE_WIDEST_LANE]; /* of the lines from `line` on */
+  int32_t line, sample;             /* `sample` + `fraction` is the row's first */
   float fraction;
 } row_source;
 

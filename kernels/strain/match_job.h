@@ -10,7 +10,6 @@
 enum {
   SINC_RADIUS = 4,
   FILTER_WEIGHTS = 64,
-  WIDEST_LANE = 16,
   BLOCK_LINE_MARGIN = 12, /* of a line that is resampled: the sinc's reach and one lane's drift */
   SOURCE_FLOATS = 32,     /* room for what says where such a line comes from */
   ROW_GROUP = 4,          /* rows that are summed or dilated together */

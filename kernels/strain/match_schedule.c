@@ -72,7 +72,7 @@ static int lay_out_correlation(int lanes, bool own_map, match_level* level) {
   const int folded = 2 * ((lines + 8) * layout->window_row + (height + 4) * layout->pattern_row +
                           (level->lags[1] + 4) * level->map_row);
   return round_up(layout->spare + sonde_max(sonde_max(resampled, sums), lanes > 1 ? folded : 0),
-                  WIDEST_LANE);
+                  SONDE_WIDEST_LANE);
 }
 
 static int lay_out_dilation(int lanes, match_level* level) {
@@ -83,7 +83,7 @@ static int lay_out_dilation(int lanes, match_level* level) {
   layout->message_row = round_up(level->map_row + SHARED_LAGS, lanes);
   layout->dilation = rows * layout->message_row + margin;
   layout->dilation_row = level->map_row + 2 * margin;
-  return round_up(rows * (layout->message_row + layout->dilation_row), WIDEST_LANE);
+  return round_up(rows * (layout->message_row + layout->dilation_row), SONDE_WIDEST_LANE);
 }
 
 /* ---- Passes ---- */
@@ -96,9 +96,9 @@ typedef struct schedule {
 
 /* A lane may be loaded across either end. */
 static int64_t reserve(schedule* plan, int64_t floats) {
-  const int64_t origin = plan->used + WIDEST_LANE;
-  plan->used = origin + sonde_divide_up(floats, WIDEST_LANE) * WIDEST_LANE;
-  plan->job->memory_floats = sonde_max(plan->job->memory_floats, plan->used + WIDEST_LANE);
+  const int64_t origin = plan->used + SONDE_WIDEST_LANE;
+  plan->used = origin + sonde_divide_up(floats, SONDE_WIDEST_LANE) * SONDE_WIDEST_LANE;
+  plan->job->memory_floats = sonde_max(plan->job->memory_floats, plan->used + SONDE_WIDEST_LANE);
   return origin;
 }
 

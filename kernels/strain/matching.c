@@ -215,7 +215,7 @@ static sonde_status match(sonde_context* context, sonde_matching_plan* plan,
   SONDE_TRY(sonde_choose_backend(context, 3e-7 * (double)sonde_sample_count(frames->first.size),
                                  &on_gpu));
   for (;; on_gpu = false) {
-    job->lanes = on_gpu ? 1 : WIDEST_LANE;
+    job->lanes = on_gpu ? 1 : SONDE_WIDEST_LANE;
     sonde_schedule_matching(parameters, frames->first.size, &common, job);
     const sonde_status status = run_job(context, on_gpu, plan, job);
     if (!sonde_falls_back_to_cpu(context, on_gpu, status))
@@ -313,7 +313,7 @@ static sonde_status regularise_maps(sonde_context* context, bool on_gpu,
   match_job* job = sonde_allocate(context, 1, sizeof *job);
   if (!job)
     return SONDE_ERROR_MEMORY;
-  *job = (match_job){.lanes = on_gpu ? 1 : WIDEST_LANE};
+  *job = (match_job){.lanes = on_gpu ? 1 : SONDE_WIDEST_LANE};
   const int row = sonde_schedule_regulariser(parameters, maps, job).map_row;
   sonde_matching_plan plan = {0};
   sonde_status status = SONDE_ERROR_MEMORY;

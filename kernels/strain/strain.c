@@ -4,7 +4,6 @@
 #include "strain/strain_job.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
   LARGEST_RADIUS = 64,

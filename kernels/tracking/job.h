@@ -12,7 +12,6 @@
 
 enum {
   BLOCK_PIXELS = 8,
-  WIDEST_LANE = 16,
   SOFT_STRIP_ROWS = 8,
   GROUPED_SHIFTS = 3, /* the search takes shifts that lie two rows apart together */
   LARGEST_SIGMA = 50,

@@ -3,7 +3,6 @@
 #include "tracking/schedule.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
   TILE_SIDE = 1536, /* with its halo: 130 MB */
@@ -216,7 +215,7 @@ sonde_status sonde_track(sonde_context* context, const sonde_tracking_params* pa
   sonde_status status;
   do {
     status = sonde_choose_backend(context, seconds, &on_gpu);
-    job.lanes = on_gpu ? 1 : WIDEST_LANE;
+    job.lanes = on_gpu ? 1 : SONDE_WIDEST_LANE;
     if (status == SONDE_OK)
       status = track_tiles(context, frames, flow, &wanted, on_gpu, &job);
   } while (sonde_falls_back_to_cpu(context, on_gpu, status));

@@ -29,7 +29,7 @@ static inline void fetch_layers(const tracking_tile* tile, sheet of, int x, int 
 static inline void fetch_next_row(tracking_pass_kind kind, const tracking_tile* tile,
                                   const tracking_pass* pass, point at) {
   const int lines = 2 * BLOCK_PIXELS; /* of a frame's gradients in each row */
-  if (at.x % WIDEST_LANE != 0 || at.y + 1 >= pass->range.y + pass->range.height)
+  if (at.x % SONDE_WIDEST_LANE != 0 || at.y + 1 >= pass->range.y + pass->range.height)
     return;
   if (kind == PASS_ROW)
     fetch_layers(tile, tile->row_moments, at.x, at.y + 1, 0, MOMENT_COUNT);
@@ -44,7 +44,7 @@ static inline void fetch_next_row(tracking_pass_kind kind, const tracking_tile* 
     if (at.layer < BLOCK_PIXELS)
       fetch_layers(tile, tile->gradients, at.x, (at.y + 1) * BLOCK_PIXELS + at.layer, 0, 2 * lines);
   }
-  if (kind == PASS_GRADIENT && at.x >= 0 && at.x % (BLOCK_PIXELS * WIDEST_LANE) == 0)
+  if (kind == PASS_GRADIENT && at.x >= 0 && at.x % (BLOCK_PIXELS * SONDE_WIDEST_LANE) == 0)
     fetch_layers(tile, tile->gradients, at.x / BLOCK_PIXELS, at.y + 1, lines * at.layer, lines);
 }
 

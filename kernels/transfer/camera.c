@@ -3,7 +3,6 @@
 #include "transfer/view.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A ray that runs along a face within rounding is put on it, so that it sees one column of samples
  * alone and does not slip off the grid's edge. */

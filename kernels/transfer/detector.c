@@ -5,7 +5,6 @@
 #include <sonde/euv.h>
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct detector_job {
   const sonde_detector* detector;

@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 sonde_ray_grid sonde_ray_grid_defaults(void) {
   return (sonde_ray_grid){.vertical_axis = SONDE_UP_Z,

@@ -3,8 +3,6 @@
 #include "core/parallel.h"
 #include "transfer/atmosphere.h"
 
-#include <stdlib.h>
-
 /* One task packs one row on this many levels, which uses whole cache lines of an input whose
  * vertical is its fastest axis. */
 enum {

@@ -2,8 +2,6 @@
 
 #include "core/parallel.h"
 
-#include <stdlib.h>
-
 typedef struct brick_job {
   const ray_job* rays;
   const ray_brick* brick;
