@@ -68,6 +68,12 @@ if(SONDE_BUILD_TESTS)
   enable_testing()
 endif()
 
+# Stands in for a group of tests that cannot be built, so that its absence is reported.
+function(sonde_add_skipped_test name reason)
+  add_test(NAME ${name} COMMAND "${CMAKE_COMMAND}" -E echo "Skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+endfunction()
+
 # Adds every folder here that has a CMakeLists.txt.
 macro(sonde_add_subdirectories)
   file(GLOB sonde_lists CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt")

@@ -3,7 +3,7 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CFITSIO IMPORTED_TARGET cfitsio)
 if(NOT CFITSIO_FOUND)
-  message(STATUS "Sonde: CFITSIO was not found, so the parsers' tests are not built")
+  sonde_add_skipped_test(parsers "CFITSIO is not installed")
   return()
 endif()
 

@@ -23,7 +23,7 @@ def data_file(name):
     """A path in the reference data; the test is skipped if it is absent."""
     path = Path(os.environ.get("SONDE_TEST_DATA", TESTS.parents[1] / "shared/data")) / name
     if not path.exists():
-        pytest.skip(f"{name} is absent; set SONDE_TEST_DATA")
+        pytest.skip("the reference data are absent (set SONDE_TEST_DATA)")
     return path
 
 

@@ -12,8 +12,6 @@ enum {
 
 static void probe(bool in_double, probed_function function, const double* a, const double* b,
                   int count, double* result) {
-  if (test_on_gpu())
-    skip();
   (in_double ? SONDE_CPU_DRIVER(test_context(), probe_lanes_f64)
              : SONDE_CPU_DRIVER(test_context(), probe_lanes_f32))(function, a, b, count, result);
 }

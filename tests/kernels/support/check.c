@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+  SKIPPED = 77 /* CTest's SKIP_RETURN_CODE */
+};
+
 static sonde_context* context;
 static sonde_context* cpu_context;
 static bool on_gpu, full_gpu;
@@ -19,7 +23,7 @@ bool test_on_gpu(void) { return on_gpu; }
 
 test_array test_require(test_array array) {
   if (!array.values) {
-    print_message("Skipped: the reference data are absent; set SONDE_TEST_DATA.\n");
+    print_message("Skipped: the reference data are absent (set SONDE_TEST_DATA)\n");
     skip();
   }
   return array;
@@ -41,6 +45,19 @@ int test_finish(int failures) {
   return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* Only a machine without a GPU, or a build without nvcc, excuses the CUDA tests. */
+static int explain_missing_cuda(void) {
+  const char* error = sonde_context_error(context);
+  const bool no_gpu = strstr(error, "no usable GPU"), not_built = strstr(error, "No such file");
+  if (no_gpu)
+    printf("Skipped: this machine has no GPU\n");
+  else if (not_built && !SONDE_TEST_CUDA_IS_BUILT)
+    printf("Skipped: this machine has no GPU back end: nvcc is absent, or CUDA is switched off\n");
+  else
+    printf("%s\n", error);
+  return no_gpu || (not_built && !SONDE_TEST_CUDA_IS_BUILT) ? SKIPPED : EXIT_FAILURE;
+}
+
 void test_start(int argc, char** argv) {
   const char* backend = argc > 1 ? argv[1] : "cpu";
   const bool cuda = !strcmp(backend, "cuda");
@@ -57,17 +74,20 @@ void test_start(int argc, char** argv) {
   sonde_context_set_backend(cpu_context, SONDE_BACKEND_CPU);
   if (full_gpu)
     test_use_full_gpu(context);
-  const sonde_status begun = sonde_begin(context);
-  if (begun != SONDE_OK || sonde_choose_backend(context, 0.0, &on_gpu) != SONDE_OK)
-    printf("Skipped: %s\n", sonde_context_error(context));
-  else if (named_isa && !strstr(sonde_context_backend_name(context), backend))
-    printf("Skipped: this processor lacks %s.\n", backend);
-  else {
+  int outcome = SKIPPED;
+  if (sonde_begin(context) != SONDE_OK) {
+    printf("%s\n", sonde_context_error(context));
+    outcome = EXIT_FAILURE;
+  } else if (sonde_choose_backend(context, 0.0, &on_gpu) != SONDE_OK) {
+    outcome = explain_missing_cuda();
+  } else if (named_isa && !strstr(sonde_context_backend_name(context), backend)) {
+    printf("Skipped: this processor lacks %s\n", backend);
+  } else {
     printf("Back end: %s\n", sonde_context_backend_name(context));
     return;
   }
   test_finish(0);
-  exit(begun == SONDE_OK ? 77 : EXIT_FAILURE);
+  exit(outcome);
 }
 
 void test_check_status(sonde_status status, sonde_status expected, const char* text,
