@@ -14,8 +14,8 @@
       </StringVectorProperty>
       <SondeFragment file="number" name="B0" label="B0" default="3"
                      help="The scanner's field in T. It matters only for offsets in ppm, such as a fat saturation's." />
-      <SondeFragment file="switch" name="ConjugatePhases" label="Conjugate Phases" default="0"
-                     help="Turn the sign of all RF and ADC phases. Off, they keep the file's sign. On, a rising phase acts as a positive frequency offset, which sequences that shift the field of view by phases rely on." />
+      <SondeFragment file="switch" name="ConjugatePhases" label="Conjugate Phases" default="1"
+                     help="On, a rising phase acts as a positive frequency offset, as Pulseq defines it. Switch it off only to compare with KomaMRI, which keeps the phases' sign but not the offsets'." />
       <SondeFragment file="gamma" />
       <Hints>
         <ReaderFactory extensions="seq" file_description="Pulseq sequences" />

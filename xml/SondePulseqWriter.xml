@@ -18,13 +18,13 @@
         <Documentation>The file to write.</Documentation>
       </StringVectorProperty>
       <SondeFragment file="number" name="SlewRate" label="Slew Rate" default="200"
-                     help="The limit of the scanner in T/m/s. Added ramps keep to it, and a steeper gradient draws a warning." />
+                     help="The limit of the scanner in T/m/s. Added ramps keep to it, and a steeper gradient is refused." />
       <SondeFragment file="number" name="DeadTime" label="Dead Time" default="0"
                      help="The least time in ms before the first pulse or readout and after the last, which a delay makes up. Most scanners need 0.1." />
       <SondeFragment file="number" name="B0" label="B0" default="0"
                      help="The field in T that the sequence is meant for, as a definition in the file. 0 leaves it out." />
-      <SondeFragment file="switch" name="ConjugatePhases" label="Conjugate Phases" default="0"
-                     help="Turn the sign of all RF and ADC phases, for a scanner on which a rising phase acts as a positive frequency offset." />
+      <SondeFragment file="switch" name="ConjugatePhases" label="Conjugate Phases" default="1"
+                     help="On, a rising phase in the file acts as a positive frequency offset, as Pulseq defines it. Switch it off only for KomaMRI: a scanner would mirror the slices." />
       <SondeFragment file="gamma" />
       <Hints>
         <Property name="Input" show="0" />

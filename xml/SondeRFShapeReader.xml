@@ -15,9 +15,9 @@
       <SondeFragment file="number" name="PulseDuration" label="Pulse Duration" default="0"
                      help="In ms. 0 takes that of a file written by Sonde, or else 5.12." />
       <SondeFragment file="number" name="FlipAngle" label="Flip Angle" default="0"
-                     help="The pulse's area, in degrees. 0 takes that of a file written by Sonde, or else 90." />
+                     help="In degrees, in the strongest slice. 0 takes that of a file written by Sonde, or else 180 for an adiabatic pulse and 90 for any other." />
       <SondeFragment file="number" name="PeakB1" label="Peak B1" default="0"
-                     help="In microtesla. Unless it is 0, it sets the amplitude in place of Flip Angle, as an adiabatic pulse needs." />
+                     help="In microtesla. Unless it is 0, it sets the amplitude in place of Flip Angle." />
       <SondeFragment file="number" name="SliceGradient" label="Slice Gradient" default="0"
                      help="Gz during the pulse, in mT/m." />
       <SondeFragment file="gamma" />

@@ -4,8 +4,8 @@
                   file_name_method="SetFileName">
       <Documentation short_help="Write an RF shape."
                      long_help="Write the RF of a waveform as a Siemens .pta shape.">
-        The shape runs from the first row with RF to the last. Its duration and peak go into the
-        file's comment, and the gradients are left out.
+        The shape runs from the first row with RF to the last. Its duration, peak and flip angle go
+        into the file's comment. A gradient that changes during the pulse is refused.
       </Documentation>
       <InputProperty name="Input" command="SetInputConnection" panel_visibility="never">
         <DataTypeDomain name="input_type" composite_data_supported="0">

@@ -16,7 +16,7 @@ extern "C" {
 typedef struct pulseq_scanner {
   double gamma;      /* MHz/T */
   double b0;         /* T */
-  double phase_sign; /* -1 conjugates the phases of RF and ADC */
+  double phase_sign; /* -1 for Pulseq's convention; +1 keeps the file's sign, as KomaMRI does */
 } pulseq_scanner;
 
 typedef struct pulseq_rows {

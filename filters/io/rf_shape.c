@@ -6,16 +6,26 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double positive_number(sonde_text* rest) {
+static sonde_text next_word(sonde_text* rest) {
   sonde_text word;
   sonde_text_word(rest, &word);
-  return fmax(sonde_text_number(word), 0);
+  return word;
+}
+
+static double positive_number(sonde_text* rest) {
+  return fmax(sonde_text_number(next_word(rest)), 0);
 }
 
 static void read_header(sonde_text line, rf_shape* shape) {
   for (sonde_text word; sonde_text_word(&line, &word);)
     if (sonde_text_spells(word, "ABSINT:"))
       shape->stated_magnitude_sum = positive_number(&line);
+    else if (sonde_text_spells(word, "AMPINT:"))
+      shape->stated_area = positive_number(&line);
+    else if (sonde_text_is(word, "MODULATION"))
+      shape->adiabatic |= sonde_text_spells(next_word(&line), "adiabatic");
+    else if (sonde_text_is(word, "INTEGRAL"))
+      shape->adiabatic |= sonde_text_number(next_word(&line)) < 0;
     else if (sonde_text_is(word, "Duration_ms"))
       shape->duration = positive_number(&line);
     else if (sonde_text_is(word, "Peak_uT"))

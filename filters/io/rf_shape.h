@@ -22,7 +22,8 @@ typedef struct rf_shape {
   rf_shape_sample* samples; /* free() them, whether or not parsing succeeds */
   int64_t count;
   /* From the header; 0 where it has none. Only Sonde's own comment gives the last two. */
-  double stated_count, stated_magnitude_sum, duration, peak;
+  double stated_count, stated_magnitude_sum, stated_area, duration, peak;
+  bool adiabatic;  /* by Varian's MODULATION, or its INTEGRAL of -1 */
   char error[256]; /* continues the file's name */
 } rf_shape;
 

@@ -18,7 +18,7 @@ public:
   /// In T, for offsets in ppm.
   vtkSondePropertyMacro(B0, double, 3.0);
   vtkSondePropertyMacro(Gamma, double, 42.577478);
-  vtkSondePropertyMacro(ConjugatePhases, bool, false);
+  vtkSondePropertyMacro(ConjugatePhases, bool, true);
 
 protected:
   vtkSondePulseqReader() { this->AddOutputPort(Gives::Table); }

@@ -184,9 +184,9 @@ private:
         knot.edge -= 3 * Frame.rise;
     }
     if (steepest > 1.01 * most_per_cell)
-      Run.Warn(Text("The gradients change by up to ",
-                    std::round(slew_rate * steepest / most_per_cell),
-                    " T/m/s, which is above SlewRate. Give them longer ramps for such a scanner."));
+      Fail("The gradients change by up to ", std::round(slew_rate * steepest / most_per_cell),
+           " T/m/s, but SlewRate is ", slew_rate,
+           ". Give them longer ramps, or set SlewRate to the scanner's limit.");
   }
 
   using Knot = std::vector<raster_knot>::const_iterator;

@@ -21,7 +21,7 @@ public:
   /// In ms.
   vtkSondePropertyMacro(DeadTime, double, 0.0);
   vtkSondePropertyMacro(Gamma, double, 42.577478);
-  vtkSondePropertyMacro(ConjugatePhases, bool, false);
+  vtkSondePropertyMacro(ConjugatePhases, bool, true);
 
 protected:
   vtkSondePulseqWriter() { this->AddInputPort("Input", Takes::Table); }

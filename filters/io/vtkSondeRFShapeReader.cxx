@@ -3,6 +3,7 @@
 #include "rf_shape.h"
 #include "sondeFile.h"
 #include "sondeJob.h"
+#include "sondeRFShape.h"
 #include "sondeWaveform.h"
 
 #include <vtkObjectFactory.h>
@@ -26,6 +27,23 @@ rf_shape_format FormatOf(const std::string& path, const std::string& bytes) {
   return RF_SHAPE_VARIAN;
 }
 
+// In radians, as RFShape counts it. `degrees` is 0 if it was not set.
+double AmplitudeFor(sonde::Job& job, const sonde::RFShape& pulse, bool adiabatic, double degrees,
+                    const std::string& path) {
+  if ((adiabatic || pulse.IsSwept()) && (degrees == 0.0 || degrees == 180.0)) {
+    if (const std::optional<double> amplitude = pulse.FindInvertingAmplitude(job))
+      return *amplitude;
+    sonde::Fail("The pulse in '", path,
+                "' is adiabatic, and no amplitude makes it invert its slice. Set PeakB1.");
+  }
+  const double flip = (degrees > 0.0 ? degrees : 90.0) * M_PI / 180.0;
+  const double amplitude = flip / pulse.GetArea();
+  if (adiabatic || (flip <= M_PI && std::abs(pulse.FlipAt(job, amplitude) / flip - 1.0) > 0.15))
+    sonde::Fail("The flip angle of the pulse in '", path,
+                "' does not follow from its area, as is so for adiabatic pulses. Set PeakB1.");
+  return amplitude;
+}
+
 } // namespace
 
 void vtkSondeRFShapeReader::Execute(sonde::Job& job) {
@@ -46,13 +64,13 @@ void vtkSondeRFShapeReader::Execute(sonde::Job& job) {
   if (!good)
     sonde::Fail("'", this->FileName, "' ", shape.error);
 
-  std::complex<double> area;
   double length = 0.0, highest = 0.0, magnitudes = 0.0;
   std::vector<std::complex<double>> values(shape.count);
+  std::vector<double> lengths(shape.count);
   for (int64_t i = 0; i < shape.count; ++i) {
     const rf_shape_sample& sample = shape.samples[i];
     values[i] = sample.magnitude * std::polar(1.0, sample.phase);
-    area += sample.length * values[i];
+    lengths[i] = sample.length;
     length += sample.length;
     magnitudes += sample.length * std::abs(sample.magnitude);
     highest = std::max(highest, std::abs(sample.magnitude));
@@ -61,19 +79,22 @@ void vtkSondeRFShapeReader::Execute(sonde::Job& job) {
     sonde::Fail("'", this->FileName, "' holds no RF: all its samples are 0. Check FileName.");
   if (const double stated = shape.stated_magnitude_sum;
       stated > 0.0 && std::abs(magnitudes - stated) > 1e-4 * stated)
-    job.Warn(sonde::Text("The magnitudes of '", this->FileName, "' add up to ", magnitudes,
-                         ", but its ABSINT is ", stated, ". Check that the file is whole."));
+    sonde::Fail("The magnitudes of '", this->FileName, "' add up to ", magnitudes,
+                ", but its ABSINT is ", stated, ". Copy the whole file, or correct its header.");
 
   const auto first_given = [](double a, double b, double c) { return a > 0 ? a : (b > 0 ? b : c); };
   const double duration = first_given(this->PulseDuration, shape.duration, 5.12);
   const double stored_peak = this->FlipAngle > 0.0 ? 0.0 : shape.peak * shape.duration / duration;
   double peak = first_given(this->PeakB1, stored_peak, 0.0);
-  if (peak == 0.0 && std::abs(area) < 1e-4 * magnitudes)
-    sonde::Fail("The pulse in '", this->FileName,
-                "' has no area, and so no FlipAngle. Set PeakB1.");
+  const sonde::RFShape pulse(values, lengths);
   if (peak == 0.0)
-    peak = first_given(this->FlipAngle, 90.0, 0.0) * highest * length /
-           (0.36 * std::abs(this->Gamma) * std::abs(area) * duration);
+    peak = AmplitudeFor(job, pulse, shape.adiabatic, this->FlipAngle, this->FileName) /
+           sonde::RadiansPerMicrotesla(this->Gamma, duration);
+  if (const double area = pulse.GetArea() * length;
+      shape.stated_area > 0.0 && shape.stated_area < 0.7 * area && !pulse.IsSwept())
+    job.Warn(sonde::Text("'", this->FileName, "' has an AMPINT of ", shape.stated_area,
+                         ", but its strongest slice has ", area, ". A scanner would play it ",
+                         area / shape.stated_area, " times too strongly: save it again."));
 
   std::vector<double> durations, x, y, gradient(values.size(), this->SliceGradient);
   for (int64_t i = 0; i < shape.count; ++i) {

@@ -17,7 +17,8 @@ public:
   vtkSondeTextMacro(FileName, "");
   /// In ms. 0 takes that of a file written by Sonde, or else 5.12.
   vtkSondePropertyMacro(PulseDuration, double, 0.0);
-  /// The pulse's area in degrees. 0 takes that of a file written by Sonde, or else 90.
+  /// Degrees in the strongest slice. 0 takes that of a file written by Sonde, or else 180 for an
+  /// adiabatic pulse and 90 for any other.
   vtkSondePropertyMacro(FlipAngle, double, 0.0);
   /// In microtesla. Unless it is 0, it sets the amplitude in place of FlipAngle.
   vtkSondePropertyMacro(PeakB1, double, 0.0);

@@ -3,6 +3,7 @@
 #include "pulseq_raster.h"
 #include "sondeFile.h"
 #include "sondeJob.h"
+#include "sondeRFShape.h"
 #include "sondeWaveform.h"
 
 #include <vtkMath.h>
@@ -20,7 +21,7 @@ namespace {
 using Samples = std::vector<std::complex<double>>;
 
 // From the first row with RF to the last, in equal samples.
-Samples Resample(sonde::Job& job, const sonde_waveform& rows, double gamma, double& duration) {
+Samples Resample(const sonde_waveform& rows, double gamma, double& duration) {
   sonde_rf_pulse pulse{};
   if (!sonde_waveform_next_pulse(&rows, gamma, &pulse))
     sonde::Fail("The waveform has no RF. Give it a column B1x or B1y.");
@@ -39,8 +40,8 @@ Samples Resample(sonde::Job& job, const sonde_waveform& rows, double gamma, doub
           "The waveform is a sequence with readouts, but a shape is one pulse. Save it as .seq.");
   }
   if (!steady)
-    job.Warn(
-        "The gradient changes during the pulse, which a shape cannot hold. Save it as .seq too.");
+    sonde::Fail("The gradient changes during the pulse, which a shape cannot hold, so a scanner "
+                "would select another slice. Save it as .seq, or remove the gradient's columns.");
   duration = (times[pulse.end] - times[first]) / 1000;
   const double count = std::round(duration / shortest);
   if (!(count >= 1 && count <= 1e6))
@@ -55,34 +56,6 @@ Samples Resample(sonde::Job& job, const sonde_waveform& rows, double gamma, doub
     samples[i] = {raster_mean(&x, from, from + step), raster_mean(&y, from, from + step)};
   }
   return samples;
-}
-
-// The width at half height of the spectrum's strongest band, in cycles for the whole pulse.
-double MeasureTimeBandwidth(const Samples& samples) {
-  const auto count = static_cast<double>(samples.size());
-  const auto response = [&](double cycles) {
-    const std::complex<double> turn = std::polar(1.0, 2 * vtkMath::Pi() * cycles / count);
-    std::complex<double> sum;
-    for (const std::complex<double> sample : samples)
-      sum = sum * turn + sample;
-    return std::abs(sum);
-  };
-  const int reach = static_cast<int>(std::min(count, 1000.0));
-  double center = 0.0, height = 0.0, width = 0.0;
-  for (int half_cycles = -reach; half_cycles <= reach; ++half_cycles)
-    if (const double value = response(0.5 * half_cycles); value > height) {
-      height = value;
-      center = 0.5 * half_cycles;
-    }
-  for (const double side : {-1.0, 1.0}) {
-    double inside = 0.0;
-    for (int halvings = 1; halvings <= 12; ++halvings)
-      while (inside < 0.5 * reach &&
-             response(center + side * (inside + std::ldexp(1.0, -halvings))) > 0.5 * height)
-        inside += std::ldexp(1.0, -halvings);
-    width += inside;
-  }
-  return width;
 }
 
 // The scanner takes a name of one word.
@@ -106,26 +79,29 @@ void vtkSondeRFShapeWriter::Execute(sonde::Job& job) {
   if (job.GetTeam().GetRank() != 0)
     return;
   double duration = 0.0, peak = 0.0, power = 0.0, magnitudes = 0.0;
-  const Samples samples = Resample(job, rows, this->Gamma, duration);
-  std::complex<double> area;
+  const Samples samples = Resample(rows, this->Gamma, duration);
   for (const std::complex<double> sample : samples) {
     peak = std::max(peak, std::abs(sample));
-    area += sample;
     power += std::norm(sample);
     magnitudes += std::abs(sample);
   }
   if (peak == 0.0)
     sonde::Fail("The waveform has no RF. Give it a column B1x or B1y.");
+  const sonde::RFShape pulse(samples, std::vector<double>(samples.size(), 1.0));
   const double time_bandwidth =
-      this->TimeBandwidth > 0.0 ? this->TimeBandwidth : MeasureTimeBandwidth(samples);
+      this->TimeBandwidth > 0.0 ? this->TimeBandwidth : pulse.GetSliceWidth();
+  // A scanner scales the shape by flip angle / AMPINT. Asked for this flip, it plays this peak.
+  const double amplitude = peak * sonde::RadiansPerMicrotesla(this->Gamma, duration);
+  const double flip = pulse.IsSwept() ? pulse.FlipAt(job, amplitude) : amplitude * pulse.GetArea();
+  const double area = flip / amplitude * static_cast<double>(samples.size());
   // REFGRAD selects 10 mm when the pulse lasts 5.12 ms.
   const double reference_gradient = time_bandwidth / (std::abs(this->Gamma) * 5.12 * 0.01);
-  std::string text =
-      sonde::Text(std::fixed, std::setprecision(9), "PULSENAME:\tSonde.", PulseName(this->FileName),
-                  "\nCOMMENT:\tWritten by Sonde. Duration_ms ", duration, " Peak_uT ", peak,
-                  "\nREFGRAD:\t", reference_gradient, "\nMINSLICE:\t", 1.0, "\nMAXSLICE:\t", 200.0,
-                  "\nAMPINT:\t", std::abs(area) / peak, "\nPOWERINT:\t", power / (peak * peak),
-                  "\nABSINT:\t", magnitudes / peak, "\n\n");
+  std::string text = sonde::Text(
+      std::fixed, std::setprecision(9), "PULSENAME:\tSonde.", PulseName(this->FileName),
+      "\nCOMMENT:\tWritten by Sonde. Duration_ms ", duration, " Peak_uT ", peak, " Flip_deg ",
+      vtkMath::DegreesFromRadians(flip), "\nREFGRAD:\t", reference_gradient, "\nMINSLICE:\t", 1.0,
+      "\nMAXSLICE:\t", 200.0, "\nAMPINT:\t", area, "\nPOWERINT:\t", power / (peak * peak),
+      "\nABSINT:\t", magnitudes / peak, "\n\n");
   for (size_t i = 0; i < samples.size(); ++i) {
     const double phase = std::arg(samples[i]);
     text += sonde::Text(std::fixed, std::setprecision(9), std::abs(samples[i]) / peak, "\t",

@@ -71,10 +71,11 @@ vtkSondeBlochSimulation::vtkSondeBlochSimulation() {
 std::vector<sonde::Quantity> vtkSondeBlochSimulation::SelectQuantities(sonde::Job& job) {
   const sonde::Input& input = job.GetInput(0);
   return this->SelectWithSpins(
-      job, {input.Select("ProtonDensity", this->ProtonDensityArray, {this->ProtonDensity}),
-            input.Select("Velocity", this->VelocityArray, {this->Velocity, this->Velocity + 3}),
-            input.SelectOptional("Sensitivities", this->SensitivitiesArray,
-                                 sonde::Input::AnyComponents)});
+      job,
+      {input.Select("ProtonDensity", this->ProtonDensityArray, {this->ProtonDensity}).Hiding(NAN),
+       input.Select("Velocity", this->VelocityArray, {this->Velocity, this->Velocity + 3}),
+       input.SelectOptional("Sensitivities", this->SensitivitiesArray,
+                            sonde::Input::AnyComponents)});
 }
 
 sonde_spins vtkSondeBlochSimulation::SpinsOf(const sonde::Batch& batch) const {

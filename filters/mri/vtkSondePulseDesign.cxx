@@ -62,8 +62,9 @@ vtkSondePulseDesign::vtkSondePulseDesign() {
 
 std::vector<sonde::Quantity> vtkSondePulseDesign::SelectQuantities(sonde::Job& job) {
   const sonde::Input& input = job.GetInput(0);
-  return this->SelectWithSpins(job, {input.SelectRequired("Target", this->TargetArray, 3),
-                                     input.Select("Weight", this->WeightArray, {this->Weight})});
+  return this->SelectWithSpins(
+      job, {input.SelectRequired("Target", this->TargetArray, 3),
+            input.Select("Weight", this->WeightArray, {this->Weight}).Hiding(0.0)});
 }
 
 sonde_design_params vtkSondePulseDesign::MakeParams(sonde::Job& job) const {

@@ -202,9 +202,27 @@ def test_phases_keep_their_sign(read, sign):
         ADC=["2 5000 0 0 0 0 0.25 4"],
         shapes=[[1, 1], [0.1, 0.1], [0, 1000], [0, 0.5]],
     )
-    table = run(read(text, ConjugatePhases=sign < 0))
+    table = run(read(text) if sign < 0 else read(text, ConjugatePhases=0))
     assert np.arctan2(table["B1y"][0], table["B1x"][0]) == pytest.approx(sign * (0.5 + 0.2 * np.pi))
     assert_close(table["ADCPhase"][table["ADC"] == 1], sign * np.degrees([0.25, 0.75]), 1e-12)
+
+
+def test_a_rising_phase_is_a_positive_frequency_offset(read):
+    """500 Hz for 1 ms: as an offset, as a ramp in the shape, and as two halves that join up."""
+    ones, zeros, ramp = [1] * 1000, [0] * 1000, 5e-4 * (np.arange(1000) + 0.5)
+    whole = {"BLOCKS": ["100 1 0 0 0 0 0"]}
+    texts = [
+        pulseq(**whole, RF=["100 1 2 0 500 0 0 0 500 0 e"], shapes=[ones, zeros]),
+        pulseq(**whole, RF=["100 1 2 0 500 0 0 0 0 0 e"], shapes=[ones, ramp.tolist()]),
+        pulseq(
+            BLOCKS=["50 1 0 0 0 0 0", "50 2 0 0 0 0 0"],
+            RF=[f"100 1 2 0 250 0 0 0 500 {phase} e" for phase in (0, np.pi / 2)],
+            shapes=[ones[:500], zeros[:500]],
+        ),
+    ]
+    for text in texts:
+        table = run(read(text))
+        assert_close(GAMMA * (table["B1x"] + 1j * table["B1y"]), 100 * np.exp(-2j * np.pi * ramp), 1e-6)
 
 
 @pytest.mark.parametrize("minor", [4, 5])

@@ -70,7 +70,7 @@ def round_trip(path, waveform, **properties):
 )
 def test_pulses_give_the_same_magnetisation(tmp_path, settings, tolerance):
     pulse = simple.SondeRFPulse(**settings)
-    read, warnings = round_trip(tmp_path / "pulse.seq", pulse, ConjugatePhases=1)
+    read, warnings = round_trip(tmp_path / "pulse.seq", pulse)
     assert np.abs(play(read)["Magnetization"] - play(pulse)["Magnetization"]).max() < tolerance
     assert set(run(read)["RFUse"]) - {0} == set(run(pulse)["RFUse"]) - {0}
     assert not warnings
@@ -122,11 +122,12 @@ def test_dead_time_pads_both_ends(tmp_path):
 def test_what_does_not_fit_is_reported_and_the_old_file_stays(tmp_path):
     path = tmp_path / "kept.seq"
     steep = {"Duration": [1.0, 1.0], "Gx": [20.0, -20.0]}
-    assert "SlewRate" in save(path, steep).warnings[0]
+    assert not save(path, steep, SlewRate=5000).errors
     assert "0.5 us" in save(path, {"Duration": [0.005] * 4, "ADC": [1] * 4}).warnings[0]
     before = path.read_bytes()
     uneven = {"Duration": [0.1, 0.1, 0.12, 0.1], "ADC": [1] * 4}
     assert_one_error(save(path, uneven), "evenly")
+    assert_one_error(save(path, steep), "SlewRate")
     assert_one_error(save(path, {"Duration": [1.0], "B1x": [np.nan]}), "B1x is nan")
     assert path.read_bytes() == before
 
@@ -186,11 +187,58 @@ def test_a_written_shape_reads_back_with_no_settings(tmp_path):
     table = run(simple.OpenDataFile(str(tmp_path / "pulse.pta")))
     assert_close(b1_of(table), given[given != 0], 1e-8)
     assert_close(table["Duration"], np.full(400, 0.005), 1e-9)
-    assert_close(header_sums(text), sums(given), 1e-8)
+    assert_close(header_sums(text)[1:], sums(given)[1:], 1e-8)
     assert float(re.search(r"REFGRAD:\s*(\S+)", text)[1]) == pytest.approx(
         6 / (GAMMA * 0.0512), 0.01
     )
     assert_one_error(save(tmp_path / "none.pta", {"Duration": [1.0]}), "no RF")
+
+
+def scanner_peak(path, flip, duration):
+    """The microtesla that a scanner plays for this flip angle and these ms."""
+    text = path.read_text()
+    return flip * text.count("; (") / (0.36 * GAMMA * duration * header_sums(text)[0])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"Slices": 2}, {"Slices": 5}, {"SlicePosition": -23}, {"Shape": "SLR", "Slices": 4}],
+)
+def test_a_scanner_plays_the_designed_peak(tmp_path, settings):
+    pulse, path = simple.SondeRFPulse(FlipAngle=60, **settings), tmp_path / "pulse.pta"
+    assert not save(path, pulse).warnings
+    peak = np.abs(b1_of(run(pulse))).max()
+    assert scanner_peak(path, 60, pulse.PulseDuration) == pytest.approx(peak, 0.02)
+    halved = run(simple.SondeRFShapeReader(FileName=str(path), FlipAngle=30))
+    assert np.abs(b1_of(halved)).max() == pytest.approx(peak / 2, 0.02) and not halved.warnings
+    path.write_text(re.sub(r"AMPINT:.*", "AMPINT: 0.02", path.read_text()))
+    assert "too strongly" in run(simple.SondeRFShapeReader(FileName=str(path))).warnings[0]
+
+
+def hyperbolic_secant(path, first=-1.0, last=1.0):
+    """With a time-bandwidth of 20, and a header that says nothing of its kind."""
+    time = np.linspace(first, last, 400)
+    magnitude, phase = 1 / np.cosh(5.3 * time), 10 * np.pi / 5.3 * np.log(np.cosh(5.3 * time))
+    np.savetxt(path, np.c_[magnitude, phase % (2 * np.pi)], header="PULSENAME: a", comments="")
+    return simple.SondeRFShapeReader(FileName=str(path))
+
+
+def test_adiabatic_shapes_invert_with_no_settings(tmp_path):
+    varian = simple.OpenDataFile(str(data_file("bloch/rf/sampleAFPpulse_HS2_R15.RF")))
+    for reader in (varian, hyperbolic_secant(tmp_path / "full.pta")):
+        assert play(reader)["Magnetization"][..., 2].max() < -0.99
+        peak = np.abs(b1_of(run(reader))).max()
+        assert not save(tmp_path / "copy.pta", reader).errors
+        assert scanner_peak(tmp_path / "copy.pta", 180, 5.12) == pytest.approx(peak, 0.05)
+        reader.PeakB1 = 0.6 * peak  # so the amplitude is not needlessly high
+        assert play(reader)["Magnetization"][..., 2].max() > -0.98
+    assert_one_error(run(hyperbolic_secant(tmp_path / "half.pta", last=0.0)), "PeakB1")
+
+
+def test_a_shape_cannot_hold_a_changing_gradient(tmp_path):
+    verse = {"Duration": [1.0, 1.0], "B1x": [3.0, 6.0], "Gz": [5.0, 10.0]}
+    assert_one_error(save(tmp_path / "verse.pta", verse), "gradient", ".seq")
+    assert not (tmp_path / "verse.pta").exists()
 
 
 def test_several_slices_get_the_gradient_of_one_and_a_name_of_one_word(tmp_path):
@@ -207,7 +255,8 @@ def test_several_slices_get_the_gradient_of_one_and_a_name_of_one_word(tmp_path)
         ("a.pta", "PULSENAME: a\n\n0.5 0 ; (0)\n0.7", ["line 4", "a magnitude and a phase"]),
         ("a.pta", "PULSENAME: a\n0,5 0", ["line 2", "'0,5 0'"]),
         ("a.pta", "PULSENAME: a\n", ["0 samples"]),
-        ("a.pta", "1 0\n1 3.14159265\n", ["PeakB1"]),
+        ("a.pta", "ABSINT: 9\n1 0\n1 0\n", ["ABSINT"]),
+        ("a.RF", "# MODULATION adiabatic\n0 1023 1\n", ["PeakB1"]),
         ("a.RF", "# number of points = 3\n0 1023 1\n", ["cut"]),
         ("a.RF", "0 0 1\n", ["no RF"]),
         ("a.txt", "0 1 1\n", [".pta"]),

@@ -17,7 +17,7 @@ static bool is_long(pulseq_file* file) {
 }
 
 static void check_rows(pulseq_file* file) {
-  const pulseq_scanner scanner = {.gamma = 42.577478, .b0 = 3.0, .phase_sign = 1.0};
+  const pulseq_scanner scanner = {.gamma = 42.577478, .b0 = 3.0, .phase_sign = -1.0};
   pulseq_rows rows;
   const bool made = pulseq_make_rows(file, &scanner, &rows);
   REQUIRE(made || fuzz_is_message(file->error));

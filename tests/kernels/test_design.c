@@ -328,11 +328,8 @@ static void bad_input_is_named(void** state) {
 
 /* ---- The thesis' cases, at full size ---- */
 
-static void skip_if_instrumented(void) {
-#ifdef __SANITIZE_ADDRESS__
-  skip(); /* they would take minutes, and the small cases reach the same code */
-#endif
-}
+/* Instrumented, they would take minutes, and the small cases reach the same code. */
+#ifndef __SANITIZE_ADDRESS__
 
 static void check_log(const char* path, int slices, double flip, double stretch) {
   const test_array log = test_require(test_read_csv(path));
@@ -359,7 +356,6 @@ static void check_log(const char* path, int slices, double flip, double stretch)
 
 static void thesis_logs_are_reproduced(void** state) {
   (void)state;
-  skip_if_instrumented();
   check_log("bloch/thesis/sms6_25deg_iterations.csv", 6, 25, 1);
   if (!test_on_gpu()) /* the filter's tests run the longer two on the CPU */
     return;
@@ -369,7 +365,6 @@ static void thesis_logs_are_reproduced(void** state) {
 
 static void thesis_six_slices_lie_right_in_both_precisions(void** state) {
   (void)state;
-  skip_if_instrumented();
   design_case c;
   assert_ok(thesis_case(test_context(), 6, 25, 1, &c));
   double errors[2];
@@ -384,6 +379,7 @@ static void thesis_six_slices_lie_right_in_both_precisions(void** state) {
   assert_at_most(errors[SONDE_FLOAT64], 0.0125);
   assert_near(errors[SONDE_FLOAT32], errors[SONDE_FLOAT64], 1e-5);
 }
+#endif
 
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
@@ -396,7 +392,10 @@ int main(int argc, char** argv) {
       cmocka_unit_test(a_robust_inversion_bears_errors_of_both_fields),
       cmocka_unit_test(abort_gives_the_best_pulse_so_far),
       cmocka_unit_test(bad_input_is_named),
+#ifndef __SANITIZE_ADDRESS__
       cmocka_unit_test(thesis_logs_are_reproduced),
-      cmocka_unit_test(thesis_six_slices_lie_right_in_both_precisions)};
+      cmocka_unit_test(thesis_six_slices_lie_right_in_both_precisions),
+#endif
+  };
   return RUN_TESTS(argc, argv, tests);
 }
