@@ -4,7 +4,7 @@
       <Documentation short_help="Form an ultrasound image."
                      long_help="Delay and sum simulated or measured channel data into RF, envelope and B-mode images.">
         The image lies in front of the transducer, with x along the array and z the depth. It has
-        RF, Envelope and BMode (dB).
+        RF, Envelope and BMode (dB). Valid is 0 where no transmit reaches.
       </Documentation>
       <SondeFragment file="input"
                      help="Channel data: an image whose x is the time, y the element and z the transmit." />
@@ -13,8 +13,8 @@
       <DoubleVectorProperty name="Bounds" command="SetBounds" number_of_elements="6"
                             default_values="0 0 0 0 0 0">
         <Documentation>The least and the greatest x, y and z of the image, in mm in the transducer's
-        frame. With all at 0 it is the plane y = 0, over the simulated tissue or else under the
-        array.</Documentation>
+        frame. With all at 0 it is the plane y = 0, over the simulated tissue or else over all that
+        the transmits reach.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="Spacing" command="SetSpacing" number_of_elements="3"
                             default_values="0 0 0">
@@ -27,7 +27,7 @@
       </PropertyGroup>
 
       <SondeFragment file="number" name="FNumber" label="F Number" default="1"
-                     help="A pixel's depth over the width of the aperture that receives from it, about each element's normal; 0 takes all elements. The weights have unit norm." />
+                     help="A pixel's depth over the width of the aperture that receives from it, about each element's normal; 0 takes all elements. For a sector it slides, to stay on the array. The weights have unit norm." />
       <SondeFragment file="aperture_window"
                      help="A window over the aperture that F Number gives; not used if that is 0." />
       <IntVectorProperty name="Compounding" command="SetCompounding" number_of_elements="1"

@@ -14,8 +14,8 @@
 
       <SondeFragment file="selector" name="Velocity" label="Velocity" default="Velocity" none="Auto"
                      help="Three components. There is no blood where they are all 0. With no array called Velocity, the only vectors are taken." />
-      <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="1"
-                     help="The m/s in a unit of the velocity." />
+      <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="0"
+                     help="The m/s in a unit of the velocity. 0 takes m/s, unless that gives speeds that no blood has." />
       <SondeFragment file="number" name="TimeScale" label="Time Scale" default="0"
                      help="The seconds in a unit of the input's time; 0 takes its field data TimeScale, or else 1." />
       <PropertyGroup label="Flow">

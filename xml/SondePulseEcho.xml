@@ -32,7 +32,7 @@
       <SondeFragment file="medium" />
       <SondeFragment file="transmits"
                      auto="Auto takes Transmit Delays if there are any, and else the transducer's one transmit."
-                     count="0 gives 5 plane waves, or 64 lines." />
+                     count="0 gives 5 plane waves, a sector of 64 lines, or a line scan with one for each element (64 to 256)." />
       <SondeFragment file="number" name="SamplingFrequency" label="Sampling Frequency" default="0"
                      help="In MHz; 0 takes four times the transducer's frequency. Below twice the band's upper edge is an error." />
       <SondeFragment file="number" name="Duration" label="Duration" default="0"

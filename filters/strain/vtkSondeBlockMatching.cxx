@@ -19,9 +19,16 @@ using namespace sonde;
 using Filter = vtkSondeBlockMatching;
 using Axes = std::array<int, 2>; // axial, lateral
 
+// The beamformer leaves its sums in the pixels that no beam reaches.
+Quantity ValidOnly(Quantity echoes) {
+  echoes.HidesInvalid = true;
+  return echoes;
+}
+
 struct Frame {
   Frame(Filter& filter, const Input& input)
-      : Name(input.GetName()), Echoes(input.SelectRequired("Image", filter.GetImageArray())),
+      : Name(input.GetName()),
+        Echoes(ValidOnly(input.SelectRequired("Image", filter.GetImageArray()))),
         Samples(input, {Echoes}) {}
 
   std::string Name;

@@ -15,6 +15,7 @@ struct vtkSondeBeamformer::Plan {
   sonde::Volume Data;
   sonde_channels Channels{};
   sonde_beamformer_params Params = sonde_beamformer_defaults();
+  sonde::Transmits Transmits{};
   sonde::Grid Image{};
 };
 
@@ -66,11 +67,10 @@ void vtkSondeBeamformer::ChooseGrid(sonde::Job& job, Plan& plan) {
   if (std::count(bounds.begin(), bounds.end(), 0.0) == 6)
     bounds = job.GetInput(0).GetFieldData().GetNumbers("ImageBounds");
   if (bounds.size() != 6) {
-    const double depth_per_us = 0.5e-3 * plan.Params.sound_speed;
-    const double top = std::max(depth_per_us * plan.Channels.start_time, 0.0);
-    const double end = plan.Channels.start_time + static_cast<double>(plan.Channels.size[0]) /
-                                                      plan.Channels.sampling_frequency;
-    bounds = {info.low[0], info.high[0], 0.0, 0.0, top, std::max(depth_per_us * end, top)};
+    bounds.resize(6);
+    plan.Channels.transmits = plan.Transmits.Get();
+    job.Check(sonde_insonified_bounds(job.GetContext(), probe.Get(), &plan.Channels,
+                                      plan.Params.sound_speed, bounds.data()));
   }
   for (size_t axis = 0; axis < 3; ++axis) {
     const double low = bounds[2 * axis], high = bounds[2 * axis + 1];
@@ -116,6 +116,8 @@ vtkSondeBeamformer::Plan vtkSondeBeamformer::MakePlan(sonde::Job& job) {
 
   // The x coordinate is the time, unless it only counts the samples.
   const double step = grid.Axes[0].Spacing;
+  if (this->SamplingFrequency == 0.0 && step == 1.0 && !recorded.GetNumber("SamplingFrequency"))
+    sonde::Fail("Input's x only counts the samples. Set SamplingFrequency to their rate, in MHz.");
   const double stated = this->SamplingFrequency != 0.0 ? this->SamplingFrequency
                         : step == 1.0 ? recorded.GetNumber("SamplingFrequency").value_or(1.0)
                                       : 1.0 / step;
@@ -140,6 +142,9 @@ vtkSondeBeamformer::Plan vtkSondeBeamformer::MakePlan(sonde::Job& job) {
   plan.Params.apodization = static_cast<sonde_apodization>(this->Apodization);
   plan.Params.compounding = static_cast<sonde_compounding>(this->Compounding);
   plan.Params.time_gain = this->TimeGain;
+  plan.Transmits = this->ChooseTransmits(job, grid.Axes[2].Size);
+  if (plan.Transmits.Count() == 0)
+    plan.Transmits = RecordedTransmits(recorded, grid, plan.Transmits.Elements);
   this->ChooseGrid(job, plan);
   return plan;
 }
@@ -150,17 +155,15 @@ void vtkSondeBeamformer::Execute(sonde::Job& job) {
   Plan plan = this->MakePlan(job);
   const sonde::Probe& probe = this->GetProbe(job);
   const sonde::Grid& data = plan.Data.GetGrid();
-  sonde::Transmits transmits = this->ChooseTransmits(job, data.Axes[2].Size);
-  if (transmits.Count() == 0)
-    transmits = RecordedTransmits(job.GetInput(0).GetFieldData(), data, transmits.Elements);
-  plan.Channels.transmits = transmits.Get();
+  plan.Channels.transmits = plan.Transmits.Get();
   const sonde::Fields signal = plan.Data.Fetch(plan.Signal, data.Whole());
   signal.CopyTo(plan.Channels.signal);
 
   const sonde::Image image = job.MakeImage(0, plan.Image);
   const sonde::Box& box = image.GetBox();
-  const sonde_beamformer_result result{image.Add({"RF"})[0], image.Add({"Envelope"})[0]};
+  sonde_beamformer_result result{image.Add({"RF"})[0], image.Add({"Envelope"})[0], {}};
   const sonde_field decibels = image.Add({"BMode"})[0];
+  result.valid = image.Add({"Valid", 1, SONDE_UINT8})[0];
   for (int axis = 0; axis < 3; ++axis) {
     plan.Params.size[axis] = box.Size[axis];
     plan.Params.origin[axis] += static_cast<double>(box.First[axis]) * plan.Params.spacing[axis];

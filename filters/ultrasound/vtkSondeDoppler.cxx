@@ -72,7 +72,7 @@ private:
         }
       name = unique && !only.empty() ? only : "Velocity";
     }
-    return input.SelectRequired("Velocity", name, 3);
+    return input.SelectRequired("Velocity", name, 3).Hiding(0.0);
   }
 
   sonde::FlowPatch Read(size_t step) const {
@@ -81,9 +81,23 @@ private:
     sonde::FlowPatch patch(input, SelectVelocity(input), sonde::MillimetresIn(Filter->LengthUnit),
                            Planned.Wavelength, Planned.Info());
     auto* values = static_cast<float*>(patch.Velocity[0].data);
-    std::for_each(values, values + 3 * sonde::Box{{}, patch.Size}.Count(),
-                  [&](float& value) { value *= static_cast<float>(Filter->VelocityScale); });
+    const int64_t count = 3 * sonde::Box{{}, patch.Size}.Count();
+    if (Filter->VelocityScale == 0.0)
+      RequireMeasurable(Work.Largest(values, count));
+    else
+      std::for_each(values, values + count,
+                    [&](float& value) { value *= static_cast<float>(Filter->VelocityScale); });
     return patch;
+  }
+
+  // Blood stays under 7 m/s even in a stenosis.
+  void RequireMeasurable(double speed) const {
+    const double nyquist = 0.25 * Planned.Wavelength * Filter->PRF;
+    if (speed > 7.0 && speed > 10.0 * nyquist)
+      sonde::Fail("The flow in the gate reaches ", speed, " m/s, but this PRF measures only ",
+                  nyquist,
+                  " m/s. Set VelocityScale: to 0.001 for mm/s, to 0.01 for cm/s, or to 1 "
+                  "if the flow is that fast.");
   }
 
   vtkSondeDoppler* Filter;
@@ -205,7 +219,7 @@ void vtkSondeDoppler::Describe(sonde::Job& job) {
 }
 
 void vtkSondeDoppler::Execute(sonde::Job& job) {
-  if (!(std::abs(this->VelocityScale) > 1e-30 && std::abs(this->VelocityScale) < 1e30))
+  if (!(std::abs(this->VelocityScale) < 1e30))
     sonde::Fail("VelocityScale is ", this->VelocityScale,
                 ". Set it to the m/s in a unit of the velocity.");
   if (!(this->DynamicRange > 0.0 && this->DynamicRange <= 400.0))

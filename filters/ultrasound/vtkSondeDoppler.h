@@ -16,7 +16,7 @@ public:
   vtkTypeMacro(vtkSondeDoppler, vtkSondeProbeAlgorithm);
 
   vtkSondeTextMacro(VelocityArray, "Velocity");
-  vtkSondePropertyMacro(VelocityScale, double, 1.0);
+  vtkSondePropertyMacro(VelocityScale, double, 0.0);
   vtkSondePropertyMacro(TimeScale, double, 0.0);
   vtkSondePropertyMacro(LengthUnit, int, MILLIMETRE);
   vtkSondePropertyMacro(Attenuation, double, 0.0);

@@ -61,9 +61,11 @@ vtkSondePulseEcho::Plan vtkSondePulseEcho::MakePlan(sonde::Job& job) {
   const sonde::Probe& probe = this->GetProbe(job);
   Plan plan;
   plan.Unit = sonde::MillimetresIn(this->LengthUnit);
-  plan.Quantities = {input.Select("Reflectivity", this->ReflectivityArray, {this->Reflectivity})};
+  plan.Quantities = {
+      input.Select("Reflectivity", this->ReflectivityArray, {this->Reflectivity}).Hiding(0.0)};
   if (sonde::IsLattice(input)) {
-    plan.Quantities.push_back(input.Select("Displacement", this->DisplacementArray, {0, 0, 0}));
+    plan.Quantities.push_back(
+        input.Select("Displacement", this->DisplacementArray, {0, 0, 0}).Hiding(0.0));
     const sonde::Grid& grid = plan.Tissue.emplace(input, plan.Quantities).GetGrid();
     grid.RequireUniform("Input");
     for (int corner = 0; corner < 8; ++corner) {
@@ -82,7 +84,11 @@ vtkSondePulseEcho::Plan vtkSondePulseEcho::MakePlan(sonde::Job& job) {
     plan.Reach.Join(job.GetTeam());
   }
 
-  plan.Transmits = this->ChooseTransmits(job, this->Transmits == PLANE_WAVES ? 5 : 64);
+  // A line on each element leaves no dark stripes at the focus.
+  const int64_t lines = std::clamp<int64_t>(probe.Info().elements, 64, 256);
+  plan.Transmits = this->ChooseTransmits(job, this->Transmits == PLANE_WAVES ? 5
+                                              : this->Transmits == LINE_SCAN ? lines
+                                                                             : 64);
   plan.Params.transmits = plan.Transmits.Get();
   plan.Params.medium = {this->ChooseSoundSpeed(job), this->Attenuation, this->AttenuationExponent};
   const double sampling = plan.Params.sampling_frequency =

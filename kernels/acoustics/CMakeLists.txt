@@ -1,5 +1,5 @@
 sonde_add_method(acoustics
-  SOURCES b_mode.c beam.c beamformer.c echo.c gate.c pressure.c probe.c pulse_table.c
-    sample_volume.c scan.c sender.c speckle.c spectrum.c tracks.c transducer.c
+  SOURCES b_mode.c beam.c beamformer.c echo.c gate.c insonified_bounds.c pressure.c probe.c
+    pulse_table.c sample_volume.c scan.c sender.c speckle.c spectrum.c tracks.c transducer.c
   LANES beamformer_lanes.c echo_lanes.c gate_lanes.c pressure_lanes.c waves_lanes.c
   CUDA beamformer_cuda.cu sums_cuda.cu)

@@ -3,6 +3,8 @@
 #include "acoustics/probe.h"
 #include "core/vectors.h"
 
+#include <string.h>
+
 enum {
   UNKNOWNS = 4, /* the direction's x and y, the curvature and the start */
   MOST_STEPS = 40
@@ -29,6 +31,13 @@ double sonde_wavefront_path(const wavefront* front, const double point[3]) {
   /* |focus| - |focus - x|, in a form that holds at no curvature too. */
   const double gain = 2.0 * dot(front->direction, x) - front->curvature * dot(x, x);
   return gain / (1.0 + sqrt(fmax(1.0 - front->curvature * gain, 0.0)));
+}
+
+double sonde_ray_slope(const wavefront* front, const double point[3], int axis) {
+  const double aside =
+      front->direction[axis] + front->curvature * (front->centre[axis] - point[axis]);
+  const double ahead = front->direction[2] + front->curvature * (front->centre[2] - point[2]);
+  return aside / fmax(ahead, 0.01);
 }
 
 static void set_unknowns(beam* fit, const double unknowns[UNKNOWNS]) {
@@ -108,6 +117,20 @@ static double refine(const fitting* data, beam* fit, double unknowns[UNKNOWNS]) 
   return change;
 }
 
+static void find_ends(const fitting* data, beam* fit) {
+  bool is_first = true;
+  for (int64_t element = 0; element < data->probe->info.elements; ++element) {
+    if (share_of(data, element) == 0.0)
+      continue;
+    const double* centre = data->probe->elements[element].centre;
+    for (int axis = 0; axis < 2; ++axis)
+      for (int end = 0; end < 2; ++end)
+        if (is_first || (end ? 1 : -1) * (centre[axis] - fit->ends[axis][end][axis]) > 0.0)
+          memcpy(fit->ends[axis][end], centre, sizeof fit->ends[axis][end]);
+    is_first = false;
+  }
+}
+
 beam sonde_fit_beam(const sonde_probe* probe, const sonde_transmits* transmits, int64_t transmit,
                     double speed) {
   fitting data = {probe, transmits, transmit, speed, 1.0};
@@ -130,6 +153,7 @@ beam sonde_fit_beam(const sonde_probe* probe, const sonde_transmits* transmits, 
   }
   for (int axis = 0; axis < 2; ++axis)
     fit.variance[axis] = fmax(fit.variance[axis] - pow(fit.front.centre[axis], 2), 0.0);
+  find_ends(&data, &fit);
   set_unknowns(&fit, unknowns);
   for (int step = 0; step < MOST_STEPS && refine(&data, &fit, unknowns) > 1e-8;)
     ++step;

@@ -44,6 +44,33 @@ static void* take(forming* state, int64_t count, size_t element_bytes) {
   return state->blocks[state->block_count++] = sonde_allocate(state->context, count, element_bytes);
 }
 
+/* After mixing, the band lies about 0 and its mirror image this far away, in MHz. RF may thus be
+ * sampled below twice its frequency, as long as the two stay apart (band-pass sampling). */
+static double mirror_distance(double frequency, double sampling) {
+  return fabs(remainder(2.0 * frequency, sampling));
+}
+
+static sonde_status check_rf_sampling(sonde_context* context, const sonde_emission* emission,
+                                      double sampling) {
+  SONDE_TRY(sonde_check_range(context, "SamplingFrequency", sampling, 1e-3 * emission->frequency,
+                              1e3 * emission->frequency, "MHz"));
+  const double room = mirror_distance(emission->frequency, sampling);
+  const double band = 0.01 * emission->bandwidth * emission->frequency;
+  if (room < 0.5 * band)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "RF of %g MHz that is sampled at %g MHz has room for a band of %.3g MHz "
+                      "within a Nyquist zone, but the transducer's is %.3g MHz. Check "
+                      "SamplingFrequency, and the transducer's Frequency and Bandwidth.",
+                      emission->frequency, sampling, room, band);
+  if (room < band)
+    sonde_warn(
+        context,
+        "Sampling at %g MHz keeps only %.3g MHz of the transducer's band of %.3g MHz, so the "
+        "image is coarser in depth. If the scanner filtered its RF, lower Bandwidth.",
+        sampling, room, band);
+  return SONDE_OK;
+}
+
 static sonde_status check_channels(const forming* state) {
   sonde_context* context = state->context;
   const sonde_channels* channels = state->channels;
@@ -63,7 +90,7 @@ static sonde_status check_channels(const forming* state) {
                       channels->size[2], sonde_max(channels->transmits.count, 1));
   const double frequency = probe->emission.frequency, sampling = channels->sampling_frequency;
   if (state->components == 1)
-    SONDE_TRY(sonde_check_sampling(context, state->probe, sampling));
+    SONDE_TRY(check_rf_sampling(context, &probe->emission, sampling));
   else if (!(sampling >= 0.005 * probe->emission.bandwidth * frequency &&
              sampling < 1e3 * frequency))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
@@ -131,6 +158,11 @@ static sonde_status describe_pixels_and_elements(forming* state) {
       receivers[i].centre[axis] = (float)element->centre[axis];
       receivers[i].normal[axis] = (float)element->normal[axis];
       variance += element->variance[axis];
+      if (element->area > 0.0) {
+        const float place = receivers[i].centre[axis];
+        job->low[axis] = present > 0.0 ? fminf(job->low[axis], place) : place;
+        job->high[axis] = present > 0.0 ? fmaxf(job->high[axis], place) : place;
+      }
     }
     present += receivers[i].present;
     lens += element->lens_delay;
@@ -160,6 +192,25 @@ static bool are_in_order(const sent_beam* beams, int64_t count) {
   return llabs(turns) == count - 1;
 }
 
+/* Sets the edges of a beam, and gives the steepest slope of the rays that make its image. */
+static double describe_edges(const beam* fit, double wavelength, sent_beam* sent) {
+  double steepest = 0.0;
+  for (int axis = 0; axis < 2; ++axis) {
+    for (int end = 0; end < 2; ++end) {
+      const double* point = fit->ends[axis][end];
+      const double slope = sonde_ray_slope(&fit->front, point, axis);
+      sent->edges[axis][end] = (edge_ray){(float)(point[axis] - slope * point[2]), (float)slope};
+      steepest =
+          fmax(steepest,
+               fabs(sonde_ray_slope(&fit->front, fit->focused ? fit->front.centre : point, axis)));
+    }
+    /* Along an axis with one element, such as a linear array's elevation, there is no edge. */
+    const double width = fit->ends[axis][1][axis] - fit->ends[axis][0][axis];
+    sent->spread[axis] = (float)(wavelength / fmax(width, 1e-6));
+  }
+  return steepest;
+}
+
 static sonde_status describe_beams(forming* state) {
   beamformer_job* job = &state->job;
   sonde_transmits transmits;
@@ -169,7 +220,8 @@ static sonde_status describe_beams(forming* state) {
   if (!beams)
     return SONDE_ERROR_MEMORY;
   bool all_focused = true;
-  double misfit = 0.0;
+  const double wavelength = 2.0 * SONDE_PI / job->wavenumber;
+  double misfit = 0.0, steepest = 0.0;
   for (int64_t i = 0; i < transmits.count; ++i) {
     const beam fit = sonde_fit_beam(state->probe, &transmits, i, state->speed);
     const double* direction = fit.front.direction;
@@ -184,8 +236,14 @@ static sonde_status describe_beams(forming* state) {
       beams[i].direction[axis] = (float)direction[axis];
     }
     all_focused = all_focused && fit.focused;
-    misfit = fmax(misfit, fit.misfit * job->wavenumber / (2.0 * SONDE_PI));
+    misfit = fmax(misfit, fit.misfit / wavelength);
+    beams[i].is_coherent = fit.misfit < 0.25 * wavelength;
+    steepest = fmax(steepest, describe_edges(&fit, wavelength, &beams[i]));
   }
+  /* The cones about a curved array's normals cover its fan already. A flat array loses no signal
+   * to them until its rays pass 0.7 of their slope. */
+  const bool is_flat = job->high[2] - job->low[2] < 0.1 * wavelength;
+  job->aperture_slides = is_flat && steepest * job->twice_f_number > 0.7;
   if (misfit > 0.125)
     sonde_warn(state->context,
                "The transmit delays differ by %.2g wavelengths from a plane, focused or diverging "
@@ -254,7 +312,7 @@ static sonde_status describe_filter(forming* state) {
   const double carrier =
       is_iq && channels->demodulation_frequency > 0.0 ? channels->demodulation_frequency : centre;
   /* The filter falls between the band's edge and its mirror image, in cycles a sample. */
-  const double cutoff = is_iq ? 0.5 : fmin(centre / sampling, 0.5 - centre / sampling);
+  const double cutoff = is_iq ? 0.5 : 0.5 * mirror_distance(centre, sampling) / sampling;
   const double edge =
       ((0.005 * emission->bandwidth + 0.25) * centre + fabs(carrier - centre)) / sampling;
   const double reach = 1.4 / fmax(cutoff - edge, 0.2 * cutoff);
@@ -351,8 +409,8 @@ static sonde_status sum_transmits(forming* state) {
 static sonde_status form(forming* state, const sonde_beamformer_result* result) {
   SONDE_TRY(check_params(state->context, state->params));
   SONDE_TRY(check_channels(state));
-  const sonde_field outputs[] = {result->rf, result->envelope};
-  SONDE_TRY(sonde_check_outputs(state->context, "A result", outputs, 2, state->params->size));
+  const sonde_field outputs[] = {result->rf, result->envelope, result->valid};
+  SONDE_TRY(sonde_check_outputs(state->context, "A result", outputs, 3, state->params->size));
   SONDE_TRY(describe_pixels_and_elements(state));
   SONDE_TRY(describe_beams(state));
   SONDE_TRY(describe_filter(state));
@@ -360,6 +418,7 @@ static sonde_status form(forming* state, const sonde_beamformer_result* result) 
   const beamformer_job* job = &state->job;
   sonde_field_write(&result->rf, 0, job->pixels, SONDE_FLOAT32, job->sums[SUM_REAL]);
   sonde_field_write(&result->envelope, 0, job->pixels, SONDE_FLOAT32, job->sums[SUM_ENVELOPE]);
+  sonde_field_write(&result->valid, 0, job->pixels, SONDE_FLOAT32, job->sums[SUM_VALID]);
   return SONDE_OK;
 }
 

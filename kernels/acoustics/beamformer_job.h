@@ -14,17 +14,26 @@ typedef struct receiver {
   float normal[3], unused;
 } receiver;
 
+/* A ray from an end of the active aperture: x or y = offset + slope z. */
+typedef struct edge_ray {
+  float offset, slope;
+} edge_ray;
+
 /* A transmit's wavefront, as in beam.h. */
 typedef struct sent_beam {
   float centre[3], direction[3], curvature, start;
   float variance,
       widest_variance; /* of the aperture as the beam sees it: the sum, and the larger */
+  edge_ray edges[2][2];
+  float spread[2];  /* the angle of diffraction along x and y: wavelength over aperture */
+  bool is_coherent; /* the delays do form this wavefront */
 } sent_beam;
 
 enum {
   SUM_REAL,
   SUM_IMAGINARY,
   SUM_ENVELOPE,
+  SUM_VALID,
   SUM_COUNT
 };
 
@@ -39,6 +48,8 @@ typedef struct beamformer_job {
   float wavenumber;
   float twice_f_number, edge_width;
   window_shape window;
+  float low[3], high[3]; /* the bounds of the elements' centres */
+  bool aperture_slides;  /* it stays on the array, for pixels that lie beside it */
 
   const sent_beam* beams;
   int32_t beam_count, first, count;

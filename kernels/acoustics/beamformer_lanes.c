@@ -40,10 +40,10 @@ static void sum_pixels(const void* untyped, int64_t task, void* scratch) {
   for (int32_t transmit = 0; transmit < job.count; ++transmit)
     for (int64_t i = 0; i < count; i += LANE_COUNT) {
       lane pixel[3], sums[SUM_COUNT];
-      for (int k = 0; k < 3; ++k) {
-        pixel[k] = lane_load(places[k] + i);
-        sums[k] = lane_load(job.sums[k] + start + i);
-      }
+      for (int axis = 0; axis < 3; ++axis)
+        pixel[axis] = lane_load(places[axis] + i);
+      for (int sum = 0; sum < SUM_COUNT; ++sum)
+        sums[sum] = lane_load(job.sums[sum] + start + i);
       add_transmit(&job, job.first + transmit,
                    work->baseband + (int64_t)transmit * job.elements * job.filter.outputs, pixel,
                    sums);

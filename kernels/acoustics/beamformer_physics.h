@@ -73,6 +73,41 @@ LANE_FUNCTION lane beam_weight(const beamformer_job* job, int32_t index, const l
   return lane_select(lane_less(zero, ahead), weight, zero);
 }
 
+/* 1 for a pixel between the transmit's edge rays, widened by diffraction, whose echo returns to the
+ * nearest element during the record. `sent` is the path to the pixel. */
+LANE_FUNCTION lane is_insonified(const beamformer_job* job, const sent_beam* beam,
+                                 const lane pixel[3], lane sent) {
+  const lane zero = lane_splat(0.0F), depth = lane_max(pixel[2] - job->low[2], zero);
+  const lane fresnel = lane_sqrt(depth * (1.5F / job->wavenumber)) + job->edge_width;
+  lane inside = lane_splat(beam->is_coherent ? 1.0F : 0.0F), squared = zero;
+  for (int axis = 0; axis < 2; ++axis) {
+    const edge_ray* edges = beam->edges[axis];
+    const lane first = pixel[2] * edges[0].slope + edges[0].offset,
+               last = pixel[2] * edges[1].slope + edges[1].offset;
+    const lane beyond =
+        lane_abs(pixel[axis] - (first + last) * 0.5F) - lane_abs(last - first) * 0.5F;
+    inside =
+        lane_select(lane_less(lane_max(fresnel, depth * beam->spread[axis]), beyond), zero, inside);
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const lane gap = pixel[axis] - lane_clamp(pixel[axis], lane_splat(job->low[axis]),
+                                              lane_splat(job->high[axis]));
+    squared += gap * gap;
+  }
+  const lane sample = (sent + lane_sqrt(squared) - job->first_path) * job->samples_per_mm;
+  const lane middle = lane_splat(0.25F * (float)job->filter.outputs);
+  return lane_select(lane_less(middle, lane_abs(sample - middle)), zero, inside);
+}
+
+/* How far the receive aperture's middle is moved from under the pixel, along x or y, so that all of
+ * it lies on the array. Else a phased array would be deaf at the sides of its sector. */
+LANE_FUNCTION lane aperture_shift(const beamformer_job* job, const lane pixel[3], int axis) {
+  const float middle = 0.5F * (job->low[axis] + job->high[axis]);
+  const lane room = lane_max(job->high[axis] - middle - pixel[2] * (1.0F / job->twice_f_number),
+                             lane_splat(0.0F));
+  return pixel[axis] - lane_clamp(pixel[axis], middle - room, middle + room);
+}
+
 /* The aperture's edge is as wide as an element, so that the image has no steps. */
 LANE_FUNCTION lane receive_weight(const beamformer_job* job, lane ahead, lane squared_distance) {
   const lane zero = lane_splat(0.0F), one = lane_splat(1.0F);
@@ -101,14 +136,19 @@ LANE_FUNCTION void add_transmit(const beamformer_job* job, int32_t index, const 
   const lane sent = transmit_path(job, job->beams + index, pixel);
   const int32_t samples = (int32_t)(job->filter.outputs / 2);
   const lane last = lane_splat((float)(samples - 2));
+  const lane shift_x = job->aperture_slides ? aperture_shift(job, pixel, 0) : zero,
+             shift_y = job->aperture_slides ? aperture_shift(job, pixel, 1) : zero;
   lane real_part = zero, imaginary_part = zero, squares = zero;
   for (int32_t element = 0; element < job->elements; ++element) {
     const receiver at = job->receivers[element];
     const lane x = pixel[0] - at.centre[0], y = pixel[1] - at.centre[1],
                z = pixel[2] - at.centre[2];
     const lane squared = x * x + y * y + z * z;
+    const lane from_middle =
+        job->aperture_slides ? (x - shift_x) * (x - shift_x) + (y - shift_y) * (y - shift_y) + z * z
+                             : squared;
     const lane weight =
-        receive_weight(job, x * at.normal[0] + y * at.normal[1] + z * at.normal[2], squared) *
+        receive_weight(job, x * at.normal[0] + y * at.normal[1] + z * at.normal[2], from_middle) *
         at.present;
     if (!lane_any(lane_less(zero, weight)))
       continue;
@@ -129,6 +169,9 @@ LANE_FUNCTION void add_transmit(const beamformer_job* job, int32_t index, const 
   const lane scale = share / lane_sqrt(lane_max(squares, lane_splat(1.0F)));
   real_part *= scale;
   imaginary_part *= scale;
+  sums[SUM_VALID] = lane_max(
+      sums[SUM_VALID], lane_select(lane_less(zero, share * squares),
+                                   is_insonified(job, job->beams + index, pixel, sent), zero));
   sums[SUM_REAL] += real_part;
   sums[SUM_IMAGINARY] += imaginary_part;
   const lane x = job->incoherent ? real_part : sums[SUM_REAL];

@@ -18,9 +18,9 @@ static int64_t count_columns(const sonde_probe* probe) {
 }
 
 /* The elements at the ends of a line's sub-aperture count by the part of them that it covers, so
- * that lines need not lie on elements. */
-static wavefront aim_line(const sonde_probe* probe, int64_t columns, double middle, double width,
-                          double* weight) {
+ * that lines need not lie on elements. Gives the sub-aperture's centre and normal. */
+static wavefront cover_elements(const sonde_probe* probe, int64_t columns, double middle,
+                                double width, double* weight) {
   wavefront front = {0};
   double total = 0.0;
   for (int64_t element = 0; element < probe->info.elements; ++element) {
@@ -36,6 +36,15 @@ static wavefront aim_line(const sonde_probe* probe, int64_t columns, double midd
   for (int axis = 0; axis < 3; ++axis)
     front.centre[axis] /= total;
   normalize(front.direction);
+  return front;
+}
+
+/* Where the array's end cuts the sub-aperture short, the line still starts at `middle`. */
+static wavefront aim_line(const sonde_probe* probe, int64_t columns, double middle, double width,
+                          double* weight) {
+  const double uncut = 2.0 * fmin(middle, (double)(columns - 1) - middle) + 1.0;
+  const wavefront front = cover_elements(probe, columns, middle, fmin(width, uncut), weight);
+  cover_elements(probe, columns, middle, width, weight);
   return front;
 }
 
@@ -93,7 +102,8 @@ sonde_status sonde_scan_transmits(sonde_context* context, const sonde_scan_param
     double* weights = weight + transmit * elements;
     wavefront front = own_beam.front;
     if (params->scan == SONDE_SCAN_LINES) {
-      front = aim_line(probe, columns, 0.5 * (width - 1.0) + share * ((double)columns - width),
+      const double margin = params->line_elements > 0 ? 0.5 * (width - 1.0) : 0.0;
+      front = aim_line(probe, columns, margin + share * ((double)(columns - 1) - 2.0 * margin),
                        width, weights);
     } else {
       const double angle = (params->angles[0] + share * (params->angles[1] - params->angles[0])) *

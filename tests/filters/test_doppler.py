@@ -103,5 +103,7 @@ def test_mistakes_get_one_message():
     assert_one_error(run(doppler(flow, Gate=[0, 0, 90])), "misses the flow")
     assert_one_error(run(doppler(flow, probe(Cycles=0))), "continuous")
     assert_one_error(run(doppler(simple.MaskPoints(Input=flow, OnRatio=1))), "only points")
+    assert_one_error(run(doppler(source(poiseuille(500)))), "VelocityScale", "mm/s")
+    assert not run(doppler(source(poiseuille(500)), VelocityScale=0.001)).errors
     still = run(doppler(source(poiseuille(0))))
     assert len(still.warnings) == 1 and not still["Power"].any()

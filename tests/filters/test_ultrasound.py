@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from harness import Data, assert_close, assert_one_error, assert_same, data_file, run, source
 from paraview import simple
+from scipy.io import loadmat
 from scipy.ndimage import map_coordinates
 
 MATRIX = {
@@ -147,14 +148,29 @@ def test_measured_data_are_described_by_hand():
         expected,
         1e-3,
     )
-    assert_one_error(
-        run(simple.SondeBeamformer(Input=bare, **grid, **waves)), "Nyquist", "SamplingFrequency"
-    )
+    assert_one_error(run(simple.SondeBeamformer(Input=bare, **grid, **waves)), "SamplingFrequency")
     assert_one_error(run(simple.SondeBeamformer(Input=bare, **grid, **clock)), "3 transmits")
 
     last = simple.ExtractSubset(Input=echo, VOI=[100, 400, 0, 47, 2, 2])
     alone = simple.SondePulseEcho(Input=echo.Input, Transducer=probe, TransmitDelays=listed[96:])
     assert_same(*(run(simple.SondeBeamformer(Input=data, **grid)) for data in (last, alone)), 1e-3)
+
+
+def test_a_scanners_band_pass_sampled_rf_gives_pymusts_image():
+    rf = loadmat(data_file("ultrasound/us_disk/PWI_disk.mat"))["RF"][:, :, 0].T[None]
+    expected = np.load(data_file("ultrasound/us_disk/pymust_disk.npz"))["envelope"]
+    probe = simple.SondeTransducer(
+        Pitch=[0.298, 0.3], Frequency=5, Bandwidth=15, SoundSpeed=1480, Wavefront="Plane"
+    )
+    probe.LineSources = 1
+    scan = simple.SondeBeamformer(
+        Input=source(Data({"RF": rf})), Transducer=probe, SamplingFrequency=20 / 3, StartTime=9.95
+    )
+    scan.Bounds, scan.Spacing = [-12.5, 12.5, 0, 0, 10, 35], [0.2] * 3
+    image, disk = run(scan), np.s_[30:95, 30:95]
+    assert not image.warnings and image["Valid"].all()
+    # PyMUST's filter is a ninth as wide, so its speckle is longer.
+    assert np.corrcoef(image["Envelope"][:, 0][disk].ravel(), expected[disk].ravel())[0, 1] > 0.65
 
 
 def test_displacement_moves_the_speckle():

@@ -29,6 +29,7 @@ static sonde_beamformer_params grid_around(const double centre[3], int64_t nx, i
 static sonde_beamformer_result image_of(const sonde_beamformer_params* params,
                                         const sonde_probe* probe, const sonde_channels* channels) {
   const sonde_beamformer_result image = {new_field(params->size[0], 1, params->size[2]),
+                                         new_field(params->size[0], 1, params->size[2]),
                                          new_field(params->size[0], 1, params->size[2])};
   assert_ok(sonde_beamform(test_context(), params, probe, channels, &image));
   return image;
@@ -105,6 +106,81 @@ static void targets_land_in_place_in_all_scans(void** state) {
   assert_at_most(worst_miss("matrix", make_probe(params), (sonde_transmits){0}, on_axis, 4), 0.1);
 }
 
+static sonde_beamformer_result pixel_at(const double place[3], double f_number,
+                                        const sonde_probe* probe, const sonde_channels* channels) {
+  sonde_beamformer_params params = grid_around(place, 1, 1, 1, 1);
+  params.f_number = f_number;
+  return image_of(&params, probe, channels);
+}
+
+static double envelope_at(const double place[3], double f_number, const sonde_probe* probe,
+                          const sonde_channels* channels) {
+  const sonde_field envelope = pixel_at(place, f_number, probe, channels).envelope;
+  return *entry(&envelope, 0);
+}
+
+static bool is_valid_at(double x, double z, const sonde_probe* probe,
+                        const sonde_channels* channels) {
+  const sonde_field valid = pixel_at((double[]){x, 0, z}, 1, probe, channels).valid;
+  return *entry(&valid, 0) != 0;
+}
+
+/* A source 9.45 mm behind an array of 18.9 mm opens a sector of 90 degrees. */
+static void a_sector_is_heard_and_valid_to_its_sides(void** state) {
+  (void)state;
+  sonde_transducer_params transducer = flat_params(64);
+  transducer.emission.frequency = 2.5, transducer.focus[2] = -9.45;
+  const sonde_probe* probe = make_probe(transducer);
+  const double targets[][4] = {{-40, 0, 45, 1}, {0, 0, 60, 1}, {30, 0, 52, 1}};
+  const sonde_echo_params echo = sonde_echo_defaults();
+  const sonde_channels channels =
+      channels_of(echoes(&echo, probe, scatterers_at(targets[0], 3), 1000), probe, echo.transmits);
+  for (int i = 0; i < 3; ++i) {
+    assert_near(envelope_at(targets[i], 1, probe, &channels) /
+                    envelope_at(targets[i], 0, probe, &channels),
+                1, 1e-3);
+    assert_true(is_valid_at(targets[i][0], targets[i][2], probe, &channels));
+  }
+  assert_false(is_valid_at(45, 20, probe, &channels));
+  assert_false(is_valid_at(0, 80, probe, &channels));
+  double bounds[6];
+  assert_ok(sonde_insonified_bounds(test_context(), probe, &channels, 1540, bounds));
+  assert_near(bounds[1], 9.45 + 77 * sqrt(0.5), 0.05);
+  assert_near(bounds[0], -bounds[1], 1e-3);
+  assert_near(bounds[5], 77, 1e-9);
+}
+
+static void a_convex_array_reaches_along_its_normals(void** state) {
+  (void)state;
+  sonde_transducer_params transducer = flat_params(64);
+  transducer.shape = SONDE_TRANSDUCER_CONVEX, transducer.curvature_radius = 20;
+  const sonde_probe* probe = make_probe(transducer);
+  const double together[64] = {0}, angle = 9.45 / 20;
+  const sonde_channels channels =
+      channels_of(new_field(1000, 64, 1), probe, (sonde_transmits){1, together, NULL});
+  double bounds[6];
+  assert_ok(sonde_insonified_bounds(test_context(), probe, &channels, 1540, bounds));
+  assert_near(bounds[1], (20 + 38.5) * sin(angle), 0.05);
+  assert_near(bounds[4], 20 * (cos(angle) - 1), 0.05);
+  assert_true(is_valid_at(18, 25, probe, &channels));
+  assert_false(is_valid_at(25, 10, probe, &channels));
+}
+
+static void lines_lie_under_the_whole_array(void** state) {
+  (void)state;
+  const sonde_probe* probe = make_probe(flat_params(64));
+  sonde_scan_params scan = sonde_scan_defaults();
+  scan.scan = SONDE_SCAN_LINES, scan.count = 64, scan.focal_depth = 10;
+  const double targets[][4] = {{0, 0, 10, 1}, {-8.9, 0, 10, 1}, {9.3, 0, 10, 1}};
+  const sonde_echo_params echo = {sonde_medium_defaults(), 0, scan_of(probe, scan)};
+  const sonde_channels channels =
+      channels_of(echoes(&echo, probe, scatterers_at(targets[0], 3), 0), probe, echo.transmits);
+  const double middle = envelope_at(targets[0], 1, probe, &channels);
+  /* At the very end half of the elements send and half receive: 0.5 x 0.71. */
+  for (int i = 1; i < 3; ++i)
+    assert_at_most(0.35 * middle, envelope_at(targets[i], 1, probe, &channels));
+}
+
 static void speckle_is_rayleighs(void** state) {
   (void)state;
   sonde_transducer_params transducer = flat_params(64);
@@ -178,6 +254,34 @@ static void measured_rf_and_iq_give_the_direct_sum(void** state) {
     assert_true(*sonde_context_warning(test_context()));
     assert_at_most(misfit(image.rf.data, rf, 9 * 31, false), 0.005);
     assert_at_most(misfit(image.envelope.data, envelope, 9 * 31, false), 0.005);
+  }
+}
+
+/* Each rate folds the band into another Nyquist zone, in the even ones mirrored. */
+static void band_pass_sampled_rf_gives_the_whole_image(void** state) {
+  (void)state;
+  sonde_transducer_params transducer = flat_params(32);
+  transducer.wavefront = SONDE_WAVEFRONT_PLANE;
+  transducer.emission.bandwidth = 15;
+  const sonde_probe* probe = make_probe(transducer);
+  const double target[3] = {0.4, 0, 9}, rates[] = {20, 20.0 / 3, 4};
+  const sonde_beamformer_params params = grid_around(target, 9, 31, 0.11, 0.1);
+  double expected[9 * 31];
+  for (int kind = 0; kind < 3; ++kind) {
+    const int64_t samples = (int64_t)(24 * rates[kind]);
+    const sonde_channels channels = {
+        {samples, 32, 1}, {new_field(samples, 32, 1)}, rates[kind], 0.3, 0, {0}};
+    for (int64_t i = 0; i < 32 * samples; ++i) {
+      const int64_t element = i / samples;
+      const double age = 0.3 + (double)(i % samples) / rates[kind] -
+                         (9 + hypot(0.4 - 0.3 * ((double)element - 15.5), 9)) / SPEED;
+      *entry(&channels.signal[0], i) = exp(-age * age) * cos(2 * SONDE_PI * 5 * age);
+    }
+    const sonde_field rf = image_of(&params, probe, &channels).rf;
+    assert_string_equal(sonde_context_warning(test_context()), "");
+    for (int i = 0; kind == 0 && i < 9 * 31; ++i)
+      expected[i] = *entry(&rf, i);
+    assert_at_most(misfit(rf.data, expected, 9 * 31, false), 0.005);
   }
 }
 
@@ -271,6 +375,10 @@ static void bad_arguments_are_named(void** state) {
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(targets_land_in_place_with_a_lens),
                                      cmocka_unit_test(targets_land_in_place_in_all_scans),
+                                     cmocka_unit_test(a_sector_is_heard_and_valid_to_its_sides),
+                                     cmocka_unit_test(a_convex_array_reaches_along_its_normals),
+                                     cmocka_unit_test(lines_lie_under_the_whole_array),
+                                     cmocka_unit_test(band_pass_sampled_rf_gives_the_whole_image),
                                      cmocka_unit_test(speckle_is_rayleighs),
                                      cmocka_unit_test(measured_rf_and_iq_give_the_direct_sum),
                                      cmocka_unit_test(compounding_takes_means),

@@ -41,7 +41,7 @@
                              value="2" />
   </Hints>
   <Documentation>The elements along x that send each line; 0 takes a quarter of the
-  array.</Documentation>
+  array, and fewer at its ends so that the lines cover all of it.</Documentation>
 </IntVectorProperty>
 <DoubleVectorProperty name="TransmitDelays" label="Transmit Delays" command="AddTransmitDelays"
                       clean_command="ClearTransmitDelays" repeat_command="1" number_of_elements="0"

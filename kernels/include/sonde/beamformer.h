@@ -42,7 +42,14 @@ SONDE_API sonde_beamformer_params sonde_beamformer_defaults(void);
 typedef struct sonde_beamformer_result {
   sonde_field rf;
   sonde_field envelope;
+  sonde_field valid; /* 1 where a transmit reaches the pixel and its echo lies in the record */
 } sonde_beamformer_result;
+
+/* The least and the greatest x, y and z of what the transmits reach in the plane y = 0 during the
+ * record, and no less than the array's width. The signal is not read. */
+SONDE_API sonde_status sonde_insonified_bounds(sonde_context* context, const sonde_probe* probe,
+                                               const sonde_channels* channels, double sound_speed,
+                                               double bounds[6]);
 
 /* Samples that are not finite count as 0, with a warning. */
 SONDE_API sonde_status sonde_beamform(sonde_context* context, const sonde_beamformer_params* params,

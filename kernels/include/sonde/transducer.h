@@ -133,7 +133,7 @@ typedef struct sonde_scan_params {
   int64_t count;
   double angles[2];      /* the first and the last, towards +x; not for lines */
   double focal_depth;    /* 0 for that of the probe's own transmit */
-  int64_t line_elements; /* along x; 0 for a quarter of the array */
+  int64_t line_elements; /* along x; 0 for a quarter of the array, and less at its ends */
   double sound_speed;
 } sonde_scan_params;
 
