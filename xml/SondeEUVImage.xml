@@ -19,12 +19,15 @@
       </StringVectorProperty>
       <SondeFragment file="number" name="MinimumTemperature" label="Minimum Temperature"
                      default="1e5"
-                     help="Gas at or below this temperature in K is dark. Without it, and without Absorption, the dense interior would outshine the corona." />
+                     help="Gas at or below this temperature in K is dark: the chromosphere is not optically thin." />
+      <SondeFragment file="number" name="MaximumDensity" label="Maximum Density" default="1e-9"
+                     help="Gas that is denser, in g/cm^3, is dark: it is the Sun's interior, which is hot too. 0 sets no limit." />
       <SondeFragment file="switch" name="Absorption" label="Absorption" default="0"
                      help="Cool hydrogen and helium absorb by photoionisation, so that filaments and the surface hide what lies behind them." />
       <PropertyGroup label="Emission (temperature in K)">
         <Property name="Channels" />
         <Property name="MinimumTemperature" />
+        <Property name="MaximumDensity" />
         <Property name="Absorption" />
       </PropertyGroup>
 
@@ -35,8 +38,8 @@
       </StringVectorProperty>
       <SondeFragment file="selector" name="Velocity" label="Velocity" default="Velocity" none="None"
                      help="The flow: three components in world axes. Without it there is no WeightedVelocity." />
-      <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="1"
-                     help="km/s for each unit of the velocity: 1e-5 for cm/s." />
+      <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="0"
+                     help="km/s for each unit of the velocity: 1e-5 for cm/s. 0 takes what the input records, or else 1 if that is plausible." />
       <PropertyGroup label="Weighted means (to km/s)">
         <Property name="WeightChannel" />
         <Property name="VelocityArray" />

@@ -16,14 +16,14 @@
                      help="The flow: three components in world axes. With None, or with no array called Velocity, the constant below holds everywhere." />
       <SondeFragment file="numbers" name="Velocity" label="Velocity" default="0 0 0" count="3"
                      help="The flow where no array is selected, before the scale is applied." />
-      <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="1"
-                     help="km/s for each unit of the velocity: 1e-5 for cm/s." />
+      <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="0"
+                     help="km/s for each unit of the velocity: 1e-5 for cm/s. 0 takes what the input records, or else 1 if that is plausible." />
       <SondeFragment file="selector" name="MagneticField" label="Magnetic Field" default="MagneticField" none="None"
                      help="The magnetic field: three components in world axes. With None, or with no array called MagneticField, the constant below holds everywhere." />
       <SondeFragment file="numbers" name="MagneticField" label="Magnetic Field" default="0 0 0" count="3"
                      help="The magnetic field where no array is selected, before the scale is applied." />
-      <SondeFragment file="number" name="MagneticFieldScale" label="Magnetic Field Scale" default="1"
-                     help="G for each unit of the field: 1e4 for tesla, and 3.5449 for G over sqrt(4 pi)." />
+      <SondeFragment file="number" name="MagneticFieldScale" label="Magnetic Field Scale" default="0"
+                     help="G for each unit of the field: 1e4 for tesla, and 3.5449 for G over sqrt(4 pi). 0 takes what the input records, or else 1 if that is plausible." />
       <PropertyGroup label="Flow and field (to km/s and G)">
         <Property name="VelocityArray" />
         <Property name="Velocity" />

@@ -10,6 +10,7 @@
 #include <vtkPointData.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace sonde {
 namespace {
@@ -53,6 +54,43 @@ vtkDataArray* Quantity::Find(vtkDataSet* block) const {
   return array;
 }
 
+Fields Quantity::View(vtkDataSet* block, Association place, const Index& size,
+                      const Box& box) const {
+  const Fields stored =
+      IsArray() ? ViewArray(Find(block), size).Window(box) : ConstantFields(Constant);
+  if (!IsArray() && !WhereHidden)
+    return stored;
+  std::vector<uint8_t> hidden, marks;
+  const auto hide = [&](vtkDataArray* array, auto is_hidden) {
+    if (!array)
+      return;
+    marks.resize(box.Count());
+    hidden.resize(box.Count());
+    sonde_field_read(&ViewArray(array, size).Window(box)[0], 0, box.Count(), SONDE_UINT8,
+                     marks.data());
+    for (size_t i = 0; i < marks.size(); ++i)
+      hidden[i] |= is_hidden(marks[i]);
+  };
+  const int flag = place == Association::Points ? +vtkDataSetAttributes::HIDDENPOINT
+                                                : +vtkDataSetAttributes::HIDDENCELL;
+  const auto is_zero = [](uint8_t mark) { return mark == 0; };
+  hide(GhostFlags(block, place), [flag](uint8_t mark) { return (mark & flag) != 0; });
+  hide(Attributes(block, place)->GetArray(ValidPointMask), is_zero);
+  hide(HidesInvalid ? Attributes(block, place)->GetArray("Valid") : nullptr, is_zero);
+  if (std::count(hidden.begin(), hidden.end(), 1) == 0)
+    return stored;
+  Fields copy = AllocateFields(box.Size, Components,
+                               IsArray() && !NeedsDouble ? SONDE_FLOAT32 : SONDE_FLOAT64);
+  const double filling = WhereHidden.value_or(NAN);
+  for (int component = 0; component < Components; ++component) {
+    CopyField(stored[component], copy[component]);
+    for (int64_t i = 0; i < box.Count(); ++i)
+      if (hidden[i])
+        sonde_field_write(&copy[component], i, 1, SONDE_FLOAT64, &filling);
+  }
+  return copy;
+}
+
 Association CommonPlace(const std::vector<Quantity>& quantities) {
   const Quantity* first = nullptr;
   for (const Quantity& quantity : quantities) {
@@ -78,6 +116,10 @@ Input::Input(Team& team, vtkDataObject* data, std::string name)
   own.Put(Blocks.size());
   own.Put(std::all_of(Blocks.begin(), Blocks.end(),
                       [](vtkDataSet* block) { return vtkImageData::SafeDownCast(block); }));
+  own.Put(std::any_of(Blocks.begin(), Blocks.end(), [](vtkDataSet* block) {
+    return GhostFlags(block, Association::Points) || GhostFlags(block, Association::Cells) ||
+           block->GetPointData()->HasArray(ValidPointMask);
+  }));
   if (vtkInformation* about = data->GetInformation(); about->Has(vtkDataObject::DATA_TIME_STEP()))
     Time = about->Get(vtkDataObject::DATA_TIME_STEP());
   own.Put(Time);
@@ -87,6 +129,7 @@ Input::Input(Team& team, vtkDataObject* data, std::string name)
   for (Message& message : team.Share(std::move(own))) {
     blocks += message.Take<size_t>();
     AllImages = message.Take<bool>() && AllImages;
+    Marked = message.Take<bool>() || Marked;
     const auto time = message.Take<std::optional<double>>();
     Time = Time ? Time : time;
     MergeArrays(message);
@@ -110,7 +153,8 @@ void Input::ListArrays(Message& message) const {
       for (int i = 0; i < attributes->GetNumberOfArrays(); ++i) {
         vtkDataArray* array = attributes->GetArray(i);
         if (!array || !array->GetName() || !*array->GetName() ||
-            std::string(array->GetName()) == vtkDataSetAttributes::GhostArrayName())
+            std::string(array->GetName()) == vtkDataSetAttributes::GhostArrayName() ||
+            std::string(array->GetName()) == ValidPointMask)
           continue;
         message.Put(std::string(array->GetName()));
         message.Put(place);

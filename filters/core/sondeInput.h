@@ -3,6 +3,7 @@
 #define sondeInput_h
 
 #include "sondeFieldData.h"
+#include "sondeFields.h"
 #include "sondeTeam.h"
 
 #include <vtkDataSet.h>
@@ -22,6 +23,9 @@ vtkDataArray* GhostFlags(vtkDataSet* block, Association place);
 inline bool IsGhost(int flags) { return (flags & vtkDataSetAttributes::DUPLICATEPOINT) != 0; }
 static_assert(+vtkDataSetAttributes::DUPLICATEPOINT == +vtkDataSetAttributes::DUPLICATECELL);
 
+// Resample To Image and Probe give this array a 0 at the points outside their input.
+constexpr const char* ValidPointMask = "vtkValidPointMask";
+
 // A quantity that may vary in space: an array of the input, or a constant.
 struct Quantity {
   std::string Property; // for messages
@@ -30,10 +34,20 @@ struct Quantity {
   Association Place = Association::Points;
   int Components = 1;
   bool NeedsDouble = false; // float32 would lose digits
+  // What a hidden sample holds. If this is not set, an array's is NaN and a constant stays.
+  std::optional<double> WhereHidden{};
+  bool HidesInvalid = false; // a 0 in the array Valid hides a sample too
 
+  Quantity Hiding(double value) const {
+    Quantity quantity = *this;
+    quantity.WhereHidden = value;
+    return quantity;
+  }
   bool IsArray() const { return !Array.empty(); }
   // Fails if this block lacks it.
   vtkDataArray* Find(vtkDataSet* block) const;
+  // `box` of a block whose samples have this size and place. In place, unless some are hidden.
+  Fields View(vtkDataSet* block, Association place, const Index& size, const Box& box) const;
 };
 
 // Where all the arrays among `quantities` lie; points if there are none. Fails if they differ.
@@ -57,6 +71,8 @@ public:
   // Whether every block on every rank is an image.
   bool IsImage() const { return AllImages; }
 
+  // Whether any block marks samples at all, as ghosts or as hidden.
+  bool HasMarks() const { return Marked; }
   bool HasArray(const std::string& array) const;
   // All point arrays, then all cell arrays.
   std::vector<Quantity> GetArrays() const;
@@ -92,7 +108,7 @@ private:
   std::vector<Entry> Arrays;
   FieldData Recorded;
   std::optional<double> Time;
-  bool AllImages = true;
+  bool AllImages = true, Marked = false;
 };
 
 } // namespace sonde

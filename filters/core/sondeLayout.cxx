@@ -5,6 +5,7 @@
 #include <vtkImageData.h>
 #include <vtkMath.h>
 #include <vtkMatrix3x3.h>
+#include <vtkPointData.h>
 #include <vtkRectilinearGrid.h>
 
 #include <cmath>
@@ -37,12 +38,12 @@ Index CellCounts(const Index& nodes) {
           std::max<int64_t>(nodes[2] - 1, 1)};
 }
 
-// The box around the samples that are not copies of another block's.
-Box WithoutGhosts(vtkDataArray* ghosts, const Index& size) {
+// The box around the samples that have none of the `marks`.
+Box WithoutGhosts(vtkDataArray* ghosts, int marks, const Index& size) {
   if (!ghosts)
     return {{}, size};
   const Fields flags = ViewArray(ghosts, size);
-  const auto is_real = [](uint8_t flag) { return !IsGhost(flag); };
+  const auto is_real = [marks](uint8_t flag) { return (flag & marks) == 0; };
   std::vector<uint8_t> row(size[0]);
   Index first = size, end{};
   for (int64_t r = 0; r < size[1] * size[2]; ++r) {
@@ -62,8 +63,12 @@ Box WithoutGhosts(vtkDataArray* ghosts, const Index& size) {
 Box HeldSamples(vtkDataSet* block, const Index& nodes, Association place) {
   vtkDataArray* ghost_cells = GhostFlags(block, Association::Cells);
   if (place == Association::Points && !ghost_cells)
-    return WithoutGhosts(GhostFlags(block, place), nodes);
-  Box held = WithoutGhosts(ghost_cells, CellCounts(nodes));
+    return WithoutGhosts(GhostFlags(block, place), vtkDataSetAttributes::DUPLICATEPOINT, nodes);
+  // Conduit's ghosts arrive as hidden cells. Those of a resampled image are holes in its grid.
+  const int hidden =
+      block->GetPointData()->HasArray(ValidPointMask) ? 0 : vtkDataSetAttributes::HIDDENCELL;
+  Box held =
+      WithoutGhosts(ghost_cells, vtkDataSetAttributes::DUPLICATECELL | hidden, CellCounts(nodes));
   if (place == Association::Points && !held.Empty())
     for (int axis = 0; axis < 3; ++axis)
       held.Size[axis] += nodes[axis] > 1 ? 1 : 0;
@@ -284,6 +289,38 @@ void AssignOwners(Layout& layout, const std::string& name) {
     Fail(name, " has blocks that do not fill a box.", Resample);
 }
 
+// A solver that writes its ghost layers unmarked gives blocks of one size, whose neighbours all
+// overlap by twice their number (and the shared face, for nodes). Gives that number, or 0.
+int64_t UnmarkedGhostLayers(const std::vector<Block>& blocks) {
+  int64_t layers = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    std::vector<int64_t> starts;
+    for (const Block& block : blocks) {
+      if (!(block.Held == block.Stored) || block.Stored.Size != blocks[0].Stored.Size)
+        return 0;
+      starts.push_back(block.Stored.First[axis]);
+    }
+    std::sort(starts.begin(), starts.end());
+    starts.erase(std::unique(starts.begin(), starts.end()), starts.end());
+    for (size_t i = 1; i < starts.size(); ++i) {
+      const int64_t here = (blocks[0].Stored.Size[axis] - (starts[i] - starts[i - 1])) / 2;
+      if (here < 1 || (layers > 0 && here != layers))
+        return 0;
+      layers = here;
+    }
+  }
+  return layers;
+}
+
+void DropUnmarkedGhosts(std::vector<Block>& blocks) {
+  const int64_t layers = UnmarkedGhostLayers(blocks);
+  Index margin{};
+  for (int axis = 0; axis < 3; ++axis)
+    margin[axis] = blocks[0].Stored.Size[axis] > 2 * layers ? -layers : 0;
+  for (Block& block : blocks)
+    block.Held = block.Held.Grown(margin);
+}
+
 // Ghosts around the whole domain, such as a solver's boundary cells, are no part of the grid.
 void DropOuterGhosts(Layout& layout) {
   for (int along = 0; along < 3; ++along) {
@@ -324,6 +361,7 @@ Layout FindLayout(const Input& input, Association place) {
   }
   if (layout.Blocks.empty())
     Fail(input.GetName(), " holds only ghost cells. Check the stage that it comes from.");
+  DropUnmarkedGhosts(layout.Blocks);
   DropOuterGhosts(layout);
   AssignOwners(layout, input.GetName());
   return layout;

@@ -60,12 +60,13 @@ vtkSmartPointer<vtkDataArray> PositionsOf(vtkDataSet* block, Association place) 
 // A block's samples, and which of them count in a sum.
 struct Cloud {
   vtkDataSet* Block;
+  Association Place;
   vtkSmartPointer<vtkDataArray> Positions;
   Fields Weight;
   bool IsMesh; // pieces of a mesh repeat the points on their borders; pieces of a cloud do not
 
   Cloud(vtkDataSet* block, Association place)
-      : Block(block), Positions(PositionsOf(block, place)),
+      : Block(block), Place(place), Positions(PositionsOf(block, place)),
         Weight(Mask({Count(), 1, 1}, {{}, {Count(), 1, 1}})),
         IsMesh(place == Association::Points && block->GetNumberOfCells() > 0 &&
                block->GetCellType(block->GetNumberOfCells() - 1) > VTK_POLY_VERTEX) {
@@ -146,9 +147,8 @@ Batch BatchOf(const Cloud& cloud, const std::vector<Quantity>& quantities) {
   batch.Positions = ViewArray(cloud.Positions, batch.Size);
   batch.Weight = cloud.Weight;
   for (const Quantity& quantity : quantities)
-    batch.Quantities.push_back(quantity.IsArray()
-                                   ? ViewArray(quantity.Find(cloud.Block), batch.Size)
-                                   : ConstantFields(quantity.Constant));
+    batch.Quantities.push_back(
+        quantity.View(cloud.Block, cloud.Place, batch.Size, {{}, batch.Size}));
   return batch;
 }
 

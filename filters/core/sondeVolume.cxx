@@ -37,12 +37,11 @@ Box FirstPeriod(Box whole, const Index& period) {
 } // namespace
 
 Volume::Volume(const Input& input, const std::vector<Quantity>& quantities)
-    : Ranks(&input.GetTeam()), Place(CommonPlace(quantities)), Lattice(FindLayout(input, Place)) {}
+    : Ranks(&input.GetTeam()), Marked(input.HasMarks()), Place(CommonPlace(quantities)),
+      Lattice(FindLayout(input, Place)) {}
 
 Fields Volume::View(const Quantity& quantity, const Block& block, const Box& box) const {
-  if (!quantity.IsArray())
-    return ConstantFields(quantity.Constant);
-  return ViewArray(quantity.Find(block.Data), block.Stored.Size).Window(box.Within(block.Stored));
+  return quantity.View(block.Data, Place, block.Stored.Size, box.Within(block.Stored));
 }
 
 std::vector<Volume::Part> Volume::PartsOf(const Box& box, const Index& period) const {
@@ -65,10 +64,11 @@ std::vector<Volume::Part> Volume::PartsOf(const Box& box, const Index& period) c
 
 std::vector<Fields> Volume::Fetch(const Quantity& quantity, const std::vector<Box>& boxes,
                                   const Index& period) const {
-  if (!quantity.IsArray())
+  if (!quantity.IsArray() && !(Marked && quantity.WhereHidden))
     return {boxes.size(), ConstantFields(quantity.Constant)};
   const int rank = Ranks->GetRank();
-  const sonde_type type = quantity.NeedsDouble ? SONDE_FLOAT64 : SONDE_FLOAT32;
+  const sonde_type type =
+      quantity.NeedsDouble || !quantity.IsArray() ? SONDE_FLOAT64 : SONDE_FLOAT32;
   const auto bytes_in = [&](const Part& part) {
     return part.Source.Count() * sonde_type_bytes(type);
   };

@@ -36,6 +36,7 @@ private:
   std::vector<Part> PartsOf(const Box& box, const Index& period) const;
 
   Team* Ranks;
+  bool Marked;
   Association Place;
   Layout Lattice;
 };

@@ -119,6 +119,28 @@ void ReadBox(Job& job, const std::string& path, const Box& whole, const Box& box
   }
 }
 
+// Gravity acts along x, but some versions of MURaM transpose their output. The density falls by
+// orders of magnitude from one corner to the next along the vertical alone.
+int FindVertical(const Snapshot& snapshot) {
+  std::ifstream file(snapshot.FileOf("result_prim_0"), std::ios::binary);
+  const auto density_at = [&](int64_t sample) {
+    float density = NAN;
+    file.seekg(sample * int64_t{sizeof density})
+        .read(reinterpret_cast<char*>(&density), sizeof density);
+    vtkByteSwap::SwapLE(&density);
+    return density;
+  };
+  int vertical = 0;
+  double steepest = 10.0;
+  for (int64_t axis = 0, stride = 1; axis < 3; stride *= snapshot.Header.size[axis++])
+    if (const double fall = density_at(0) / density_at(stride * (snapshot.Header.size[axis] - 1));
+        fall > steepest) {
+      steepest = fall;
+      vertical = static_cast<int>(axis);
+    }
+  return vertical;
+}
+
 } // namespace
 
 vtkSondeMURaMReader::vtkSondeMURaMReader() {
@@ -187,6 +209,14 @@ void vtkSondeMURaMReader::Execute(Job& job) {
     }
     job.Record().Set(Text(variable.Array, "Unit"), variable.Unit);
   }
+  const int vertical = FindVertical(snapshot);
+  std::vector<double> period(3);
+  for (int axis = 0; axis < 3; ++axis)
+    period[axis] = axis == vertical
+                       ? 0.0
+                       : grid.Axes[axis].Spacing * static_cast<double>(grid.Axes[axis].Size);
+  job.Record().Set("VerticalAxis", std::string(1, "XYZ"[vertical]));
+  job.Record().Set("Period", period);
   job.Record().Set("LengthScale", 1.0);
   job.Record().Set("TimeScale", 1.0);
   job.SetOutputTime(snapshot.Header.time);

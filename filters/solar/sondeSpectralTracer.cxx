@@ -47,6 +47,21 @@ double BytesPerRay(const Scene& scene, const sonde_view& view) {
 
 void SpectralTracer::Trace(const sonde_view& view, const Box& pixels, const Result& outputs,
                            double from, double to) const {
+  Solve(view, pixels, outputs, from, to);
+  Result copy = outputs;
+  std::vector<sonde_field> images(outputs.stokes, outputs.stokes + 4);
+  for (const sonde_field* map : MapsOf(copy))
+    if (map != &copy.valid && map != &copy.truth_valid)
+      images.push_back(*map);
+  const std::array flags{outputs.valid, outputs.truth_valid};
+  const sonde_pixel_window window = WindowOf(pixels);
+  Job.Check(sonde_hide_interior(Job.GetContext(), &Scene.Grid, &view, Scene.Photosphere, &window,
+                                images.data(), static_cast<int>(images.size()), flags.data(),
+                                flags.size()));
+}
+
+void SpectralTracer::Solve(const sonde_view& view, const Box& pixels, const Result& outputs,
+                           double from, double to) const {
   sonde_context* context = Job.GetContext();
   Team& team = Job.GetTeam();
   if (team.GetSize() == 1) {

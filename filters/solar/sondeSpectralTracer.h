@@ -23,6 +23,10 @@ struct SpectralTracer {
   // `sigma` is in the coordinates' unit. The truth stays sharp.
   void TraceBlurred(double sigma, const Box& pixels,
                     const sonde_stokes_image_result& outputs) const;
+
+private:
+  void Solve(const sonde_view& view, const Box& pixels, const sonde_stokes_image_result& outputs,
+             double from, double to) const;
 };
 
 } // namespace sonde

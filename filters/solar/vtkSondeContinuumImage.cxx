@@ -70,6 +70,19 @@ void RenderAcrossRanks(sonde::Job& job, const sonde::Scene& scene, sonde_continu
              "LengthScale, DensityScale and VerticalAxis.");
 }
 
+// Collective. A grid in metres is long enough to pass for one in cm, but is then transparent.
+void RequirePhotosphere(sonde::Job& job, const sonde::Scene& scene, const sonde_field& heights,
+                        int64_t pixels) {
+  if (!scene.Guessed.length_scale || (pixels == 0 && job.GetTeam().GetSize() == 1))
+    return;
+  const auto* first = static_cast<const float*>(heights.data);
+  const bool thick =
+      std::any_of(first, first + pixels, [](float height) { return !std::isnan(height); });
+  if (job.GetTeam().Sum(thick ? 1.0 : 0.0) == 0.0)
+    sonde::Fail("Input records no unit of length, and in cm no ray reaches an optical depth of 1. "
+                "Set LengthScale to the cm in one unit.");
+}
+
 } // namespace
 
 vtkSondeContinuumImage::vtkSondeContinuumImage() : Plan(sonde_continuum_plan_create()) {}
@@ -95,6 +108,11 @@ void vtkSondeContinuumImage::Render(sonde::Job& job, const sonde::Scene& scene) 
   else if (!image.GetBox().Empty())
     job.Check(sonde_continuum_image(job.GetContext(), this->Plan, scene.Atmosphere, &scene.View,
                                     &parameters, &outputs));
+  const sonde_pixel_window window = sonde::WindowOf(image.GetBox());
+  const std::array images{outputs.intensity, outputs.optical_depth, outputs.tau1_height};
+  RequirePhotosphere(job, scene, outputs.tau1_height, image.GetBox().Count());
+  job.Check(sonde_hide_interior(job.GetContext(), &scene.Grid, &scene.View, scene.Photosphere,
+                                &window, images.data(), images.size(), &outputs.valid, 1));
   job.Record().Set("IntensityUnit", "erg s-1 cm-2 Hz-1 sr-1");
   job.Record().Set("ContinuumWavelength", this->Wavelength);
 }

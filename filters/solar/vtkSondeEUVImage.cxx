@@ -101,8 +101,8 @@ void WarnIfDark(sonde::Job& job, const sonde::Box& own, const sonde_euv_result& 
       lit = lit || std::any_of(values, values + own.Count(), [](float x) { return x != 0.0F; });
   const bool streamed_away = job.GetTeam().GetSize() == 1 && own.Empty();
   if (job.GetTeam().Sum(lit || streamed_away || job.HasWarned() ? 1.0 : 0.0) == 0.0)
-    job.Warn("The image is dark: no gas in view is hotter than MinimumTemperature and within the "
-             "responses. Check TemperatureScale and DensityScale.");
+    job.Warn("The image is dark: no gas in view is hotter than MinimumTemperature, thinner than "
+             "MaximumDensity and within the responses. Check TemperatureScale and DensityScale.");
 }
 
 } // namespace
@@ -121,9 +121,15 @@ void vtkSondeEUVImage::Adjust(const sonde::Input& input, sonde::Scene& scene) {
                 ". Give it in pixels, or 0 for the channels' own.");
   if (this->WeightChannel != "None")
     scene.Plasma.Velocity = input.Select("Velocity", this->VelocityArray, {0.0, 0.0, 0.0});
-  scene.Grid.velocity_scale = this->VelocityScale;
+  scene.Grid.velocity_scale = sonde::ChooseScale(input, "Velocity", scene.Plasma.Velocity,
+                                                 this->VelocityScale, scene.GuessesVelocityScale);
   if (this->InstrumentPixels)
     std::fill_n(scene.View.pixel_size, 2, this->PixelSize * CmPerKm / scene.Grid.length_scale);
+}
+
+void vtkSondeEUVImage::Inspect(sonde::Job& job, const sonde_plasma_survey& survey,
+                               sonde::Scene& scene) {
+  job.Check(sonde_check_corona(job.GetContext(), &scene.Grid, &survey, scene.Guessed));
 }
 
 void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
@@ -138,6 +144,7 @@ void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
   parameters.channels = chosen.data();
   parameters.channel_count = static_cast<int>(chosen.size());
   parameters.minimum_temperature = this->MinimumTemperature;
+  parameters.maximum_density = this->MaximumDensity;
   parameters.absorption = this->Absorption;
   if (this->WeightChannel != "None")
     parameters.weight_channel = this->WeightChannel == "Auto"
@@ -168,4 +175,13 @@ void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
   else
     tracer.Trace(job, scene.View, scene.Image.Whole(), image.GetBox(), outputs);
   WarnIfDark(job, image.GetBox(), outputs);
+  if (scene.GuessesVelocityScale) {
+    double speed =
+        job.Largest(static_cast<const float*>(outputs.velocity.data), image.GetBox().Count());
+    job.GetTeam().Maximum(&speed, 1);
+    if (const double fastest_ejection = 5000.0; speed > fastest_ejection)
+      sonde::Fail(
+          "'", scene.Plasma.Velocity.Array, "' reaches ", speed,
+          ", so it is not in km/s. Set VelocityScale to the km/s in one unit: 1e-5 for cm/s.");
+  }
 }

@@ -23,12 +23,13 @@ public:
   /// Names or wavelengths, between blanks or commas. Empty for all.
   vtkSondeTextMacro(Channels, "");
   vtkSondePropertyMacro(MinimumTemperature, double, 1e5);
+  vtkSondePropertyMacro(MaximumDensity, double, 1e-9);
   vtkSondePropertyMacro(Absorption, bool, false);
 
   /// A channel, Auto or None.
   vtkSondeTextMacro(WeightChannel, "Auto");
   vtkSondeTextMacro(VelocityArray, "Velocity");
-  vtkSondePropertyMacro(VelocityScale, double, 1.0);
+  vtkSondePropertyMacro(VelocityScale, double, 0.0);
 
   vtkSondePropertyMacro(InstrumentPixels, bool, false);
   /// km on the Sun.
@@ -41,6 +42,7 @@ protected:
   vtkSondeEUVImage();
   ~vtkSondeEUVImage() override;
   void Adjust(const sonde::Input& input, sonde::Scene& scene) override;
+  void Inspect(sonde::Job& job, const sonde_plasma_survey& survey, sonde::Scene& scene) override;
   void Render(sonde::Job& job, const sonde::Scene& scene) override;
 
 private:

@@ -13,6 +13,7 @@
 
 #include <memory>
 
+struct sonde_plasma_survey;
 namespace sonde {
 class Atmosphere;
 class Input;
@@ -27,10 +28,11 @@ public:
   vtkSondeQuantityMacro(Temperature, 0.0);
   vtkSondeQuantityMacro(Density, 0.0);
 
-  /// cm for each unit of the coordinates. 0 takes the field data LengthScale, or else 1.
+  /// cm, K and g/cm^3 for each unit. 0 takes what the input records, or else 1 if that is
+  /// plausible.
   vtkSondePropertyMacro(LengthScale, double, 0.0);
-  vtkSondePropertyMacro(TemperatureScale, double, 1.0);
-  vtkSondePropertyMacro(DensityScale, double, 1.0);
+  vtkSondePropertyMacro(TemperatureScale, double, 0.0);
+  vtkSondePropertyMacro(DensityScale, double, 0.0);
 
   enum VerticalAxes {
     PLUS_X = 0,
@@ -38,10 +40,16 @@ public:
     PLUS_Z = 2,
     MINUS_X = 3,
     MINUS_Y = 4,
-    MINUS_Z = 5
+    MINUS_Z = 5,
+    RECORDED_AXIS = 6
   };
-  vtkSondePropertyMacro(VerticalAxis, int, PLUS_Z);
-  vtkSondePropertyMacro(PeriodicSides, bool, false);
+  vtkSondePropertyMacro(VerticalAxis, int, RECORDED_AXIS);
+  enum Sides {
+    OPEN = 0,
+    PERIODIC = 1,
+    RECORDED_SIDES = 2
+  };
+  vtkSondePropertyMacro(PeriodicSides, int, RECORDED_SIDES);
 
   vtkSondePropertyMacro(ViewInclination, double, 0.0);
   vtkSondePropertyMacro(ViewAzimuth, double, 0.0);
@@ -60,6 +68,8 @@ protected:
   virtual void Adjust(const sonde::Input&, sonde::Scene&) {}
   /// Declares the outputs' grids; by default the image's, for the first.
   virtual void Declare(sonde::Job& job, const sonde::Scene& scene);
+  /// Refuses what this kind of light would show absurdly; by default a grid with no photosphere.
+  virtual void Inspect(sonde::Job& job, const sonde_plasma_survey& survey, sonde::Scene& scene);
   virtual void Render(sonde::Job& job, const sonde::Scene& scene) = 0;
 
 private:

@@ -43,9 +43,47 @@ void AddTruth(const Image& truth, sonde_stokes_image_result& outputs) {
   outputs.truth_valid = truth.Add({"Valid", 1, SONDE_UINT8})[0];
 }
 
+std::string Simplified(std::string name) {
+  name.erase(std::remove_if(name.begin(), name.end(), [](char c) { return c == '_' || c == ' '; }),
+             name.end());
+  std::transform(name.begin(), name.end(), name.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
+  return name;
+}
+
+// With no array of the quantity's own name and no constant, the vector must not silently be zero
+// while the input holds it as simulation codes name it. `usual` is in lower case.
+Quantity SelectVector(const Input& input, const std::string& name, const std::string& selected,
+                      const double constant[3], double scale,
+                      const std::vector<std::string>& usual) {
+  if (!std::isfinite(constant[0] + constant[1] + constant[2]))
+    Fail(name, " is not finite. Give three numbers, or choose an array.");
+  Quantity quantity = input.Select(name, selected, {constant, constant + 3});
+  if (quantity.IsArray() || selected != name || std::count(constant, constant + 3, 0.0) < 3)
+    return quantity;
+  for (const Quantity& array : input.GetArrays())
+    for (const std::string& stem : usual) {
+      const std::string simple = Simplified(array.Array);
+      if (simple == stem && array.Components == 3) {
+        bool guessed = false;
+        ChooseScale(input, name, array, scale, guessed);
+        if (guessed && simple != Simplified(name))
+          Fail("Input has '", array.Array, "' in a simulation's own unit. Set ", name,
+               "Scale to use it, or set ", name, "Array to None.");
+        return input.Select(name, array.Array, {0.0, 0.0, 0.0});
+      }
+      for (const char* suffix : {"x", "1", "x1", "z"})
+        if (simple == stem + suffix && array.Components == 1)
+          Fail("Input has '", array.Array, "', but no vector ", name,
+               ". Join the components with Merge Vector Components and choose that as ", name,
+               "Array, or set ", name, "Array to None.");
+    }
+  return quantity;
+}
+
 // Collective. A corona may hold any speed, so the units are judged where the truth is taken.
-void WarnOfUnits(Job& job, const Plasma& plasma, int64_t pixels,
-                 const sonde_stokes_image_result& outputs) {
+void CheckUnits(Job& job, const Scene& scene, int64_t pixels,
+                const sonde_stokes_image_result& outputs) {
   const auto largest = [&](const sonde_field& map) {
     double most = 0.0;
     for (const double value : ReadField(map, pixels))
@@ -56,21 +94,21 @@ void WarnOfUnits(Job& job, const Plasma& plasma, int64_t pixels,
                               largest(outputs.doppler_velocity), largest(outputs.field_strength)};
   job.GetTeam().Maximum(found.data(), found.size());
   const auto [warned, thick, speed, field] = found;
-  const auto name = [](const Quantity& q) { return q.IsArray() ? q.Array : "the constant"; };
-  if (warned > 0.0 || (pixels == 0 && job.GetTeam().GetSize() == 1))
+  if (pixels == 0 && job.GetTeam().GetSize() == 1)
     return;
-  if (thick == 0.0)
+  if (thick == 0.0 && scene.Guessed.length_scale)
+    Fail("Input records no unit of length, and in cm no ray reaches LogOpticalDepth. Set "
+         "LengthScale to the cm in one unit.");
+  if (thick == 0.0 && warned == 0.0)
     job.Warn("No ray reaches LogOpticalDepth, so there is no photosphere in view. Check "
              "LengthScale, DensityScale and VerticalAxis.");
-  else if (speed > 100.0)
-    job.Warn(
-        Text("The velocity, '", name(plasma.Velocity), "', reaches ", speed,
-             " km/s in the photosphere, so it seems to be in other units. Set VelocityScale to "
-             "the number of km/s in one unit."));
-  else if (field > 2e4 || (field > 0.0 && field < 2.0))
-    job.Warn(Text("The field, '", name(plasma.MagneticField), "', peaks at ", field,
-                  " G in the photosphere, so it seems to be in other units. Set MagneticFieldScale "
-                  "to the number of G in one unit."));
+  if (scene.GuessesVelocityScale && speed > 100.0)
+    Fail("'", scene.Plasma.Velocity.Array, "' reaches ", speed,
+         " in the photosphere, so it is not in km/s. Set VelocityScale to the km/s in one unit.");
+  if (scene.GuessesFieldScale && (field > 2e4 || (field > 0.0 && field < 2.0)))
+    Fail("'", scene.Plasma.MagneticField.Array, "' peaks at ", field,
+         " in the photosphere, so it is hardly in G. Set MagneticFieldScale to the G in one unit: "
+         "1e4 for tesla.");
 }
 
 // Collective. `level` is in units of the quiet continuum.
@@ -131,17 +169,17 @@ Observation vtkSondeStokesImage::Observe() const {
 }
 
 void vtkSondeStokesImage::Adjust(const Input& input, Scene& scene) {
-  const auto finite = [](const char* name, const double* v) {
-    if (!std::isfinite(v[0] + v[1] + v[2]))
-      Fail(name, " is not finite. Give three numbers, or choose an array.");
-    return std::vector<double>(v, v + 3);
-  };
-  scene.Plasma.Velocity =
-      input.Select("Velocity", this->VelocityArray, finite("Velocity", this->Velocity));
-  scene.Plasma.MagneticField = input.Select("MagneticField", this->MagneticFieldArray,
-                                            finite("MagneticField", this->MagneticField));
-  scene.Grid.velocity_scale = this->VelocityScale;
-  scene.Grid.magnetic_field_scale = this->MagneticFieldScale;
+  Plasma& plasma = scene.Plasma;
+  plasma.Velocity = SelectVector(input, "Velocity", this->VelocityArray, this->Velocity,
+                                 this->VelocityScale, {"velocity", "vel", "v", "u"});
+  plasma.MagneticField = SelectVector(
+      input, "MagneticField", this->MagneticFieldArray, this->MagneticField,
+      this->MagneticFieldScale,
+      {"magneticfield", "b", "bcc", "cellcenteredb", "bfield", "bvec", "mag", "magnetic"});
+  scene.Grid.velocity_scale = ChooseScale(input, "Velocity", plasma.Velocity, this->VelocityScale,
+                                          scene.GuessesVelocityScale);
+  scene.Grid.magnetic_field_scale = ChooseScale(input, "MagneticField", plasma.MagneticField,
+                                                this->MagneticFieldScale, scene.GuessesFieldScale);
 }
 
 void vtkSondeStokesImage::Declare(Job& job, const Scene& scene) {
@@ -189,7 +227,7 @@ void vtkSondeStokesImage::Render(Job& job, const Scene& scene) {
   if (!pixels.Empty())
     RepeatMap(valid[0], valid_planes[0]);
   TurnToWorld(scene.Image, static_cast<float*>(outputs.magnetic_field[0].data), pixels.Count());
-  WarnOfUnits(job, scene.Plasma, pixels.Count(), outputs);
+  CheckUnits(job, scene, pixels.Count(), outputs);
   if (this->AddedNoise > 0.0)
     AddNoise(job, cube, stokes, this->AddedNoise, this->Seed);
 

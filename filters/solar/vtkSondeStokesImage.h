@@ -22,10 +22,10 @@ public:
 
   vtkSondeTextMacro(VelocityArray, "Velocity");
   vtkSondeVectorMacro(Velocity, double, 3, 0, 0, 0);
-  vtkSondePropertyMacro(VelocityScale, double, 1.0);
+  vtkSondePropertyMacro(VelocityScale, double, 0.0);
   vtkSondeTextMacro(MagneticFieldArray, "MagneticField");
   vtkSondeVectorMacro(MagneticField, double, 3, 0, 0, 0);
-  vtkSondePropertyMacro(MagneticFieldScale, double, 1.0);
+  vtkSondePropertyMacro(MagneticFieldScale, double, 0.0);
 
   /// With the numbers of the other Stokes stages.
   enum LineChoices {

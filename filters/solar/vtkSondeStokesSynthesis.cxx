@@ -29,17 +29,18 @@ vtkSondeStokesSynthesis::vtkSondeStokesSynthesis() {
 
 std::vector<sonde::Quantity> vtkSondeStokesSynthesis::SelectQuantities(sonde::Job& job) {
   const sonde::Input& input = job.GetInput();
-  return {input.Select("FieldStrength", this->FieldStrengthArray, {this->FieldStrength}),
-          input.Select("Inclination", this->InclinationArray, {this->Inclination}),
-          input.Select("Azimuth", this->AzimuthArray, {this->Azimuth}),
-          input.Select("DopplerVelocity", this->DopplerVelocityArray, {this->DopplerVelocity}),
-          input.Select("DopplerWidth", this->DopplerWidthArray, {this->DopplerWidth}),
-          input.Select("LineOpacity", this->LineOpacityArray, {this->LineOpacity}),
-          input.Select("Damping", this->DampingArray, {this->Damping}),
-          input.Select("SourceConstant", this->SourceConstantArray, {this->SourceConstant}),
-          input.Select("SourceGradient", this->SourceGradientArray, {this->SourceGradient}),
-          input.Select("FillingFactor", this->FillingFactorArray, {this->FillingFactor}),
-          input.Select("WavelengthShift", this->WavelengthShiftArray, {this->WavelengthShift})};
+  return {
+      input.Select("FieldStrength", this->FieldStrengthArray, {this->FieldStrength}).Hiding(NAN),
+      input.Select("Inclination", this->InclinationArray, {this->Inclination}),
+      input.Select("Azimuth", this->AzimuthArray, {this->Azimuth}),
+      input.Select("DopplerVelocity", this->DopplerVelocityArray, {this->DopplerVelocity}),
+      input.Select("DopplerWidth", this->DopplerWidthArray, {this->DopplerWidth}),
+      input.Select("LineOpacity", this->LineOpacityArray, {this->LineOpacity}),
+      input.Select("Damping", this->DampingArray, {this->Damping}),
+      input.Select("SourceConstant", this->SourceConstantArray, {this->SourceConstant}),
+      input.Select("SourceGradient", this->SourceGradientArray, {this->SourceGradient}),
+      input.Select("FillingFactor", this->FillingFactorArray, {this->FillingFactor}),
+      input.Select("WavelengthShift", this->WavelengthShiftArray, {this->WavelengthShift})};
 }
 
 sonde::Observation vtkSondeStokesSynthesis::Observe() const {

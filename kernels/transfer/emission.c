@@ -53,6 +53,8 @@ static sonde_status check_parameters(sonde_context* context, const sonde_euv_par
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "MinimumTemperature is %g. Give it in K, or 0 for none.",
                       parameters->minimum_temperature);
+  SONDE_TRY(sonde_check_range(context, "MaximumDensity", parameters->maximum_density, 0.0, 1e12,
+                              "g/cm^3"));
   for (int i = 0; i < count; ++i)
     SONDE_TRY(check_channel(context, &parameters->channels[i], parameters->absorption));
   return SONDE_OK;
@@ -89,6 +91,7 @@ static uint64_t mixed_with(uint64_t identity, double value) {
 
 uint64_t sonde_emission_identity(const sonde_euv_params* parameters) {
   uint64_t identity = mixed_with(parameters->absorption, parameters->minimum_temperature);
+  identity = mixed_with(identity, parameters->maximum_density);
   identity = mixed_with(identity, parameters->weight_channel);
   for (int c = 0; c < parameters->channel_count; ++c) {
     const sonde_euv_channel* channel = &parameters->channels[c];
@@ -164,6 +167,8 @@ sonde_status sonde_fill_emission_table(sonde_context* context, const sonde_euv_p
                                        const euv_layout* layout, emission_table* table) {
   table->layout = *layout;
   table->minimum_temperature = (float)parameters->minimum_temperature;
+  table->maximum_density =
+      parameters->maximum_density > 0.0 ? (float)parameters->maximum_density : INFINITY;
   const table_job job = {parameters, table};
   return sonde_parallel_for(context, EMISSION_ROWS / ROWS_PER_OCTAVE, 0, fill_octave, &job);
 }

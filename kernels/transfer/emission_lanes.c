@@ -33,7 +33,9 @@ static inline void make_nodes(const emission_table* table, const plasma_row* row
   const lane zero = {0}, temperature = lane_load(row->temperature + first);
   const lane density = lane_load(row->density + first);
   const lane shining =
-      lane_select(lane_greater(temperature, lane_splat(table->minimum_temperature)), density, zero);
+      lane_select(lane_and(lane_greater(temperature, lane_splat(table->minimum_temperature)),
+                           lane_less_equal(density, lane_splat(table->maximum_density))),
+                  density, zero);
   const table_place place = place_of(temperature);
   for (int c = 0; c < layout->channels; c += 2) {
     look_up(table, place, c, node + c);

@@ -17,7 +17,8 @@ sonde_euv_params sonde_euv_defaults(void) {
   return (sonde_euv_params){.channels = sonde_aia_channels(),
                             .channel_count = SONDE_AIA_CHANNELS,
                             .weight_channel = -1,
-                            .minimum_temperature = 1e5};
+                            .minimum_temperature = 1e5,
+                            .maximum_density = 1e-9};
 }
 
 sonde_euv_plan* sonde_euv_plan_create(void) {

@@ -35,7 +35,7 @@ typedef struct euv_layout {
 typedef struct emission_table {
   float rows[EMISSION_ROWS][EMISSION_COLUMNS][2];
   euv_layout layout;
-  float minimum_temperature;
+  float minimum_temperature, maximum_density;
 } emission_table;
 
 enum {

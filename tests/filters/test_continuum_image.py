@@ -163,10 +163,30 @@ def test_bad_settings_are_named(properties, words):
 
 def test_missing_units_and_arrays_are_named():
     data = granules((6, 6, 12))
-    assert "LengthScale" in trace(data.but(fields={})).warnings[0]
+    assert_one_error(trace(data.but(fields={})), "LengthScale")
+    in_metres = data.but(fields={}, spacing=(2e6, 2e6, 2e3))
+    assert_one_error(trace(in_metres), "LengthScale")
+    in_cm = data.but(fields={}, spacing=tuple(1e5 * np.array(data.spacing)))
+    assert_close(trace(in_cm)["Intensity"], trace(data)["Intensity"], 1e-5)
     assert "TemperatureScale" in trace(data, TemperatureScale=1e-4).warnings[0]
     assert_one_error(trace(data.but(arrays={"rho": data.arrays["Density"]})), "Temperature", "rho")
     assert_one_error(trace(data.window((0, 0, 0), (6, 6, 1))), "VerticalAxis")
+
+
+def test_a_grid_with_no_photosphere_under_its_top_is_refused_unless_that_is_meant():
+    data = granules((8, 8, 20))
+    in_si = data.but(arrays={**data.arrays, "Density": 1e3 * data.arrays["Density"]})
+    assert_one_error(trace(in_si), "DensityScale", "kg/m^3")
+    assert trace(in_si, DensityScale=1)["Valid"].all()
+    recorded = in_si.but(fields={**data.fields, "DensityUnit": "kg/m3"})
+    assert_close(trace(recorded)["Intensity"], trace(data)["Intensity"], 1e-5)
+
+    upside_down = data.mapped(lambda values: values[::-1])
+    assert_one_error(trace(upside_down), "VerticalAxis", "-Z")
+    assert trace(upside_down, VerticalAxis="Z")["Valid"].all()
+    assert_one_error(trace(data.mapped(lambda values: values.T)), "VerticalAxis", "side")
+    slab = data.mapped(lambda values: np.full_like(values, values.max()))
+    assert trace(slab, ViewInclination=50)["Valid"].all()
 
 
 def test_ranks_exchange_pixels_and_faces_but_not_the_cube(tmp_path):

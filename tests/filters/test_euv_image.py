@@ -138,3 +138,31 @@ def test_temperatures_in_code_units_are_noticed():
     for scale in (1e-6, 1e-2):
         (warning,) = observe(corona((4, 4, 4)), TemperatureScale=scale).warnings
         assert "TemperatureScale" in warning
+
+
+def test_absurd_units_are_refused_unless_they_are_set():
+    data = corona((4, 4, 4))
+    assert_one_error(observe(data.but(fields={})), "LengthScale")
+    assert observe(data.but(fields={}), LengthScale=1)["AIA171"].all()
+    for name, factor in ("Density", 1e3), ("Velocity", 1e5), ("Temperature", 1e-6):
+        scaled = data.but(arrays={**data.arrays, name: factor * data.arrays[name]})
+        assert_one_error(observe(scaled), f"{name}Scale")
+        assert not observe(scaled, **{f"{name}Scale": 1}).errors
+
+
+def test_the_hot_interior_is_dark():
+    data = corona((4, 4, 12))
+    images = []
+    for temperature in 5e3, 2e5:
+        data.arrays["Temperature"][:4], data.arrays["Density"][:4] = temperature, 1e-3
+        images.append([observe(data, ViewInclination=angle)["AIA171"] for angle in (0, 70)])
+    for deep, shallow in zip(*images):
+        assert_close(deep, shallow, 0)
+
+
+def test_a_resampled_mesh_is_empty_outside():
+    ball = simple.Delaunay3D(Input=simple.Sphere(Radius=10, ThetaResolution=12, PhiResolution=11))
+    image = simple.ResampleToImage(Input=ball, SamplingDimensions=[21] * 3)
+    result = run(simple.SondeEUVImage(Input=image, Temperature=1e6, Density=1e-15, LengthScale=1e8))
+    assert result["Valid"].all() and result["AIA171"][0, 0, 0] == 0
+    assert result["AIA171"][0, 10, 10] == pytest.approx(20 * 21.595, rel=0.06)

@@ -56,8 +56,29 @@ def test_origins_rounded_to_single_precision():
     assert_close(seen(left, right)["Transverse"], np.tile(VALUES, 2), 0)
 
 
-def test_boundary_ghosts_are_no_part_of_the_grid():
-    ghosts = np.pad(np.zeros((2, 3, 4), np.uint8), 1, constant_values=1)
+@pytest.mark.parametrize("cells", [False, True])
+def test_unmarked_ghost_layers_are_no_part_of_the_grid(cells):
+    halves = [
+        block(np.pad(VALUES[..., x : x + 3], 2, constant_values=-9), origin=(x, 0, 0), cells=cells)
+        for x in (0, 3)
+    ]
+    assert_close(seen(*halves)["Transverse"], VALUES, 0)
+
+
+def test_hidden_points_are_missing():
+    shown = VALUES > 30
+    for marks in {"vtkValidPointMask": shown}, {"vtkGhostType": 2 * ~shown}:
+        marks = {name: values.astype(np.uint8) for name, values in marks.items()}
+        for arrays in {"ProtonDensity": VALUES}, {}:
+            for cut in None, Cut(((0.5,), (), ())):
+                result = seen(source(Data(arrays | marks), cut))
+                expected = np.where(shown, arrays.get("ProtonDensity", 1), np.nan)
+                assert_close(result["Transverse"], expected, 0)
+
+
+@pytest.mark.parametrize("mark", [1, 32])
+def test_boundary_ghosts_are_no_part_of_the_grid(mark):
+    ghosts = np.pad(np.zeros((2, 3, 4), np.uint8), 1, constant_values=mark)
     result = seen(Data({"ProtonDensity": VALUES, "vtkGhostType": ghosts}, cells=True))
     assert_close(result["Transverse"], VALUES[1:-1, 1:-1, 1:-1], 0)
     assert_close(result.corner, (1.5, 1.5, 1.5), 1e-12)

@@ -26,10 +26,29 @@ def test_the_real_snapshot_gives_the_reference_images(tmp_path):
     (tmp_path / "eosT.000000").symlink_to(header.with_name("T_derived.f32"))
     reader = simple.OpenDataFile(str(tmp_path / "Header.000000"))
     expected = np.load(data_file("imaging/muram_test3d_images.npz"))
-    corona = run(simple.SondeEUVImage(Input=reader, VerticalAxis="X"))
+    corona = run(simple.SondeEUVImage(Input=reader))
     assert_close(corona["AIA171"][0], expected["aia171"], 0.03)
-    surface = run(simple.SondeContinuumImage(Input=reader, VerticalAxis="X"))
+    surface = run(simple.SondeContinuumImage(Input=reader))
     assert_close(surface["Intensity"][0], expected["I500_mu1"], 0.03)
+    view = {"ViewInclination": 60, "UsePivotHeight": 1, "PivotHeight": 42.5 * 32e5}
+    tilted = run(simple.SondeContinuumImage(Input=reader, **view))
+    assert_close(tilted["Intensity"][0], expected["I500_mu0.5"], 0.03)
+    assert not (corona.warnings or surface.warnings or tilted.warnings)
+    assert run(simple.SondeEUVImage(Input=reader, ViewInclination=90))["AIA171"].any()
+
+    # Half of the box is not periodic, and its open side must not show the interior.
+    half = simple.ExtractSubset(Input=reader, VOI=[0, 191, 0, 31, 0, 63])
+    for stage, name in (simple.SondeContinuumImage, "Intensity"), (simple.SondeStokesImage, "Stokes"):
+        image = stage(Input=half, ViewInclination=60, Resolution=[40, 8])
+        result = run(image)
+        assert 0.7 < result["Valid"].mean() < 0.9
+        assert np.nanmax(result[name]) < 1.3 * tilted["Intensity"].max()
+
+
+def test_a_transposed_snapshot_is_seen_from_above(tmp_path):
+    write_muram(header := tmp_path / "Header.000000", (5, 4, 3))
+    np.repeat([1e-6, 1e-7, 1e-8], 20).astype("<f4").tofile(header.with_stem("result_prim_0"))
+    assert list(read(header).fields["VerticalAxis"]) == ["Z"]
 
 
 def test_a_series_in_any_order_with_its_units(tmp_path):
@@ -127,8 +146,8 @@ def test_pluto_in_two_dimensions_and_in_code_units():
     gas = with_temperature("pluto_field_loop.0001.vtk", "prs / rho")
     scales = {"DensityArray": "rho", "DensityScale": 1e-15, "LengthScale": 1e9}
     assert_one_error(run(simple.SondeEUVImage(Input=gas, **scales)), "VerticalAxis")
-    (warning,) = run(simple.SondeEUVImage(Input=gas, VerticalAxis="Y", **scales)).warnings
-    assert "code units" in warning and "TemperatureScale" in warning
+    bare = run(simple.SondeEUVImage(Input=gas, VerticalAxis="Y", **scales))
+    assert_one_error(bare, "code units", "TemperatureScale")
     kelvin = 0.6 * PROTON * 1e7**2 / BOLTZMANN
     image = run(
         simple.SondeEUVImage(Input=gas, VerticalAxis="Y", TemperatureScale=kelvin, **scales)

@@ -16,8 +16,9 @@
   is required.</Documentation>
 </DoubleVectorProperty>
 <IntVectorProperty name="VerticalAxis" label="Vertical Axis" command="SetVerticalAxis"
-                   number_of_elements="1" default_values="2">
+                   number_of_elements="1" default_values="6">
   <EnumerationDomain name="enum">
+    <Entry value="6" text="Auto" />
     <Entry value="0" text="X" />
     <Entry value="1" text="Y" />
     <Entry value="2" text="Z" />
@@ -25,15 +26,21 @@
     <Entry value="4" text="-Y" />
     <Entry value="5" text="-Z" />
   </EnumerationDomain>
-  <Documentation>The direction that points up, out of the Sun. Seen from above, the image's axes are
+  <Documentation>The direction that points up, out of the Sun. Auto takes the reader's, or else Z.
+  Seen from above, the image's axes are
   y and z for X, z and x for Y, and x and y for Z; the second changes sign where the vertical
   does.</Documentation>
 </IntVectorProperty>
 <IntVectorProperty name="PeriodicSides" label="Periodic Sides" command="SetPeriodicSides"
-                   number_of_elements="1" default_values="0">
-  <BooleanDomain name="bool" />
+                   number_of_elements="1" default_values="2">
+  <EnumerationDomain name="enum">
+    <Entry value="2" text="Auto" />
+    <Entry value="0" text="Off" />
+    <Entry value="1" text="On" />
+  </EnumerationDomain>
   <Documentation>A ray that leaves through one side comes back through the other, as in most
-  simulations of convection. Point data must not repeat its first column at the end.</Documentation>
+  simulations of convection. Point data must not repeat its first column at the end. Auto follows the
+  reader, up to an inclination of 80 degrees.</Documentation>
 </IntVectorProperty>
 <PropertyGroup label="Atmosphere">
   <Property name="TemperatureArray" />
@@ -45,11 +52,11 @@
 </PropertyGroup>
 
 <SondeFragment file="number" name="LengthScale" label="Length Scale" default="0"
-               help="cm for each unit of the coordinates: 1e5 for km, 1e8 for Mm. 0 takes the input's field data LengthScale, or else 1." />
-<SondeFragment file="number" name="TemperatureScale" label="Temperature Scale" default="1"
-               help="K for each unit of the temperature." />
-<SondeFragment file="number" name="DensityScale" label="Density Scale" default="1"
-               help="g/cm^3 for each unit of the density: 1e-3 for kg/m^3." />
+               help="cm for each unit of the coordinates: 1e5 for km, 1e8 for Mm. 0 takes the input's field data LengthScale, or else 1 if that is plausible." />
+<SondeFragment file="number" name="TemperatureScale" label="Temperature Scale" default="0"
+               help="K for each unit of the temperature. 0 takes what the input records, or else 1 if that is plausible." />
+<SondeFragment file="number" name="DensityScale" label="Density Scale" default="0"
+               help="g/cm^3 for each unit of the density: 1e-3 for kg/m^3. 0 takes what the input records, or else 1 if that is plausible." />
 <PropertyGroup label="Units (to cm, K and g/cm^3)">
   <Property name="LengthScale" />
   <Property name="TemperatureScale" />
