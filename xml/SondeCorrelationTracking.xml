@@ -12,7 +12,7 @@
       <SondeFragment file="input" help="A time series of images, or the earlier of two images." />
       <SondeFragment file="frames" />
       <SondeFragment file="selector" name="Image" label="Image" default="Auto" none="Auto"
-                     help="The texture to follow. Auto takes the active scalars, or else the first array." />
+                     help="The texture to follow. Auto takes the active scalars, or else the first array; of AIA's files, the first channel's DN/s." />
       <SondeFragment file="selector" name="Mask" label="Mask" default="Mask" none="None"
                      help="Pixels where this array of the earlier frame is 0 or NaN get no result. With None, or with no array called Mask, all are tracked." />
       <SondeFragment file="switch" name="ExcludeMasked" label="Exclude Masked" default="0"
@@ -44,11 +44,11 @@
         SoftMinimum uses it for Correlation alone.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="SearchRadius" label="Search Radius" command="SetSearchRadius"
-                         number_of_elements="1" default_values="5">
-        <IntRangeDomain name="range" min="1" max="128" />
-        <Documentation>The largest shift tried along each axis, up to 128 pixels. The cost of the
-        search grows with its square. The radius must cover the fastest motion, the Sun's rotation
-        included.</Documentation>
+                         number_of_elements="1" default_values="0">
+        <IntRangeDomain name="range" min="0" max="128" />
+        <Documentation>0 finds the motion from coarse to fine, up to a quarter of the image; with
+        SoftMinimum it is 5. Any other value, up to 128, tries every shift of up to so many pixels
+        along each axis, at a cost that grows with its square.</Documentation>
       </IntVectorProperty>
       <SondeFragment file="number_if" name="MinimumCorrelation" label="Minimum Correlation"
                      default="0.2" property="Method" value="0"

@@ -111,31 +111,33 @@ Vector Flow::Displacement(double i, double j, double shift_i, double shift_j) co
 FlowSummary Summarize(Job& job, const Flow& flow, const Box& owned) {
   const Box box = owned.Empty() ? Box{} : owned.Within(flow.Piece);
   const int across = flow.Axes[0], down = flow.Axes[1];
-  using Sums = std::array<double, 5>; // of the displacement, the correlation and 1
+  using Sums = std::array<double, 5>; // the displacement, textured and valid pixels
   std::vector<Sums> rows(box.Size[down]);
   job.InParallel(box.Size[down], [&](int64_t number) {
     const int64_t j = box.First[down] + number;
     const float* row = Values<float>(flow.Pixels) + 3 * j * flow.Piece.Size[across];
-    double shift_i = 0.0, shift_j = 0.0, correlation = 0.0;
+    double shift_i = 0.0, shift_j = 0.0, textured = 0.0;
     int64_t places = 0, count = 0;
-    for (int64_t i = box.First[across], end = box.End(across); i < end; ++i)
-      if (const float* pixel = row + 3 * i; !std::isnan(pixel[0])) {
+    for (int64_t i = box.First[across], end = box.End(across); i < end; ++i) {
+      const float* pixel = row + 3 * i;
+      textured += std::abs(pixel[2]) > 0.0F;
+      if (!std::isnan(pixel[0])) {
         shift_i += pixel[0];
         shift_j += pixel[1];
-        correlation += pixel[2];
         places += i;
         ++count;
       }
+    }
     const double n = count, share = 1.0 / std::max(n, 1.0);
     const Vector mean = flow.Displacement(places * share, j, shift_i * share, shift_j * share);
-    rows[number] = {n * mean[0], n * mean[1], n * mean[2], correlation, n};
+    rows[number] = {n * mean[0], n * mean[1], n * mean[2], textured, n};
   });
   Sums sums{};
   for (const Sums& row : rows)
     std::transform(sums.begin(), sums.end(), row.begin(), sums.begin(), std::plus());
   job.GetTeam().Sum(sums.data(), sums.size());
   const double count = std::max(sums[4], 1.0);
-  return {sums[4], sums[3] / count, {sums[0] / count, sums[1] / count, sums[2] / count}};
+  return {sums[4], sums[3], {sums[0] / count, sums[1] / count, sums[2] / count}};
 }
 
 FlowMean::FlowMean(const Job& job, const Image& image, const std::array<int, 2>& axes)

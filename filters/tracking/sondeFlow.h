@@ -36,7 +36,7 @@ struct Flow {
 // Over the valid pixels of all ranks.
 struct FlowSummary {
   double Count = 0.0;
-  double Correlation = 0.0;
+  double Textured = 0.0; // pixels that are neither missing nor blank, valid or not
   Vector Displacement{};
 };
 // Collective.

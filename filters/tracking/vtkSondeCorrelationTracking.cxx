@@ -1,5 +1,6 @@
 #include "vtkSondeCorrelationTracking.h"
 
+#include "fits_coordinates.h"
 #include "sondeFlow.h"
 #include "sondeScales.h"
 
@@ -20,7 +21,7 @@ using Filter = vtkSondeCorrelationTracking;
 
 struct Frame {
   Frame(Filter& filter, const Input& input, bool with_mask)
-      : Name(input.GetName()), Pixels(input.SelectRequired("Image", filter.GetImageArray())),
+      : Name(input.GetName()), Pixels(SelectFrameImage(input, filter.GetImageArray(), 1)),
         Mask(input.SelectOptional("Mask", with_mask ? filter.GetMaskArray() : "None")),
         Samples(input, {Pixels, Mask}), Axes(ImageAxes(Samples.GetGrid(), Name)) {}
 
@@ -30,18 +31,39 @@ struct Frame {
   std::array<int, 2> Axes;
 };
 
-Flow Track(Job& job, const sonde_tracking_params& parameters, bool periodic, const Frame& earlier,
+// The pixels that the flow in `box` depends on. A periodic image is read beyond its sides.
+Box PixelsNeeded(Job& job, sonde_tracking_params& parameters, bool periodic, const Frame& frame,
+                 const Box& box) {
+  const Box whole = frame.Samples.GetGrid().Whole();
+  int64_t halo = 0;
+  job.Check(sonde_tracking_halo(job.GetContext(), &parameters, &halo));
+  const bool needs_all = halo == SONDE_TRACKING_WHOLE_IMAGE;
+  if (needs_all && periodic) {
+    const auto [shorter, longer] =
+        std::minmax(whole.Size[frame.Axes[0]], whole.Size[frame.Axes[1]]);
+    // Beyond half a period a shift has a shorter twin.
+    parameters.largest_shift =
+        static_cast<int>(std::min({longer / 4, shorter / 2 - 1, int64_t{4096}}));
+    sonde_tracking_params near = parameters;
+    near.search_radius = 5;
+    job.Check(sonde_tracking_halo(job.GetContext(), &near, &halo));
+    halo += parameters.largest_shift;
+  }
+  Index margin{};
+  for (const int axis : frame.Axes)
+    margin[axis] = halo;
+  const Box read = (needs_all && !box.Empty() ? whole : box).Grown(margin);
+  return periodic ? read : read.Clipped(whole);
+}
+
+Flow Track(Job& job, sonde_tracking_params parameters, bool periodic, const Frame& earlier,
            const Frame& later, const Box& box) {
   const Grid& grid = earlier.Samples.GetGrid();
   const auto axes = earlier.Axes;
-  int64_t halo = 0;
-  job.Check(sonde_tracking_halo(job.GetContext(), &parameters, &halo));
-  Index margin{}, period{};
-  for (const int axis : axes) {
-    margin[axis] = halo;
+  Index period{};
+  for (const int axis : axes)
     period[axis] = periodic ? grid.Axes[axis].Size : 0;
-  }
-  const Box read = periodic ? box.Grown(margin) : box.Grown(margin).Clipped(grid.Whole());
+  const Box read = PixelsNeeded(job, parameters, periodic, earlier, box);
   const Fields first = earlier.Samples.Fetch(earlier.Pixels, read, period);
   const Fields second = later.Samples.Fetch(later.Pixels, read, period);
   const Fields mask = earlier.Mask.IsArray() ? earlier.Samples.Fetch(earlier.Mask, read, period)
@@ -81,13 +103,22 @@ sonde_tracking_params ParametersOf(Filter& filter) {
   return parameters;
 }
 
-void WarnOfPoorMatch(Job& job, const FlowSummary& summary, int method) {
+void WarnOfPoorMatch(Job& job, const FlowSummary& summary) {
   if (summary.Count == 0.0)
     job.Warn("No pixel could be tracked: the frames are blank, masked or unrelated. Check "
-             "ImageArray and MaskArray.");
-  else if (method == Filter::REFINED && summary.Correlation < 0.45)
-    job.Warn("The frames hardly correlate, so the flow may be false. Raise SearchRadius, or "
-             "compare frames that are closer in time.");
+             "ImageArray, MaskArray and SearchRadius.");
+  else if (summary.Count < 0.3 * summary.Textured)
+    job.Warn(Text("Only ", std::lround(100.0 * summary.Count / summary.Textured),
+                  "% of the pixels could be tracked. Raise WindowSigma, set SearchRadius to 0, or "
+                  "compare frames that are closer in time."));
+}
+
+// A full turn in the unit of the coordinates, if x is a longitude on the Sun; else 0.
+double LongitudePeriod(const FieldData& recorded) {
+  const bool on_surface = sonde_is_on_the_surface(recorded.GetText("CTYPE1").value_or("").c_str());
+  const double radians =
+      sonde_unit_radians(recorded.GetText("CoordinateUnit").value_or("").c_str());
+  return on_surface && radians > 0.0 ? 2.0 * vtkMath::Pi() / radians : 0.0;
 }
 
 } // namespace
@@ -116,13 +147,16 @@ void vtkSondeCorrelationTracking::Execute(Job& job) {
     vtkMath::Subtract(grid.Origin.data(), grid.Position({}).data(), origin.data());
     vtkMath::Add(origin.data(), earlier.Samples.GetGrid().Position({}).data(), origin.data());
     Flow flow = Track(job, parameters, this->PeriodicSides, earlier, later, image.GetBox());
+    if (const double turn = LongitudePeriod(first.GetFieldData()); turn > 0.0)
+      flow.Offset[0] = std::remainder(flow.Offset[0], turn);
+    RecordFrameImage(job, earlier.Pixels);
     flow.Interval = this->TimeInterval > 0.0 ? this->TimeInterval : interval;
     if (std::isnan(flow.Interval)) {
       flow.Interval = 1.0;
       timed = false;
     }
     const FlowSummary summary = Summarize(job, flow, image.GetOwnedBox());
-    WarnOfPoorMatch(job, summary, this->Method);
+    WarnOfPoorMatch(job, summary);
     vtkMath::Add(drift.data(), summary.Displacement.data(), drift.data());
     elapsed += summary.Count > 0.0 ? flow.Interval : 0.0;
     if (this->RemoveDrift)

@@ -27,7 +27,7 @@ public:
   vtkSondePropertyMacro(Method, int, REFINED);
   /// In pixels.
   vtkSondePropertyMacro(WindowSigma, double, 5.0);
-  vtkSondePropertyMacro(SearchRadius, int, 5);
+  vtkSondePropertyMacro(SearchRadius, int, 0);
   vtkSondePropertyMacro(Stiffness, double, 2.0);
   vtkSondePropertyMacro(MinimumCorrelation, double, 0.2);
 

@@ -6,7 +6,7 @@
 
 /* The input at a pixel, or at the nearest one inside. */
 LANE_FUNCTION lane nearest_input(const tracking_tile* tile, point at, int layer) {
-  const int x = at.x - tile->left, y = smaller(larger(at.y - tile->top, 0), tile->height - 1);
+  const int x = at.x - tile->left, y = within(at.y - tile->top, tile->height);
   const real* row = sheet_at(tile, tile->input, 0, y, layer);
   if (x >= 0 && x + LANE_COUNT <= tile->width)
     return lane_load(row + x);
@@ -21,14 +21,19 @@ LANE_FUNCTION lane_mask is_unmasked(const tracking_tile* tile, point at) {
 
 /* From here on a missing pixel is NaN, and no square overflows. */
 LANE_FUNCTION void load_frame(const tracking_tile* tile, const tracking_pass* pass, point at) {
+  const bool outside = at.y < tile->top || at.y >= tile->top + tile->height ||
+                       at.x + LANE_COUNT <= tile->left || at.x >= tile->left + tile->width;
+  if (outside && !pass->repeat_edges) {
+    sheet_store(tile, tile->frames, at.x, at.y, at.layer, lane_missing());
+    return;
+  }
   const lane value = nearest_input(tile, at, at.layer) * tile->scale[at.layer];
   lane_mask present = lane_less(lane_abs(value), lane_splat(REAL(0x1p52)));
   if (tile->exclude_masked)
     present = lane_and(present, is_unmasked(tile, at));
   if (!pass->repeat_edges) {
     const lane x = lane_columns(at) - REAL(tile->left);
-    const bool row_inside = at.y >= tile->top && at.y < tile->top + tile->height;
-    const lane width = lane_splat(REAL(row_inside ? tile->width : 0));
+    const lane width = lane_splat(REAL(tile->width));
     present = lane_and(present, lane_and(lane_less_equal(lane_zero(), x), lane_less(x, width)));
   }
   sheet_store(tile, tile->frames, at.x, at.y, at.layer,

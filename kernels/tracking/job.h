@@ -17,7 +17,8 @@ enum {
   LARGEST_SIGMA = 50,
   LARGEST_SEARCH_RADIUS = 128,
   WINDOW_TAPS = 64, /* from the centre outwards */
-  SEARCH_TAPS = 12
+  SEARCH_TAPS = 96,
+  SUPPORT_STEPS = 2 /* a block asks this many neighbours to each side */
 };
 
 /* Element (x, y, layer) lies at origin + x + y * row + layer * this layer, in the tile's memory. */
@@ -36,7 +37,25 @@ enum {
   FLOW_Y,
   FLOW_QUALITY, /* the correlation */
   FLOW_VALID,
-  FLOW_LAYERS
+  FLOW_LAYERS,
+  /* Cells only: the shift in pixels, squared, that would leave as large a residual as the fit did.
+   * It is 0 where the fit failed. */
+  FLOW_MISFIT = FLOW_LAYERS,
+  FLOW_COVERED, /* 1 if most of the window is present in both frames */
+  CELL_LAYERS
+};
+/* Each block's best match, relative to its guide. */
+enum {
+  MATCH_X,
+  MATCH_Y,
+  MATCH_SCORE,
+  MATCH_LAYERS,                    /* the search back from the second frame has as many again */
+  MATCH_MUTUAL = 2 * MATCH_LAYERS, /* 1 if the search back returns to the block */
+  BEST_LAYERS
+};
+enum {
+  BLOCK_SUPPORTED = FLOW_Y + 1, /* 1 if the blocks around found the same shift */
+  BLOCK_LAYERS
 };
 enum {
   OVERLAP_PRODUCT,
@@ -69,19 +88,22 @@ enum {
 typedef struct tracking_tile {
   float* memory;
   int32_t width, height; /* of the input */
-  int32_t left, top;     /* the pixel at which the input starts */
-  int32_t cell_rows, block_rows;
+  int32_t left, top;     /* the pixel at which the input starts; a guide makes them negative */
+  int32_t cell_rows, block_columns, block_rows;
   float scale[2]; /* powers of two that bring the frames' squares into range */
   bool masked, exclude_masked, soft_minimum;
+  bool rough; /* a pixel's error does not matter: fewer fits, and only the blocks are checked */
 
-  int32_t search_radius;
+  /* The search is centred on each block's guide: whole pixels, and no more than guide_limit. */
+  int32_t search_radius, guide_limit;
   float flow_limit, stiffness, minimum_correlation;
-  int32_t window_radius, search_window_radius, adoption_radius; /* in cells, blocks, blocks */
-  float window[WINDOW_TAPS], search_window[SEARCH_TAPS];
+  int32_t window_radius, neighbour_distance;                   /* in cells */
+  int32_t search_window_radius, adoption_radius, support_step; /* in blocks */
+  float window[WINDOW_TAPS], search_window[SEARCH_TAPS];       /* by cells, and by pixels */
 
-  sheet input, frames, soft_flow, result;              /* on pixels */
-  sheet flow, cell_moments, row_moments;               /* on cells */
-  sheet gradients, overlaps, scores, best, block_flow; /* on blocks */
+  sheet input, frames, soft_flow, result;                     /* on pixels */
+  sheet flow, cell_moments, row_moments;                      /* on cells */
+  sheet guide, gradients, overlaps, scores, best, block_flow; /* on blocks */
 } tracking_tile;
 
 /* X(name, function) for each pass. The functions are in the *_physics.h files. */
@@ -92,11 +114,13 @@ typedef struct tracking_tile {
   X(PASS_OVERLAP, sum_overlap)                                                                     \
   X(PASS_SCORE, score_shift)                                                                       \
   X(PASS_PICK, pick_shift)                                                                         \
+  X(PASS_CONFIRM, confirm_shift)                                                                   \
   X(PASS_ADOPT, adopt_shift)                                                                       \
   X(PASS_SEED, seed_flow)                                                                          \
   X(PASS_CELL, sum_cell)                                                                           \
   X(PASS_ROW, sum_window_row)                                                                      \
   X(PASS_FIT, fit_window)                                                                          \
+  X(PASS_VALIDATE, validate_cell)                                                                  \
   X(PASS_SOFT_MINIMUM, weigh_shifts)                                                               \
   X(PASS_RESULT, store_result)
 
@@ -117,6 +141,7 @@ typedef struct tracking_pass {
   sheet cleared;                    /* PASS_CLEAR */
   bool repeat_edges;                /* PASS_LOAD: else the outside is missing */
   int32_t first_shift, shift_count; /* the search, which takes the shifts in batches */
+  bool backward;                    /* PASS_SCORE and PASS_PICK: from the second frame's blocks */
   bool last;                        /* PASS_CELL and PASS_FIT */
   double progress;                  /* the share of the call that is done after it */
 } tracking_pass;
@@ -129,6 +154,8 @@ typedef struct tracking_job {
   /* The layers of tile.input and tile.result, whose rows are packed on the GPU. */
   sonde_field inputs[3];
   sonde_field outputs[FLOW_LAYERS];
+  float* guide;          /* tile.guide's two layers, packed */
+  int32_t columns, rows; /* the pixels to compute, from the lattices' start */
   int32_t result_left, result_top, result_width, result_height;
   double progress_from, progress_to;
   int lanes; /* every range in x is a multiple of this */

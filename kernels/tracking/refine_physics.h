@@ -9,9 +9,15 @@
 
 #include "tracking/frame_physics.h"
 
+/* A layer of the block that holds each cell. */
+LANE_FUNCTION lane block_of_cell(const tracking_tile* tile, point at, int layer) {
+  const int cells = BLOCK_PIXELS / 2;
+  return lane_gather(sheet_at(tile, tile->block_flow, 0, at.y / cells, layer),
+                     lane_to_int(lane_columns(at) / REAL(cells)));
+}
+
 LANE_FUNCTION void seed_flow(const tracking_tile* tile, const tracking_pass* pass, point at) {
   (void)pass;
-  const int cells = BLOCK_PIXELS / 2;
   for (int axis = FLOW_X; axis <= FLOW_Y; ++axis) {
     lane flow;
     if (tile->soft_minimum) {
@@ -22,8 +28,7 @@ LANE_FUNCTION void seed_flow(const tracking_tile* tile, const tracking_pass* pas
       flow = REAL(0.25) * (even[0] + odd[0] + even[1] + odd[1]);
       flow = lane_or_zero(lane_is_present(flow), flow);
     } else {
-      flow = lane_gather(sheet_at(tile, tile->block_flow, 0, at.y / cells, axis),
-                         lane_to_int(lane_columns(at) / REAL(cells)));
+      flow = block_of_cell(tile, at, axis);
     }
     sheet_store(tile, tile->flow, at.x, at.y, axis, flow);
   }
@@ -95,7 +100,8 @@ LANE_FUNCTION void warp_rows(const real* corner, int pitch, lane whole_x, lane w
       columns[k % 2][k / 2] =
           lane_select(is_down, columns[k % 2][k / 2 + 1], columns[k % 2][k / 2]);
   } else {
-    const lane_int index = lane_to_int(whole_x + whole_y * REAL(pitch) + REAL(2) * lane_index());
+    const lane_int index =
+        lane_to_int(whole_x + REAL(2) * lane_index()) + lane_to_int(whole_y) * pitch;
     LANE_UNROLL
     for (int j = 0; j < 5; ++j, corner += pitch) {
       LANE_UNROLL
@@ -238,8 +244,10 @@ LANE_FUNCTION lane_mask has_texture(lane variation, lane mean, lane weight) {
                   lane_less(lane_splat(REAL(0.03 * 4)), weight));
 }
 
-/* Solves the window's least squares. False where its texture does not fix both components. */
-LANE_FUNCTION lane_mask solve_window(const lane sums[MOMENT_COUNT], lane* u, lane* v) {
+/* Solves the window's least squares. False where its texture does not fix both components.
+ * `contrast` is the sum of the squared slopes along the direction in which they are weakest. */
+LANE_FUNCTION lane_mask solve_window(const lane sums[MOMENT_COUNT], lane* u, lane* v,
+                                     lane* contrast) {
   const lane inverse = inverse_weight(sums[MOMENT_WEIGHT]);
   const lane mean_x = sums[MOMENT_X] * inverse, mean_y = sums[MOMENT_Y] * inverse;
   lane xx = sums[MOMENT_XX] - mean_x * sums[MOMENT_X];
@@ -262,6 +270,7 @@ LANE_FUNCTION lane_mask solve_window(const lane sums[MOMENT_COUNT], lane* u, lan
                               lane_max(rest_b, REAL(1e-6) * sums[MOMENT_BB]));
   *u = ua - gain * ub;
   *v = va - gain * vb;
+  *contrast = trace * (REAL(0.5) - lane_sqrt(lane_max(REAL(0.25) - determinant, lane_zero())));
   const lane_mask not_stripes = lane_less(lane_splat(REAL(1e-4)), determinant);
   const lane_mask not_ramp = lane_less(REAL(1e-4) * (sums[MOMENT_XX] + sums[MOMENT_YY]), trace);
   const lane_mask not_flat = has_texture(REAL(4) * trace, sums[MOMENT_MEAN_A], sums[MOMENT_WEIGHT]);
@@ -269,14 +278,14 @@ LANE_FUNCTION lane_mask solve_window(const lane sums[MOMENT_COUNT], lane* u, lan
 }
 
 LANE_FUNCTION void fit_window(const tracking_tile* tile, const tracking_pass* pass, point at) {
-  lane sums[MOMENT_COUNT], u, v;
+  lane sums[MOMENT_COUNT], u, v, contrast;
   join_moments(tile, sheet_at(tile, tile->row_moments, at.x, at.y, 0), tile->row_moments.layer,
                tile->row_moments.row, larger(-tile->window_radius, -at.y),
                smaller(tile->window_radius, tile->cell_rows - 1 - at.y), sums);
   const lane_mask textured =
       lane_and(has_texture(sums[MOMENT_AA], sums[MOMENT_MEAN_A], sums[MOMENT_WEIGHT]),
                has_texture(sums[MOMENT_BB], sums[MOMENT_MEAN_B], sums[MOMENT_WEIGHT]));
-  lane_mask solved = lane_and(textured, solve_window(sums, &u, &v));
+  lane_mask solved = lane_and(textured, solve_window(sums, &u, &v, &contrast));
   const lane old_u = sheet_load(tile, tile->flow, at.x, at.y, FLOW_X);
   const lane old_v = sheet_load(tile, tile->flow, at.x, at.y, FLOW_Y);
   if (pass->last) {
@@ -295,8 +304,12 @@ LANE_FUNCTION void fit_window(const tracking_tile* tile, const tracking_pass* pa
       textured, sums[MOMENT_AB] / (lane_sqrt(sums[MOMENT_AA]) * lane_sqrt(sums[MOMENT_BB])));
   const lane_mask matched = lane_less_equal(lane_splat(tile->minimum_correlation), correlation);
   sheet_store(tile, tile->flow, at.x, at.y, FLOW_QUALITY, correlation);
-  sheet_store(tile, tile->flow, at.x, at.y, FLOW_VALID,
-              lane_or_zero(lane_and(solved, matched), lane_splat(REAL(1))));
+  sheet_store(tile, tile->flow, at.x, at.y, FLOW_COVERED,
+              lane_one_if(lane_less(lane_splat(REAL(0.5 * 4)), sums[MOMENT_WEIGHT])));
+  const lane residual = REAL(2) * (REAL(1) - correlation) * sums[MOMENT_AA];
+  sheet_store(tile, tile->flow, at.x, at.y, FLOW_MISFIT,
+              lane_or_zero(lane_and(solved, matched),
+                           lane_max(residual / contrast, lane_splat(REAL(1e-6)))));
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 enum {
   FIT_STEPS = 4,
+  ROUGH_FIT_STEPS = 2,
   SHIFT_BATCH = 11 * GROUPED_SHIFTS,
   FLOW_BEYOND_SEARCH = 3, /* pixels that the fit may add to the search radius */
   ALIGNMENT = 16          /* floats in a cache line */
@@ -19,29 +20,47 @@ static void fill_gaussian(float* weights, int radius, double sigma) {
     weights[k] = (float)(exp(-0.5 * k * k / (sigma * sigma)) / total);
 }
 
-void sonde_tracking_configure(const sonde_tracking_params* parameters, tracking_tile* tile) {
+void sonde_tracking_configure(const sonde_tracking_params* parameters, int guide_limit,
+                              tracking_tile* tile) {
   const double sigma = parameters->window_sigma;
   tile->soft_minimum = parameters->method == SONDE_TRACKING_SOFT_MINIMUM;
   tile->exclude_masked = parameters->exclude_masked;
   tile->search_radius = parameters->search_radius;
-  tile->flow_limit = (float)(parameters->search_radius + FLOW_BEYOND_SEARCH);
+  tile->guide_limit = guide_limit;
+  tile->flow_limit = (float)(guide_limit + parameters->search_radius + FLOW_BEYOND_SEARCH);
   tile->stiffness = (float)parameters->stiffness;
   tile->minimum_correlation = (float)parameters->minimum_correlation;
   /* The window is cut at 2.5 sigma. A cell's own width adds a variance of 1/4 pixel^2. */
   tile->window_radius = (int)lround(1.25 * sigma);
   fill_gaussian(tile->window, tile->window_radius, 0.5 * sqrt(sigma * sigma - 0.25));
-  const double search_sigma = 1.2 * fmax(sigma, 4.0) / BLOCK_PIXELS;
-  tile->search_window_radius = (int)lround(1.4 * search_sigma);
-  fill_gaussian(tile->search_window, tile->search_window_radius, search_sigma);
+  /* Windows that are 2.5 sigma apart share a fifth of their weight. */
+  tile->neighbour_distance = 2 * (int)fmax(round(0.625 * sigma), 1.0);
+  const double search_sigma = 1.2 * fmax(sigma, 4.0);
+  tile->search_window_radius = (int)lround(1.4 * search_sigma / BLOCK_PIXELS);
+  fill_gaussian(tile->search_window, (2 * tile->search_window_radius + 1) * BLOCK_PIXELS / 2,
+                search_sigma);
   tile->adoption_radius = (int)sonde_divide_up(parameters->search_radius, BLOCK_PIXELS) + 1;
+  tile->support_step = (int)lround(search_sigma / 6.0);
+}
+
+/* The most blocks that a searched shift spans. */
+static int shift_blocks(const tracking_tile* tile) {
+  return (tile->search_radius + 2 * GROUPED_SHIFTS) / BLOCK_PIXELS + 1;
+}
+
+/* How far a block looks for a better shift, and for support. */
+static int neighbour_blocks(const tracking_tile* tile) {
+  return (int)sonde_max(tile->adoption_radius, SUPPORT_STEPS * tile->support_step);
 }
 
 int sonde_tracking_reach(const tracking_tile* tile) {
   const int to_cells = 3, window = 2 * tile->window_radius, spline = 2;
   if (tile->soft_minimum)
     return to_cells + window + tile->search_radius + spline + 1;
-  const int blocks = 1 + tile->adoption_radius + tile->search_window_radius;
-  return to_cells + FIT_STEPS * window + blocks * BLOCK_PIXELS + tile->search_radius;
+  const int there_and_back = 2 * (int)sonde_divide_up(tile->search_radius, BLOCK_PIXELS);
+  const int blocks = 1 + neighbour_blocks(tile) + there_and_back + tile->search_window_radius;
+  return to_cells + 2 * tile->neighbour_distance + FIT_STEPS * window + blocks * BLOCK_PIXELS +
+         tile->search_radius;
 }
 
 static int shift_count(const tracking_tile* tile) {
@@ -50,8 +69,8 @@ static int shift_count(const tracking_tile* tile) {
 }
 
 int sonde_tracking_most_passes(const tracking_tile* tile) {
-  const int others = 16;
-  return 3 * (int)sonde_divide_up(shift_count(tile), SHIFT_BATCH) + 3 * FIT_STEPS + others;
+  const int others = 18;
+  return 5 * (int)sonde_divide_up(shift_count(tile), SHIFT_BATCH) + 3 * FIT_STEPS + others;
 }
 
 typedef struct planner {
@@ -131,16 +150,15 @@ static tracking_range searched_pixels(const planner* plan) {
 static void plan_search(planner* plan) {
   tracking_tile* tile = plan->tile;
   const tracking_range blocks = plan->blocks, pixels = searched_pixels(plan);
-  tile->block_flow = add_sheet(plan, with_layers(blocks, 2));
   tile->gradients = add_sheet(plan, (tracking_range){pixels.x / BLOCK_PIXELS, pixels.y,
                                                      pixels.width / BLOCK_PIXELS, pixels.height,
                                                      2 * 2 * BLOCK_PIXELS});
   tile->overlaps = add_sheet_with_margin(
       plan, with_layers(blocks, OVERLAP_SUMS * (SHIFT_BATCH + GROUPED_SHIFTS)),
-      tile->search_window_radius);
+      tile->search_window_radius + shift_blocks(tile));
   tile->scores = add_sheet(plan, with_layers(blocks, SHIFT_BATCH));
   tile->best = add_cleared_sheet(
-      plan, grown(plan, with_layers(blocks, FLOW_VALID), tile->adoption_radius, 0));
+      plan, grown(plan, with_layers(blocks, BEST_LAYERS), neighbour_blocks(tile), 0));
 
   add_pass(plan, PASS_GRADIENT, pixels, 60);
   const int window = 2 * tile->search_window_radius + 1, around = 2 * tile->adoption_radius + 1;
@@ -148,14 +166,18 @@ static void plan_search(planner* plan) {
     const int count = (int)sonde_min(SHIFT_BATCH, shift_count(tile) - first);
     tracking_pass* batch =
         add_pass(plan, PASS_OVERLAP, with_layers(blocks, count / GROUPED_SHIFTS + 1), 800);
-    add_pass(plan, PASS_SCORE, with_layers(blocks, count), 30 + 8 * window * window);
-    add_pass(plan, PASS_PICK, blocks, 20 * count);
-    for (int i = 0; i < 3; ++i) {
+    for (int backward = 0; backward < 2; ++backward) {
+      add_pass(plan, PASS_SCORE, with_layers(blocks, count), 30 + 8 * window * window)->backward =
+          backward;
+      add_pass(plan, PASS_PICK, blocks, 20 * count)->backward = backward;
+    }
+    for (int i = 0; i < 5; ++i) {
       batch[i].first_shift = first;
       batch[i].shift_count = count;
     }
   }
-  add_pass(plan, PASS_ADOPT, blocks, 20 * around * around);
+  add_pass(plan, PASS_CONFIRM, blocks, 50);
+  add_pass(plan, PASS_ADOPT, blocks, 20 * around * around + 500);
 }
 
 static void plan_soft_minimum(planner* plan) {
@@ -177,6 +199,7 @@ static void plan_fit(planner* plan, int steps) {
     add_pass(plan, PASS_ROW, plan->cells, join_cost);
     add_pass(plan, PASS_FIT, plan->cells, join_cost + 100)->last = step == steps;
   }
+  add_pass(plan, PASS_VALIDATE, plan->cells, 300);
 }
 
 static void plan_progress(tracking_job* job) {
@@ -195,21 +218,27 @@ void sonde_tracking_schedule(tracking_job* job) {
   planner plan = {.job = job, .tile = tile};
   job->pass_count = 0;
   job->memory_floats = 0;
-  const int width = round_up(tile->left + tile->width, BLOCK_PIXELS);
-  const int height = round_up(tile->top + tile->height, BLOCK_PIXELS);
+  const int width = round_up(job->columns, BLOCK_PIXELS);
+  const int height = round_up(job->rows, BLOCK_PIXELS);
   tile->cell_rows = height / 2;
   tile->block_rows = height / BLOCK_PIXELS;
   plan.cells = (tracking_range){0, 0, round_up(width / 2, job->lanes), tile->cell_rows, 1};
   plan.blocks =
       (tracking_range){0, 0, round_up(width / BLOCK_PIXELS, job->lanes), tile->block_rows, 1};
+  tile->block_columns = plan.blocks.width;
   /* The margin also holds the fit's reach, the spline and paired loads. */
-  plan.frames = grown(&plan, searched_pixels(&plan), ALIGNMENT, FLOW_BEYOND_SEARCH);
+  plan.frames =
+      grown(&plan, searched_pixels(&plan), round_up(tile->guide_limit, ALIGNMENT) + ALIGNMENT,
+            tile->guide_limit + FLOW_BEYOND_SEARCH);
 
   tile->input = add_packed_sheet(
       &plan, (tracking_range){0, 0, tile->width, tile->height, tile->masked ? 3 : 2});
   tile->frames = add_sheet(&plan, plan.frames);
+  tile->guide = add_packed_sheet(&plan, with_layers(plan.blocks, 2));
+  tile->block_flow = add_sheet(&plan, with_layers(plan.blocks, BLOCK_LAYERS));
   /* The cells around the edge stay invalid. */
-  tile->flow = add_cleared_sheet(&plan, grown(&plan, with_layers(plan.cells, FLOW_LAYERS), 1, 1));
+  tile->flow = add_cleared_sheet(&plan, grown(&plan, with_layers(plan.cells, CELL_LAYERS),
+                                              tile->neighbour_distance, tile->neighbour_distance));
   add_pass(&plan, PASS_LOAD, plan.frames, 10)->repeat_edges = tile->soft_minimum;
 
   /* The search, the fit and the result take turns in the same memory. */
@@ -220,7 +249,7 @@ void sonde_tracking_schedule(tracking_job* job) {
     plan_search(&plan);
   add_pass(&plan, PASS_SEED, plan.cells, 30);
   plan.used = lasting;
-  plan_fit(&plan, tile->soft_minimum ? 1 : FIT_STEPS);
+  plan_fit(&plan, tile->soft_minimum ? 1 : tile->rough ? ROUGH_FIT_STEPS : FIT_STEPS);
   plan.used = lasting;
   const int result_left = job->result_left / job->lanes * job->lanes;
   const tracking_range result = {

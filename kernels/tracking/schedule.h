@@ -5,7 +5,9 @@
 #include "tracking/job.h"
 
 /* Sets the tile's radii, windows and limits from checked parameters. */
-void sonde_tracking_configure(const sonde_tracking_params* parameters, tracking_tile* tile);
+void sonde_tracking_configure(const sonde_tracking_params* parameters, int guide_limit,
+                              tracking_tile* tile);
+/* The pixels around a point that affect its flow; the second frame is read guide_limit further. */
 int sonde_tracking_reach(const tracking_tile* tile);
 int sonde_tracking_most_passes(const tracking_tile* tile);
 /* Lays out the memory and lists the passes, once the input and the result have their places. */

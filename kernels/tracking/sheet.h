@@ -24,6 +24,7 @@ LANE_FUNCTION void sheet_store(const tracking_tile* tile, sheet of, int x, int y
 LANE_FUNCTION int larger(int a, int b) { return a > b ? a : b; }
 LANE_FUNCTION int smaller(int a, int b) { return a < b ? a : b; }
 LANE_FUNCTION int magnitude(int a) { return a < 0 ? -a : a; }
+LANE_FUNCTION int within(int a, int count) { return smaller(larger(a, 0), count - 1); }
 
 LANE_FUNCTION lane lane_zero(void) { return lane_splat(REAL(0)); }
 LANE_FUNCTION lane lane_missing(void) { return lane_splat(REAL(NAN)); }
@@ -32,6 +33,13 @@ LANE_FUNCTION lane lane_or_zero(lane_mask keep, lane x) {
   return lane_select(keep, x, lane_zero());
 }
 LANE_FUNCTION lane_mask lane_is_positive(lane x) { return lane_less(lane_zero(), x); }
+LANE_FUNCTION lane lane_one_if(lane_mask condition) {
+  return lane_or_zero(condition, lane_splat(REAL(1)));
+}
+/* Whether neither component of a vector exceeds the limit. */
+LANE_FUNCTION lane_mask lane_is_within(lane x, lane y, real limit) {
+  return lane_less_equal(lane_max(lane_abs(x), lane_abs(y)), lane_splat(limit));
+}
 /* The x of each lane. */
 LANE_FUNCTION lane lane_columns(point at) { return lane_index() + REAL(at.x); }
 

@@ -3,6 +3,7 @@
 #include "tracking/refine_physics.h"
 #include "tracking/search_physics.h"
 #include "tracking/soft_minimum_physics.h"
+#include "tracking/validate_physics.h"
 
 namespace {
 
@@ -40,6 +41,9 @@ sonde_status SONDE_VARIANT(sonde_track_tile)(sonde_context* context, const track
     for (int layer = 0; layer <= (tile.masked ? FRAME_MASK : SECOND_FRAME); ++layer)
       gpu.upload(job->inputs[layer], 0, int64_t{tile.width} * tile.height,
                  tile.memory + tile.input.origin + layer * tile.input.layer);
+    const int64_t guides = 2 * int64_t{tile.guide.layer};
+    gpu.upload(sonde_field_dense(job->guide, SONDE_FLOAT32, guides, 1, 1), 0, guides,
+               tile.memory + tile.guide.origin);
     gpu.timed([&] {
       for (int i = 0; i < job->pass_count; ++i)
         launch(tile, job->passes[i], gpu.stream());

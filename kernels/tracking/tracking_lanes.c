@@ -3,8 +3,10 @@
 #include "tracking/refine_physics.h"
 #include "tracking/search_physics.h"
 #include "tracking/soft_minimum_physics.h"
+#include "tracking/validate_physics.h"
 
 #include <omp.h>
+#include <string.h>
 
 enum {
   TRANSFER_ROWS = 8,
@@ -35,7 +37,8 @@ static inline void fetch_next_row(tracking_pass_kind kind, const tracking_tile* 
     fetch_layers(tile, tile->row_moments, at.x, at.y + 1, 0, MOMENT_COUNT);
   if (kind == PASS_FIT && at.y + 1 + tile->window_radius < tile->cell_rows)
     fetch_layers(tile, tile->row_moments, at.x, at.y + 1 + tile->window_radius, 0, MOMENT_COUNT);
-  if (kind == PASS_SCORE && at.y + 1 + tile->search_window_radius < tile->block_rows)
+  if (kind == PASS_SCORE && !pass->backward &&
+      at.y + 1 + tile->search_window_radius < tile->block_rows)
     fetch_layers(tile, tile->overlaps, at.x, at.y + 1 + tile->search_window_radius,
                  OVERLAP_SUMS * at.layer, OVERLAP_SUMS);
   if (kind == PASS_OVERLAP) {
@@ -112,13 +115,16 @@ static void write_rows(const void* shared, int64_t task, void* scratch) {
 
 sonde_status SONDE_VARIANT(sonde_track_tile)(sonde_context* context, const tracking_job* job) {
   work all = {.job = job, .tile = job->tile};
+  memcpy(sheet_at(&all.tile, all.tile.guide, 0, 0, FLOW_X), job->guide,
+         2 * sizeof(float) * (size_t)all.tile.guide.layer);
   double done = job->progress_from;
   sonde_progress_span(context, done, done);
   SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(all.tile.height, TRANSFER_ROWS), 0,
                                read_rows, &all));
   for (all.pass = job->passes; all.pass < job->passes + job->pass_count;
        all.pass = all.last_pass + 1) {
-    all.last_pass = all.pass + (all.pass->kind == PASS_CELL || all.pass->kind == PASS_SCORE);
+    /* A row of cells is joined, and a row of scores picked both ways, while it is in the cache. */
+    all.last_pass = all.pass + (all.pass->kind == PASS_SCORE ? 3 : all.pass->kind == PASS_CELL);
     const tracking_range range = all.pass->range;
     const int64_t row_operations = (int64_t)range.width * range.layers * all.pass->cost;
     all.task_rows = (int)sonde_divide_up(TASK_OPERATIONS, row_operations);

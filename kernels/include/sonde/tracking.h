@@ -16,9 +16,14 @@ typedef enum sonde_tracking_method {
   SONDE_TRACKING_SOFT_MINIMUM = 1
 } sonde_tracking_method;
 
+enum {
+  SONDE_TRACKING_WHOLE_IMAGE = 1 << 28
+};
+
 typedef struct sonde_tracking_params {
   sonde_tracking_method method;
-  /* The largest shift tried along each axis, in pixels, from 1 to 128. */
+  /* From 1 to 128: every shift of up to so many pixels along each axis is tried. With 0, Refined
+   * finds the motion from coarse to fine, and the soft minimum takes 5. */
   int search_radius;
   /* Standard deviation of the Gaussian window in pixels, from 1 to 50. The soft minimum uses it
    * for the correlation alone. */
@@ -29,6 +34,9 @@ typedef struct sonde_tracking_params {
   double minimum_correlation;
   /* Whether masked pixels are also kept out of their neighbours' windows, in both frames. */
   bool exclude_masked;
+  /* How far the search from coarse to fine goes, in pixels; 0 is a quarter of the frames' longer
+   * side. Give it if the frames are padded. */
+  int largest_shift;
 } sonde_tracking_params;
 
 /* Two images of the size (nx, ny, 1). NaN and infinite pixels count as missing. */
@@ -58,7 +66,8 @@ typedef struct sonde_tracking_result {
 SONDE_API sonde_tracking_params sonde_tracking_defaults(void);
 
 /* How many pixels around a part of an image affect its flow. Frames that reach this far on every
- * side, or to the image's edge, give the part exactly the flow it has in the whole image. */
+ * side, or to the image's edge, give the part exactly the flow it has in the whole image. The
+ * search from coarse to fine needs the whole image, and gives SONDE_TRACKING_WHOLE_IMAGE. */
 SONDE_API sonde_status sonde_tracking_halo(sonde_context* context,
                                            const sonde_tracking_params* parameters,
                                            int64_t* pixels);
