@@ -11,7 +11,7 @@ include(SondeKernels)
 add_library(sonde SHARED
   core/context.c core/dispatch.c core/fft.c core/field.c core/memory.c core/parallel.c)
 add_library(Sonde::sonde ALIAS sonde)
-set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 1)
+set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 2)
 target_include_directories(sonde PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -68,8 +68,8 @@
       <DoubleVectorProperty name="SolarRadius" label="Solar Radius" command="SetSolarRadius"
                             number_of_elements="1" default_values="0">
         <Documentation>In the unit of the coordinates: about 960 for arcsec. 0 takes the field data
-        SolarRadius or RSUN_OBS; without that, the whole map is taken to be at the centre of the
-        disc.</Documentation>
+        SolarRadius, or the header's radius, distance or date. A simulated image has the vertical of
+        its view, and any other map is taken to be at the centre of the disc.</Documentation>
       </DoubleVectorProperty>
       <DoubleVectorProperty name="DiscCenter" label="Disc Center" command="SetDiscCenter"
                             number_of_elements="2" default_values="0 0">
@@ -79,7 +79,7 @@
                             command="SetObserverLatitude" number_of_elements="1"
                             default_values="0">
         <Documentation>The heliographic latitude B0 of the centre of the disc, in degrees. 0 takes
-        the field data ObserverLatitude or CRLT_OBS.</Documentation>
+        the field data ObserverLatitude, or the header's latitude or date.</Documentation>
       </DoubleVectorProperty>
       <PropertyGroup label="Place on the Sun">
         <Property name="SolarRadius" />

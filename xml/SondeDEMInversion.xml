@@ -39,16 +39,19 @@
       </IntVectorProperty>
       <SondeFragment file="numbers" name="Exposures" label="Exposures" default="0 0 0 0 0 0" count="6"
                      help="Seconds, for 94, 131, 171, 193, 211 and 335. 0 takes what the reader recorded, or else AIA's usual 2.0 or 2.9." />
-      <SondeFragment file="numbers" name="Degradation" label="Degradation" default="1 1 1 1 1 1" count="6"
-                     help="Each channel's sensitivity at the time of the images, over that at launch, for 94, 131, 171, 193, 211 and 335. Real images need these; aiapy.calibrate.degradation gives them." />
+      <SondeFragment file="numbers" name="Degradation" label="Degradation" default="0 0 0 0 0 0" count="6"
+                     help="Each channel's sensitivity at the time of the images, over that at launch, for 94, 131, 171, 193, 211 and 335. 0 takes the AIA team's factor for the files' date, and 1 for simulated images." />
+      <SondeFragment file="switch" name="AlreadyCorrected" label="Already Corrected" default="0"
+                     help="The images have been divided by the degradation, as by aiapy.calibrate.correct_degradation, which leaves no mark in the header." />
       <SondeFragment file="number" name="SystematicError" label="Systematic Error" default="0.03"
                      help="A share of the intensity that is added in quadrature to the photon and read noise." />
-      <SondeFragment file="number" name="PixelsAveraged" label="Pixels Averaged" default="1"
-                     help="How many of the camera's pixels were averaged into one: 16 for a disc of 1024 x 1024. It lowers the modelled noise." />
+      <SondeFragment file="number" name="PixelsAveraged" label="Pixels Averaged" default="0"
+                     help="How many of the camera's pixels were averaged into one: 16 for a disc of 1024 x 1024. It lowers the modelled noise. 0 takes it from the files' CDELT, and is 1 for simulated images." />
       <PropertyGroup label="Instrument (94 to 335)">
         <Property name="InputUnit" />
         <Property name="Exposures" />
         <Property name="Degradation" />
+        <Property name="AlreadyCorrected" />
         <Property name="SystematicError" />
         <Property name="PixelsAveraged" />
       </PropertyGroup>

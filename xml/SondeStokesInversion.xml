@@ -165,12 +165,14 @@
         cube.</Documentation>
       </DoubleVectorProperty>
       <IntVectorProperty name="VelocityReference" label="Velocity Reference"
-                         command="SetVelocityReference" number_of_elements="1" default_values="0">
+                         command="SetVelocityReference" number_of_elements="1" default_values="2">
         <EnumerationDomain name="enum">
+          <Entry value="2" text="Auto" />
           <Entry value="0" text="Wavelengths" />
           <Entry value="1" text="QuietSun" />
         </EnumerationDomain>
-        <Documentation>What is at rest: the wavelength scale as it stands, or the mean profile of
+        <Documentation>Auto takes the quiet Sun where the reader has measured it, as Hinode's does,
+        and otherwise the wavelengths. What is at rest: the wavelength scale as it stands, or the mean profile of
         the quiet Sun.</Documentation>
       </IntVectorProperty>
       <DoubleVectorProperty name="VelocityZero" label="Velocity Zero" command="SetVelocityZero"

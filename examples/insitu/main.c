@@ -74,6 +74,7 @@ static void describe(const mhd* m, const double* temperature) {
   array.data = &m->primitive->q[B];
   sonde_insitu_attach(0, "MagneticField", &array);
   sonde_insitu_set_number("LengthScale", 1.0);
+  sonde_insitu_set_number("TimeScale", 1.0);
 }
 
 static bool observe(const mhd* m, double gas_constant, double* temperature, int step) {

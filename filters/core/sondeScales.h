@@ -18,10 +18,10 @@ struct Scales {
   // cm and seconds for each unit; 0 where that is not known.
   double Length, Time;
 
-  // A property at 0 reads the field data of its name. Time with no scale at all is in seconds.
+  // A property at 0 reads the field data of its name.
   Scales(const FieldData& recorded, double length, double time)
       : Length(length != 0.0 ? length : recorded.GetNumber("LengthScale").value_or(0.0)),
-        Time(time != 0.0 ? time : recorded.GetNumber("TimeScale").value_or(1.0)) {
+        Time(time != 0.0 ? time : recorded.GetNumber("TimeScale").value_or(0.0)) {
     RequireScale("LengthScale", Length);
     RequireScale("TimeScale", Time);
   }
@@ -29,7 +29,8 @@ struct Scales {
   void Record(FieldData& recorded) const {
     if (Length > 0.0)
       recorded.Set("LengthScale", Length);
-    recorded.Set("TimeScale", Time);
+    if (Time > 0.0)
+      recorded.Set("TimeScale", Time);
   }
 };
 

@@ -20,6 +20,18 @@ struct FrameHistory {
   int Steps = 0; // seen since the frames were last dropped
 };
 
+Quantity SelectFrameImage(const Input& input, const std::string& selected, int components) {
+  const Quantity image = input.SelectRequired("Image", selected, components);
+  const std::string rates = input.GetFieldData().GetText("ImageChannel").value_or("");
+  const bool has_rates = selected == "Auto" && image.Array == "Image" && input.HasArray(rates);
+  return has_rates ? input.SelectRequired("Image", rates, components) : image;
+}
+
+void RecordFrameImage(Job& job, const Quantity& image) {
+  if (image.Array.rfind("AIA", 0) == 0)
+    job.Record().Set("ImageChannel", image.Array);
+}
+
 } // namespace sonde
 
 vtkSondeFrameAlgorithm::vtkSondeFrameAlgorithm() : History(new sonde::FrameHistory) {

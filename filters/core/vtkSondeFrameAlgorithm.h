@@ -17,6 +17,12 @@
 namespace sonde {
 class Input;
 struct FrameHistory;
+struct Quantity;
+
+// Resolves ImageArray. For AIA's files Auto takes the DN/s, since their exposures vary.
+Quantity SelectFrameImage(const Input& input, const std::string& selected, int components);
+// Notes the channel that the result is made from.
+void RecordFrameImage(Job& job, const Quantity& image);
 } // namespace sonde
 
 class SONDEFILTERS_EXPORT vtkSondeFrameAlgorithm : public vtkSondeAlgorithm {

@@ -73,6 +73,23 @@ double sonde_header_time(sonde_header header) {
   return isnan(time) ? day_alone : time;
 }
 
+static double first_number(sonde_header header, const char* const* keys) {
+  double value = NAN;
+  for (; *keys && !isfinite(value); ++keys)
+    value = sonde_header_number(header, *keys);
+  return value;
+}
+
+double sonde_header_latitude(sonde_header header) {
+  const double given =
+      first_number(header, (const char*[]){"HGLT_OBS", "CRLT_OBS", "SOLAR_B0", "OBS_B0", NULL});
+  return isfinite(given) ? given : sonde_earth_latitude(sonde_header_time(header));
+}
+
+double sonde_header_solar_radius(sonde_header header) {
+  return first_number(header, (const char*[]){"RSUN_OBS", "RSUN_ARC", NULL});
+}
+
 typedef struct reading {
   sonde_header header;
   sonde_fits_coordinates* result;
@@ -110,13 +127,21 @@ static bool has_matrix(sonde_header header, const char* stem) {
   return false;
 }
 
+/* HMI's synoptic maps depart from the standard: latitude steps are sines, and the longitude grows
+ * to the right although CDELT1 is negative. */
+static bool is_synoptic(sonde_header header) {
+  return sonde_key_is_among(sonde_header_text(header, "CUNIT2"), "Sine* sine* sinlat ");
+}
+
 /* PC with CDELT, else CD, else CDELT with CROTA2, as Greisen and Calabretta lay down in
  * "Representations of world coordinates in FITS". */
 static void read_steps(reading from, int axes) {
   const bool pc = has_matrix(from.header, "PC"), cd = !pc && has_matrix(from.header, "CD");
   double(*steps)[3] = from.result->steps;
   for (int world = 0; world < axes; ++world) {
-    const double delta = number_or(from, axis_key("CDELT", world).text, 1.0);
+    double delta = number_or(from, axis_key("CDELT", world).text, 1.0);
+    if (world < 2 && is_synoptic(from.header))
+      delta = world == 0 ? fabs(delta) : delta / DEGREE;
     for (int pixel = 0; pixel < axes; ++pixel)
       steps[pixel][world] =
           cd ? number_or(from, matrix_key("CD", world, pixel).text,
@@ -144,13 +169,20 @@ static bool is_helioprojective(const char* type) {
 static const char* unit_of(sonde_header header, int axis) {
   const char* unit = sonde_header_text(header, axis_key("CUNIT", axis).text);
   const char* type = sonde_header_text(header, axis_key("CTYPE", axis).text);
-  if (*unit)
+  if (*unit && !(axis == 1 && is_synoptic(header)))
     return find_unit(unit) ? find_unit(unit)->name : unit;
   if (is_helioprojective(type))
     return "arcsec"; /* against the standard, but as solar files mean it */
   return sonde_is_on_the_surface(type) || sonde_key_is_among(type, "RA--* DEC-* GLON* GLAT* ")
              ? "deg"
              : "";
+}
+
+double sonde_header_reference(sonde_header header, int axis) {
+  const double value = sonde_header_number(header, axis_key("CRVAL", axis).text);
+  const bool is_longitude =
+      sonde_key_is_among(sonde_header_text(header, axis_key("CTYPE", axis).text), "CRLN* HGLN* ");
+  return is_longitude && strcmp(unit_of(header, axis), "deg") == 0 ? fmod(value, 360.0) : value;
 }
 
 static double length_scale(reading from) {
@@ -165,7 +197,7 @@ static double length_scale(reading from) {
     return fmax(100.0 * radius * radians, 0.0);
   double distance = number_or(from, "DSUN_OBS", NAN);
   if (!(distance > radius))
-    distance = radius / sin(sonde_header_number(from.header, "RSUN_OBS") * SONDE_ARCSEC_RADIANS);
+    distance = radius / sin(sonde_header_solar_radius(from.header) * SONDE_ARCSEC_RADIANS);
   if (!(distance > radius && isfinite(distance))) {
     const double time = sonde_header_time(from.header);
     if (!is_helioprojective(type) && (*type || radians != SONDE_ARCSEC_RADIANS))
@@ -211,7 +243,8 @@ sonde_fits_coordinates sonde_header_coordinates(sonde_header header, int axes) {
   found.length_scale = isfinite(scale) ? scale : 0.0;
   for (int world = 0; world < axes; ++world) {
     const double factor = to_common_unit(from, world);
-    found.origin[world] = factor * number_or(from, axis_key("CRVAL", world).text, 0.0);
+    if (number_or(from, axis_key("CRVAL", world).text, 0.0) != 0.0)
+      found.origin[world] = factor * sonde_header_reference(header, world);
     for (int pixel = 0; pixel < axes; ++pixel) {
       found.steps[pixel][world] *= factor;
       found.origin[world] +=

@@ -28,6 +28,13 @@ sonde_fits_coordinates sonde_header_coordinates(sonde_header header, int axes);
 /* The start of the exposure, as fits_time.h counts it; NaN if the header gives none. */
 double sonde_header_time(sonde_header header);
 
+/* B0 in degrees, from its cards or else for the Earth on that date; NaN without either. */
+double sonde_header_latitude(sonde_header header);
+/* The Sun's apparent radius in arcsec, if a card gives it; else NaN. */
+double sonde_header_solar_radius(sonde_header header);
+/* CRVAL in the axis' own unit, counted from 0; a longitude on the Sun within one turn. */
+double sonde_header_reference(sonde_header header, int axis);
+
 /* Radians and cm for each unit; 0 for a unit of another kind. */
 double sonde_unit_radians(const char* unit);
 double sonde_unit_centimetres(const char* unit);

@@ -96,6 +96,29 @@ static bool count_hdus(sonde_fits_file* file, const char* path) {
   return check(file, status);
 }
 
+/* CFITSIO would choose its decompressor by a .Z or .bz2 anywhere in the path. */
+static int inflate_all(sonde_fits_file* file, gzFile stream) {
+  enum {
+    CHUNK_BYTES = 1 << 20
+  };
+  size_t room = 0;
+  int got = CHUNK_BYTES;
+  while (got == CHUNK_BYTES) {
+    if (file->inflated_bytes + CHUNK_BYTES > room) {
+      room += room / 2 + CHUNK_BYTES;
+      void* larger = realloc(file->inflated, room);
+      if (!larger)
+        return MEMORY_ALLOCATION;
+      file->inflated = larger;
+    }
+    got = gzread(stream, (char*)file->inflated + file->inflated_bytes, CHUNK_BYTES);
+    file->inflated_bytes += got > 0 ? (size_t)got : 0;
+  }
+  int fault = Z_OK;
+  gzerror(stream, &fault);
+  return fault == Z_OK ? 0 : fault == Z_BUF_ERROR ? END_OF_FILE : DATA_DECOMPRESSION_ERR;
+}
+
 bool sonde_fits_open(sonde_fits_file* file, const char* path) {
   *file = (sonde_fits_file){0};
   if (!starts_as_fits(file, path))
@@ -105,8 +128,15 @@ bool sonde_fits_open(sonde_fits_file* file, const char* path) {
   if (snprintf(plain, sizeof plain, "%s%s", path[0] == '/' ? "" : "./", path) >= (int)sizeof plain)
     return fail(file, "has too long a path. Move it.");
   fitsfile* handle = NULL;
-  int status = 0;
-  if (!check(file, fits_open_diskfile(&handle, plain, READONLY, &status)))
+  gzFile stream = gzopen(path, "rb");
+  int status = stream && !gzdirect(stream) ? inflate_all(file, stream) : 0;
+  gzclose(stream);
+  if (status == 0 && file->inflated)
+    fits_open_memfile(&handle, "inflated", READONLY, &file->inflated, &file->inflated_bytes, 0,
+                      NULL, &status);
+  else if (status == 0)
+    fits_open_diskfile(&handle, plain, READONLY, &status);
+  if (!check(file, status))
     return false;
   file->handle = handle;
   return count_hdus(file, path);
@@ -116,6 +146,7 @@ void sonde_fits_close(sonde_fits_file* file) {
   int status = 0;
   if (file->handle)
     fits_close_file(file->handle, &status);
+  free(file->inflated);
   free((void*)file->header.cards);
   *file = (sonde_fits_file){0};
 }

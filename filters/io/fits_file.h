@@ -7,6 +7,8 @@
 
 #include <sonde/core.h>
 
+#include <stddef.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -14,12 +16,16 @@ extern "C" {
 /* Files from Sonde's writer have this card, and keep field data in this table. */
 #define SONDE_FORMAT_KEY "SONDEFMT"
 #define SONDE_FIELDS_TABLE "FIELDS"
+/* This card says that the data's own times, whose unit is not known, were written as seconds. */
+#define SONDE_NO_TIME_UNIT_KEY "NOTUNIT"
 enum {
   SONDE_FITS_FORMAT = 1
 };
 
 typedef struct sonde_fits_file {
   void* handle;
+  void* inflated; /* all of a gzipped file; CFITSIO keeps the address of these two */
+  size_t inflated_bytes;
   int hdu_count;
 
   /* The HDU that is selected. */

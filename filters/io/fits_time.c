@@ -143,3 +143,10 @@ double sonde_sun_distance(double time) {
   const double anomaly = (357.528 + 0.9856003 * days_from_noon) * degree;
   return 1.00014 - 0.01671 * cos(anomaly) - 0.00014 * cos(2.0 * anomaly);
 }
+
+double sonde_earth_latitude(double time) {
+  const double degree = acos(-1.0) / 180.0, days = time / 86400.0 - 0.5;
+  const double anomaly = (357.529 + 0.98560028 * days) * degree;
+  const double longitude = 280.459 + 0.98560912 * days + 1.915 * sin(anomaly), node = 75.76;
+  return asin(sin(7.25 * degree) * sin((longitude - node) * degree)) / degree;
+}

@@ -23,6 +23,8 @@ bool sonde_date_from_time(double time, char date[SONDE_DATE_BYTES]);
 
 /* The Earth's distance from the Sun in AU, to 1e-4. */
 double sonde_sun_distance(double time);
+/* B0, the Earth's heliographic latitude, in degrees, to about 0.01. */
+double sonde_earth_latitude(double time);
 
 #ifdef __cplusplus
 }

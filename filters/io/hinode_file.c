@@ -68,6 +68,7 @@ static void read_pointing(const sonde_fits_file* file, hinode_header* header) {
     header->slit_step = nominal_mirror_step;
   header->mirror_step =
       header->slit_step / fmax(1.0, round(header->slit_step / nominal_mirror_step));
+  header->roll = number(file, "CROTA2", 0.0);
   header->slit_position = number(file, "SLITPOS", NAN);
   const char* date = sonde_header_text(file->header, "DATE_OBS");
   snprintf(header->date, sizeof header->date, "%s",

@@ -15,8 +15,9 @@ typedef struct hinode_header {
   double row_step, slit_step;               /* arcsec */
   double slit_position;                     /* in steps of the scan mirror; NaN if not given */
   double mirror_step;                       /* arcsec */
-  int halved;                               /* SPBSHFT */
-  char date[SONDE_CARD_BYTES];              /* empty if not given */
+  double roll;                 /* of the slit from solar north, in degrees anticlockwise */
+  int halved;                  /* SPBSHFT */
+  char date[SONDE_CARD_BYTES]; /* empty if not given */
 } hinode_header;
 
 /* On failure these give false, and `message` continues "The file ..." with cause and remedy. */

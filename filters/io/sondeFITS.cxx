@@ -1,6 +1,7 @@
 #include "sondeFITS.h"
 
 #include "sondeJob.h"
+#include "sondeStokesCalibration.h"
 
 #include <vtkMath.h>
 #include <vtkNew.h>
@@ -150,6 +151,30 @@ void RecordScale(Job& job, const FITSFile& file, const sonde_fits_coordinates& f
     job.Record().Set("CoordinateUnit", std::string(found.unit));
   if (found.length_scale > 0.0)
     job.Record().Set("LengthScale", found.length_scale);
+}
+
+// WAVE is in vacuum (Greisen et al., "Representations of spectral coordinates in FITS"). Many solar
+// files use it for air all the same, which shows where their range is centred on a known line.
+void RecordAirWavelengths(Job& job, const std::string& type, std::vector<double> wavelengths) {
+  const double middle = 0.5 * (wavelengths.front() + wavelengths.back());
+  const double index = RefractiveIndexOfAir(middle);
+  double as_air = INFINITY, as_vacuum = INFINITY;
+  for (const double line : PresetLineCentres()) {
+    as_air = std::min(as_air, std::abs(middle - line));
+    as_vacuum = std::min(as_vacuum, std::abs(middle / index - line));
+  }
+  const bool seems_air = as_air < std::min(as_vacuum, std::abs(middle - wavelengths.front()));
+  // Below 2000 angstrom the air is opaque, and all wavelengths are in vacuum.
+  if (sonde_key_is_among(type.c_str(), "WAVE WAVE-* ") && middle > 2000.0 && !seems_air)
+    for (double& wavelength : wavelengths)
+      wavelength /= RefractiveIndexOfAir(wavelength);
+  job.Record().Set("Wavelength", wavelengths);
+}
+
+RecordedHeader::RecordedHeader(const FieldData& recorded) {
+  auto* records = vtkStringArray::SafeDownCast(recorded.Get()->GetAbstractArray("FITSHeader"));
+  for (vtkIdType i = 0; records && i < records->GetNumberOfValues(); ++i)
+    Cards.push_back(sonde_parse_card(records->GetValue(i).c_str()));
 }
 
 } // namespace sonde

@@ -53,6 +53,19 @@ class Job;
 Grid FITSGrid(const sonde_fits_coordinates& found, const Index& size);
 // The coordinates' unit and length, and any warning about them.
 void RecordScale(Job& job, const FITSFile& file, const sonde_fits_coordinates& found);
+// `type` is the axis' CTYPE, which tells air from vacuum.
+void RecordAirWavelengths(Job& job, const std::string& type, std::vector<double> wavelengths);
+
+// The header of the file that some data came from; empty if there was none.
+class RecordedHeader {
+public:
+  explicit RecordedHeader(const FieldData& recorded);
+  sonde_header Get() const { return {Cards.data(), static_cast<int>(Cards.size())}; }
+  const std::vector<sonde_card>& GetCards() const { return Cards; }
+
+private:
+  std::vector<sonde_card> Cards;
+};
 
 } // namespace sonde
 

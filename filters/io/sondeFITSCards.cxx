@@ -1,11 +1,11 @@
 #include "sondeFITSCards.h"
 
+#include "aia_calibration.h"
 #include "fits_coordinates.h"
 #include "fits_time.h"
-#include "sondeFITS.h"
+#include "sondeAIA.h"
 
 #include <vtkMath.h>
-#include <vtkStringArray.h>
 
 #include <map>
 
@@ -44,6 +44,9 @@ std::string UnitOf(std::string name, const FieldData& recorded) {
                                                         {"VelocityKmS", "km/s"},
                                                         {"DopplerVelocity", "km/s"},
                                                         {"FieldStrength", "G"},
+                                                        {"MagneticField", "G"},
+                                                        {"HeliographicField", "G"},
+                                                        {"WavelengthShift", "Angstrom"},
                                                         {"Inclination", "deg"},
                                                         {"Azimuth", "deg"},
                                                         {"DopplerWidth", "Angstrom"}};
@@ -51,7 +54,7 @@ std::string UnitOf(std::string name, const FieldData& recorded) {
     return *unit;
   if (name.size() > 5 && name.substr(name.size() - 5) == "Error")
     name.resize(name.size() - 5);
-  return units.count(name) ? units.at(name) : "";
+  return recorded.GetText(name + "Unit").value_or(units.count(name) ? units.at(name) : "");
 }
 
 bool IsEvenlySpaced(const std::vector<double>& values) {
@@ -83,10 +86,7 @@ FITSAxes::FITSAxes(const Grid& grid, const FieldData& recorded) {
 
 FITSCards::FITSCards(const Input& input, const Scales& scales, std::optional<double> time,
                      const std::string& start_date)
-    : Recorded(input.GetFieldData()), LengthScale(scales.Length) {
-  auto* records = vtkStringArray::SafeDownCast(Recorded.Get()->GetAbstractArray("FITSHeader"));
-  for (vtkIdType i = 0; records && i < records->GetNumberOfValues(); ++i)
-    Cards.push_back(sonde_parse_card(records->GetValue(i).c_str()));
+    : Recorded(input.GetFieldData()), Source(Recorded), LengthScale(scales.Length) {
   if (const auto unit = Recorded.GetText("CoordinateUnit");
       unit && sonde_unit_radians(unit->c_str()) > 0.0)
     AngleUnit = EscapeText(*unit);
@@ -95,10 +95,13 @@ FITSCards::FITSCards(const Input& input, const Scales& scales, std::optional<dou
   if (std::isnan(origin))
     origin = sonde_time_from_date(Recorded.GetText("DATE_OBS").value_or("").c_str(), "");
   origin = std::isnan(origin) ? 0.0 : origin;
+  OwnDates = start_date.empty();
   if (!start_date.empty() && std::isnan(origin = sonde_time_from_date(start_date.c_str(), "")))
     Fail("StartDate is '", start_date, "'. Write it as 2024-05-10T06:54:00, or leave it empty.");
-  if (time && scales.Time > 0.0)
-    Seconds = *time * scales.Time;
+  // A recorded TimeScale of 0 says that the time counts files, each of which has its own date.
+  GuessesSeconds = time && scales.Time == 0.0 && !Recorded.GetNumber("TimeScale");
+  if (time && (scales.Time > 0.0 || GuessesSeconds))
+    Seconds = *time * (GuessesSeconds ? 1.0 : scales.Time);
   std::array<char, SONDE_DATE_BYTES> date{};
   if (!sonde_date_from_time(origin + Seconds.value_or(0.0), date.data()))
     Fail("The time ", Seconds.value_or(0.0),
@@ -108,9 +111,13 @@ FITSCards::FITSCards(const Input& input, const Scales& scales, std::optional<dou
 
 // Left out is what is written anew, and what describes the old values: a stale BSCALE or DATAMAX
 // would make other programs misread the new ones.
-void FITSCards::PutInherited(sonde_fits_output* output) const {
+void FITSCards::PutInherited(sonde_fits_output* output, std::optional<int> channel) const {
+  const bool from_aia =
+      std::string(sonde_header_text(Inherited(), "TELESCOP")) == "SDO/AIA" ||
+      sonde_key_is_among(sonde_header_text(Inherited(), "INSTRUME"), "AIA AIA_* ");
+  const bool other_channel = from_aia && channel != sonde_header_number(Inherited(), "WAVELNTH");
   bool kept = false;
-  for (const sonde_card& card : Cards) {
+  for (const sonde_card& card : Source.GetCards()) {
     if (std::string(card.key) != "CONTINUE")
       kept = card.kind != SONDE_CARD_BROKEN && !sonde_is_storage_key(card.key) &&
              std::string(card.text) != "nan" &&
@@ -119,7 +126,12 @@ void FITSCards::PutInherited(sonde_fits_output* output) const {
              !sonde_key_is_among(card.key,
                                  "CTYPE# CUNIT# CRPIX# CRVAL# CDELT# CROTA* PC#_# CD#_# WCSAXES "
                                  "DATA* BUNIT PIXLUNIT DATE DATE-OBS DATE_OBS TIME-OBS TIME_OBS "
-                                 "MJD-OBS TIMESYS NOSCALE CREATOR " SONDE_FORMAT_KEY " ");
+                                 "MJD-OBS TIMESYS NOSCALE CREATOR " SONDE_NO_TIME_UNIT_KEY
+                                 " " SONDE_FORMAT_KEY " ") &&
+             !(other_channel &&
+               sonde_key_is_among(
+                   card.key, "WAVELNTH WAVEUNIT WAVE_STR INSTRUME CAMERA EXPTIME EXPSDEV INT_TIME "
+                             "T_OBS FSN QUALITY QUALLEV0 NSATPIX NSPIKES DN_GAIN EFF_AREA "));
     std::string record = card.record;
     // SDO writes 1e+22, where the standard wants a capital.
     if (card.kind == SONDE_CARD_NUMBER)
@@ -128,6 +140,40 @@ void FITSCards::PutInherited(sonde_fits_output* output) const {
     if (kept)
       sonde_fits_put_record(output, record.c_str());
   }
+}
+
+std::optional<int> FITSCards::ChannelOf(const std::string& array) const {
+  if (const std::optional<int> own = AIAChannelOfArray(array))
+    return own;
+  if (const auto source = Recorded.GetText("ImageChannel"))
+    return AIAChannelOfArray(*source);
+  // Data without the note, such as a DEM, are of the header's channel unless they mix several.
+  const std::string named = Text("AIA", sonde_header_number(Inherited(), "WAVELNTH"));
+  return Recorded.GetText("Responses") ? std::nullopt : AIAChannelOfArray(named);
+}
+
+// sunpy and aiapy know a channel by these cards alone.
+void FITSCards::PutChannel(sonde_fits_output* output, const std::string& array) const {
+  const std::optional<int> channel = ChannelOf(array);
+  std::optional<double> wavelength = Recorded.GetNumber(array + "Wavelength");
+  if (array == "Intensity")
+    wavelength = Recorded.GetNumber("ContinuumWavelength");
+  if (channel) {
+    const std::string name = Text("AIA", *channel);
+    sonde_fits_put_integer(output, "WAVELNTH", *channel, nullptr);
+    sonde_fits_put_text(output, "TELESCOP", "SDO/AIA", nullptr);
+    sonde_fits_put_text(output, "INSTRUME", sonde_aia_instrument(*channel), nullptr);
+    if (const auto exposure = Recorded.GetNumber(name + "Exposure");
+        exposure && std::isfinite(*exposure))
+      sonde_fits_put_number(output, "EXPTIME", *exposure, "[s]");
+    if (const auto date = Recorded.GetText(name + "Date");
+        date && OwnDates && *channel != sonde_header_number(Inherited(), "WAVELNTH"))
+      sonde_fits_put_text(output, "DATE-OBS", EscapeText(*date).c_str(), "UTC");
+  } else if (wavelength) {
+    sonde_fits_put_number(output, "WAVELNTH", *wavelength, nullptr);
+  }
+  if (channel || wavelength)
+    sonde_fits_put_text(output, "WAVEUNIT", "angstrom", nullptr);
 }
 
 void FITSCards::PutSkyAxes(sonde_fits_output* output, const Grid& grid,
@@ -139,7 +185,7 @@ void FITSCards::PutSkyAxes(sonde_fits_output* output, const Grid& grid,
   std::array<double, 2> reference{}, offset{};
   for (int i = 0; i < 2; ++i) {
     // The projection's own reference point must stay where it was.
-    const double given = sonde_header_number(Inherited(), Text("CRVAL", i + 1).c_str());
+    const double given = sonde_header_reference(Inherited(), i);
     const double radians =
         sonde_unit_radians(sonde_header_text(Inherited(), Text("CUNIT", i + 1).c_str()));
     const double to_unit = radians > 0.0 ? radians / sonde_unit_radians(AngleUnit.c_str()) : 1.0;
@@ -186,13 +232,14 @@ void FITSCards::PutThirdAxis(sonde_fits_output* output, const Grid& grid,
   const bool is_distance = !*type || (sonde_unit_centimetres(unit) > 0 && !sonde_is_spectral(type));
   if (Recorded.GetText("DEMUnit")) // z is log10 of the temperature in K
     PutAxis(output, 3, "LOGT", "", 1, start, step);
-  else if (is_distance && LengthScale > 0.0 && (*type || Cards.empty()))
+  else if (is_distance && LengthScale > 0.0 && (*type || Source.GetCards().empty()))
     PutAxis(output, 3, "Z", "km", 1, LengthScale * start / 1e5, LengthScale * step / 1e5);
   else
     PutAxis(output, 3, *type ? type : "Z", unit, 1, start, step);
 }
 
-// Without one of its own, the data are seen from 1 AU in the Sun's equatorial plane.
+// An observation that names no observer was made from the Earth. Other data are seen from 1 AU in
+// the Sun's equatorial plane.
 void FITSCards::PutObserver(sonde_fits_output* output) const {
   const auto has = [&](const char* key) {
     return std::isfinite(sonde_header_number(Inherited(), key));
@@ -205,10 +252,17 @@ void FITSCards::PutObserver(sonde_fits_output* output) const {
     sonde_fits_put_number(output, "DSUN_OBS", SONDE_AU_METRES, "[m]");
   if (!has("RSUN_REF"))
     sonde_fits_put_number(output, "RSUN_REF", SONDE_SUN_RADIUS_METRES, "[m]");
-  if (!has("HGLN_OBS") && !has("CRLN_OBS") && !has("HAEX_OBS")) {
-    sonde_fits_put_number(output, "HGLN_OBS", 0.0, "[deg]");
+  const double recorded =
+      Recorded.GetNumber("ObserverLatitude")
+          .value_or(AngleUnit.empty() ? 0.0 : sonde_header_latitude(Inherited()));
+  const double latitude = std::isfinite(recorded) ? recorded : 0.0;
+  if (has("CRLN_OBS") && !has("CRLT_OBS"))
+    sonde_fits_put_number(output, "CRLT_OBS", latitude, "[deg]");
+  if (has("HGLN_OBS") || (!has("CRLN_OBS") && !has("HAEX_OBS"))) {
+    if (!has("HGLN_OBS"))
+      sonde_fits_put_number(output, "HGLN_OBS", 0.0, "[deg]");
     if (!has("HGLT_OBS"))
-      sonde_fits_put_number(output, "HGLT_OBS", 0.0, "[deg]");
+      sonde_fits_put_number(output, "HGLT_OBS", latitude, "[deg]");
   }
   if (LengthScale == 0.0)
     sonde_fits_put_integer(output, "NOSCALE", 1, "the pixels' size on the Sun is not known");
@@ -225,6 +279,8 @@ void FITSCards::PutHeader(sonde_fits_output* output, const Quantity& array,
   sonde_fits_put_text(output, "DATE-OBS", Date.c_str(), "UTC");
   if (Seconds)
     sonde_fits_put_number(output, "DATATIME", *Seconds, "[s] the data set's own time");
+  if (GuessesSeconds)
+    sonde_fits_put_integer(output, SONDE_NO_TIME_UNIT_KEY, 1, "the unit of time is not known");
   PutSkyAxes(output, grid, axes);
   if (axes.Count == 3)
     PutThirdAxis(output, grid, axes);
@@ -232,7 +288,8 @@ void FITSCards::PutHeader(sonde_fits_output* output, const Quantity& array,
       array.Components == 4 && (array.Array == "Stokes" || !axes.Wavelengths.empty());
   if (array.Components > 1)
     PutAxis(output, axes.Count + 1, stokes ? "STOKES" : "COMPNENT", "", 1, stokes ? 1 : 0, 1);
-  PutInherited(output);
+  PutInherited(output, ChannelOf(array.Array));
+  PutChannel(output, array.Array);
   PutObserver(output);
 }
 

@@ -3,6 +3,7 @@
 #define sondeFITSCards_h
 
 #include "fits_output.h"
+#include "sondeFITS.h"
 #include "sondeGrid.h"
 #include "sondeInput.h"
 #include "sondeScales.h"
@@ -29,17 +30,22 @@ public:
   std::string PutFieldData(sonde_fits_output* output, const Grid& grid) const;
 
 private:
-  sonde_header Inherited() const { return {Cards.data(), static_cast<int>(Cards.size())}; }
-  void PutInherited(sonde_fits_output* output) const;
+  sonde_header Inherited() const { return Source.Get(); }
+  // The AIA channel that an array shows or was made from.
+  std::optional<int> ChannelOf(const std::string& array) const;
+  void PutInherited(sonde_fits_output* output, std::optional<int> channel) const;
+  void PutChannel(sonde_fits_output* output, const std::string& array) const;
   void PutSkyAxes(sonde_fits_output* output, const Grid& grid, const FITSAxes& axes) const;
   void PutThirdAxis(sonde_fits_output* output, const Grid& grid, const FITSAxes& axes) const;
   void PutObserver(sonde_fits_output* output) const;
 
   FieldData Recorded;
-  std::vector<sonde_card> Cards; // of the file that the data came from
+  RecordedHeader Source;
   double LengthScale;
   std::string AngleUnit; // empty unless the coordinates are angles already
   std::optional<double> Seconds;
+  bool GuessesSeconds = false;
+  bool OwnDates = true; // each channel keeps that of its exposure
   std::string Date;
 };
 

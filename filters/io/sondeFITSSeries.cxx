@@ -1,6 +1,7 @@
 #include "sondeFITSSeries.h"
 
 #include "fits_coordinates.h"
+#include "sondeAIA.h"
 #include "sondeError.h"
 
 #include <algorithm>
@@ -43,17 +44,6 @@ bool Joins(const Exposure& file, const Group& group) {
 
 } // namespace
 
-std::optional<int> AIAChannel(const FITSFile& file) {
-  const bool is_aia = file.GetText("TELESCOP") == "SDO/AIA" ||
-                      sonde_key_is_among(file.GetText("INSTRUME").c_str(), "AIA AIA_* ");
-  // A result made from an AIA image has its header too.
-  const bool is_result = file.IsFromSonde() && file.GetText("EXTNAME") != "Image";
-  for (const int channel : {94, 131, 171, 193, 211, 304, 335, 1600, 1700, 4500})
-    if (is_aia && !is_result && file.GetNumber("WAVELNTH") == channel)
-      return channel;
-  return std::nullopt;
-}
-
 FITSSeries::FITSSeries(const std::vector<std::string>& paths, int hdu) {
   if (paths.empty())
     Fail("FileName is empty. Give it one FITS file or several.");
@@ -64,6 +54,10 @@ FITSSeries::FITSSeries(const std::vector<std::string>& paths, int hdu) {
     files.push_back({path, sonde_header_time(file->header),
                      file.IsFromSonde() ? file.GetNumber("DATATIME") : NAN, AIAChannel(file)});
   }
+  LeadsWithChannel = files[0].Channel.has_value();
+  for (const Exposure& file : files)
+    if (file.Channel && !std::count(Channels.begin(), Channels.end(), *file.Channel))
+      Channels.push_back(*file.Channel);
   const auto count_steps = [&](const std::string& reason) {
     Steps.clear();
     Times.clear();
@@ -100,8 +94,8 @@ FITSSeries::FITSSeries(const std::vector<std::string>& paths, int hdu) {
       return;
     }
     if (group[0].Channel != lead && Warning.empty())
-      Warning = Text("At the time of '", group[0].Path, "' Image is of another channel than in '",
-                     paths[0], "'. Give each time step the same channels.");
+      Warning = Text("At the time of '", group[0].Path, "' the channel of '", paths[0],
+                     "' is missing, and NaN. Give each time step the same channels.");
     Times.push_back(group[0].DataTime);
     Steps.emplace_back();
     for (const Exposure& file : group)

@@ -8,9 +8,6 @@
 
 namespace sonde {
 
-// The wavelength in angstrom if the selected HDU is an AIA image in counts, or in counts a second.
-std::optional<int> AIAChannel(const FITSFile& file);
-
 struct FITSSeries {
   // Reads each file's header. `hdu` is as in FITSFile::SelectImage().
   FITSSeries(const std::vector<std::string>& paths, int hdu);
@@ -20,6 +17,9 @@ struct FITSSeries {
   // Rising. Seconds after the origin, or the steps' numbers where there is none.
   std::vector<double> Times;
   std::optional<double> TimeOrigin;
+  // Of AIA, in any step. The first is that of Image, if the first file is AIA's.
+  std::vector<int> Channels;
+  bool LeadsWithChannel = false;
   std::string Warning;
 };
 

@@ -1,6 +1,7 @@
 #include "sondeFITSStokes.h"
 
 #include "fits_coordinates.h"
+#include "hmi_filters.h"
 #include "sondeStokesCube.h"
 
 #include <vtkImageData.h>
@@ -134,7 +135,15 @@ void RecordWavelengths(Job& job, const FITSFile& file, int axis) {
     angstroms = unit.empty() && std::abs(wavelengths[0]) < 1e-4 ? 1e10 : 1.0;
   for (double& wavelength : wavelengths)
     wavelength *= angstroms;
-  job.Record().Set("Wavelength", wavelengths);
+  RecordAirWavelengths(job, file.GetText(Text("CTYPE", axis + 1).c_str()), wavelengths);
+}
+
+// Rows of a place and the function's value there, out to `reach` from `centre`.
+std::vector<double> Tabulate(double (*function)(double), double centre, double reach, double step) {
+  std::vector<double> rows;
+  for (int64_t last = std::llround(reach / step), i = -last; i <= last; ++i)
+    rows.insert(rows.end(), {centre + i * step, function(i * step)});
+  return rows;
 }
 
 // JSOC's names end in the segment, as hmi.S_720s.20140104_100000_TAI.1.Q3.fits. Gives the name
@@ -287,21 +296,25 @@ void FITSStokes::ReadFiltergrams(Job& job, const FITSFile& lead) const {
               std::array<int64_t, 4>{box.Size[0], box.Size[1], 1, 1}.data(), stored.data());
     const sonde_field field = sonde_field_dense(stored.data(), file->type, pixels, 1, 1);
     sonde_field_read(&field, 0, pixels, SONDE_FLOAT32, values.data());
-    // Filter 0 is the reddest. HMI's +Q lies along y, and a cube's along x.
+    // Filter 0 is the reddest. +Q lies along the CCD's x axis, as in any cube.
     const size_t parameter = i / FilterCount, plane = FilterCount - 1 - i % FilterCount;
-    const float sign = parameter == 1 || parameter == 2 ? -1.0F : 1.0F;
     for (int64_t pixel = 0; pixel < pixels; ++pixel)
-      cube[4 * (plane * pixels + pixel) + parameter] = sign * values[pixel];
+      cube[4 * (plane * pixels + pixel) + parameter] = values[pixel];
   }
 
-  // The filters are tuned around the line at rest, and are nominally 76 mA wide.
+  // The filters are tuned around the line at rest.
   const double line = sonde_stokes_observation_defaults(SONDE_LINES_FE_I_6173).lines->wavelength;
   std::vector<double> wavelengths(FilterCount);
   for (int plane = 0; plane < FilterCount; ++plane)
-    wavelengths[plane] = line + 0.0688 * (plane - 2.5);
+    wavelengths[plane] = line + SONDE_HMI_TUNING_STEP * (plane - 2.5);
   job.Record().Set("Wavelength", wavelengths);
-  job.Record().Set("ProfileWidth", 0.076);
-  job.Record().Set("StokesNoise", std::vector{5e-3, 1e-3, 1e-3, 1e-3});
+  job.Record().Set("ProfileTable", Tabulate(sonde_hmi_tuned, 0.0, SONDE_HMI_PASSBAND + 0.2, 0.004));
+  job.Record().Set("PrefilterTable", Tabulate(sonde_hmi_fixed, line, SONDE_HMI_PASSBAND, 0.02));
+  job.Record().Set("ProfileStep", 0.015);
+  std::vector<double> noise(4);
+  for (int s = 0; s < 4; ++s)
+    noise[s] = sonde_hmi_noise(lead.GetNumber("CAMERA"), s);
+  job.Record().Set("PhotonNoise", noise);
   if (const double receding = lead.GetNumber("OBS_VR"); std::isfinite(receding))
     job.Record().Set("VelocityZero", 1e-3 * receding);
 }

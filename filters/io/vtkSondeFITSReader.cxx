@@ -1,6 +1,7 @@
 #include "vtkSondeFITSReader.h"
 
 #include "fits_coordinates.h"
+#include "sondeAIA.h"
 #include "sondeFITSSeries.h"
 #include "sondeFITSStokes.h"
 #include "sondeJob.h"
@@ -92,24 +93,8 @@ bool IsFree(const Image& image, const std::string& name) {
 // `counts` is null if they are still to be read.
 void AddChannel(Job& job, FITSFile& file, const Image& image, const Fields* counts) {
   const std::optional<int> channel = AIAChannel(file);
-  const std::string name = Text("AIA", channel.value_or(0)), unit = file.GetText("BUNIT");
-  if (!channel || Shape(file).Components > 1 || !IsFree(image, name))
-    return;
-  const bool is_rate = unit.find("/s") != unit.npos || unit.find("/ s") != unit.npos ||
-                       unit.find("/ (pix s)") != unit.npos || unit.find("s-1") != unit.npos;
-  const double exposure = file.GetNumber("EXPTIME"), seconds = is_rate ? 1.0 : exposure;
-  if (!(seconds > 0.0 && std::isfinite(seconds))) {
-    job.Warn(Text("'", file.GetPath(), "' has no positive EXPTIME, so ", name,
-                  " is left out. Correct its header."));
-    return;
-  }
-  const Fields read = counts ? *counts : ReadArray(job, file, image, name);
-  const int64_t count = image.GetBox().Count();
-  auto* rates = static_cast<float*>(image.Add({name})[0].data);
-  sonde_field_read(&read[0], 0, count, SONDE_FLOAT32, rates);
-  std::transform(rates, rates + count, rates, [&](float value) { return value / seconds; });
-  job.Record().Set(name + "Unit", "DN/s");
-  job.Record().Set(name + "Exposure", exposure);
+  if (channel && Shape(file).Components == 1 && IsFree(image, Text("AIA", *channel)))
+    AddAIAChannel(job, file, image, counts);
 }
 
 void RecordCoordinates(Job& job, const FITSFile& file) {
@@ -121,7 +106,7 @@ void RecordCoordinates(Job& job, const FITSFile& file) {
   std::vector<double> wavelengths(file->size[2]);
   for (size_t k = 0; k < wavelengths.size(); ++k)
     wavelengths[k] = angstroms * (found.origin[2] + static_cast<double>(k) * found.steps[2][2]);
-  job.Record().Set("Wavelength", wavelengths);
+  RecordAirWavelengths(job, file.GetText("CTYPE3"), wavelengths);
 }
 
 // Later images of the same size become further arrays.
@@ -146,14 +131,19 @@ void RequireSize(const FITSFile& file, const Index& size, const std::string& fir
 }
 
 // Level 1 images come from four telescopes, each with its own pointing and scale.
-void WarnIfMisaligned(Job& job, const Grid& grid, const FITSFile& channel,
-                      const std::string& first) {
+void RecordMisalignment(Job& job, const Grid& grid, const FITSFile& channel,
+                        const std::string& first) {
   const Grid own = GridOf(channel);
+  double pixels = 0.0;
   for (const Index& corner : {Index{}, grid.Whole().Size})
-    if (std::sqrt(vtkMath::Distance2BetweenPoints(
-            own.Position(corner).data(), grid.Position(corner).data())) > grid.Axes[0].Spacing)
-      job.Warn(Text("The channels beside '", first, "' are pointed more than a pixel apart, and ",
-                    "are not resampled. Register them first, as level 1.5."));
+    pixels = std::max(pixels, std::sqrt(vtkMath::Distance2BetweenPoints(
+                                  own.Position(corner).data(), grid.Position(corner).data())) /
+                                  grid.Axes[0].Spacing);
+  if (!(pixels > 1.0))
+    return;
+  job.Record().Set(Text("AIA", AIAChannel(channel).value_or(0), "Misalignment"), pixels);
+  job.Warn(Text("The channels beside '", first, "' are pointed more than a pixel apart, and ",
+                "are not resampled. Register them first, as level 1.5."));
 }
 
 } // namespace
@@ -229,8 +219,23 @@ void vtkSondeFITSReader::ReadImages(Job& job, FITSFile& file, int main,
     FITSFile channel(paths[i]);
     channel.SelectImage(this->HDU);
     RequireSize(channel, this->Size, paths[0]);
-    WarnIfMisaligned(job, grid, channel, paths[0]);
+    RecordMisalignment(job, grid, channel, paths[0]);
     AddChannel(job, channel, image, nullptr);
+  }
+  if (!this->Series->LeadsWithChannel || values.Components.size() > 1)
+    return;
+  const std::vector<int>& channels = this->Series->Channels;
+  job.Record().Set("ImageChannel", Text("AIA", channels[0]));
+  if (!job.Record().GetText("ImageUnit"))
+    job.Record().Set("ImageUnit",
+                     file.GetText("PIXLUNIT").empty() ? "DN" : file.GetText("PIXLUNIT"));
+  for (const int channel : channels)
+    if (IsFree(image, Text("AIA", channel)))
+      AddMissingImage(image, Text("AIA", channel));
+  if (AIAChannel(file) != channels[0]) {
+    image.Get()->GetPointData()->RemoveArray("Image");
+    AddMissingImage(image, "Image");
+    image.Get()->GetPointData()->SetActiveScalars("Image");
   }
 }
 
@@ -247,7 +252,8 @@ void vtkSondeFITSReader::Execute(Job& job) {
   else
     this->ReadImages(job, file, main, paths);
 
-  job.Record().Set("TimeScale", series.TimeOrigin ? 1.0 : 0.0);
+  if (!job.Record().GetNumber(SONDE_NO_TIME_UNIT_KEY))
+    job.Record().Set("TimeScale", series.TimeOrigin ? 1.0 : 0.0);
   if (series.TimeOrigin)
     job.Record().Set("TimeOrigin", *series.TimeOrigin);
   if (series.TimeOrigin || series.Times.size() > 1)

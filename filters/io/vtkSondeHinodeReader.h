@@ -2,7 +2,8 @@
  * @class vtkSondeHinodeReader
  * @brief Reads a scan of Hinode's spectropolarimeter as a Stokes cube in counts.
  *
- * Each level-1 file holds one slit position. x and y are in arcsec from the Sun's centre.
+ * Each level-1 file holds one slit position. x and y are in arcsec from the Sun's centre. Repeats
+ * of a raster are time steps.
  */
 #ifndef vtkSondeHinodeReader_h
 #define vtkSondeHinodeReader_h

@@ -18,6 +18,10 @@ public:
   Channels& operator=(const Channels&) = delete;
 
   const std::vector<sonde_euv_channel>& Get() const { return Chosen; }
+  // What the output records as Responses.
+  std::string GetName() const {
+    return Columns.empty() ? "AIA at launch, evenorm, without chiantifix" : "the input Responses";
+  }
   // -1 if no chosen channel has this name or wavelength.
   int Find(const std::string& word) const;
   // The same, but fails with a message about `property`.

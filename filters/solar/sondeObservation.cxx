@@ -25,6 +25,14 @@ std::vector<double> WavelengthsAround(const sonde_stokes_observation& observatio
   return wavelengths;
 }
 
+void SplitColumns(const std::vector<double>& rows, std::vector<double>& first,
+                  std::vector<double>& second) {
+  first.clear();
+  second.clear();
+  for (size_t i = 0; i < rows.size(); ++i)
+    (i % 2 ? second : first).push_back(rows[i]);
+}
+
 } // namespace
 
 void RequireRows(const char* name, const std::vector<double>& values, size_t columns,
@@ -60,10 +68,9 @@ sonde_stokes_observation Observation::Get() {
   LineRows.clear();
   for (auto row = Lines.begin(); row != Lines.end(); row += 6)
     LineRows.push_back({row[0], row[1], row[2], row[3], row[4], row[5]});
-  Offsets.clear();
-  Responses.clear();
-  for (size_t i = 0; i < ProfileTable.size(); ++i)
-    (i % 2 ? Responses : Offsets).push_back(ProfileTable[i]);
+  RequireRows("PrefilterTable", PrefilterTable, 2, "wavelength in Angstrom, transmission");
+  SplitColumns(ProfileTable, Offsets, Responses);
+  SplitColumns(PrefilterTable, PrefilterWavelengths, Transmissions);
 
   sonde_stokes_observation view = sonde_stokes_observation_defaults(SONDE_LINES_FE_I_6173);
   view.lines = LineRows.data();
@@ -76,6 +83,9 @@ sonde_stokes_observation Observation::Get() {
   view.profile_values = Responses.data();
   view.profile_count = static_cast<int64_t>(Offsets.size());
   view.profile_step = ProfileStep;
+  view.prefilter_wavelengths = PrefilterWavelengths.data();
+  view.prefilter_values = Transmissions.data();
+  view.prefilter_count = static_cast<int64_t>(Transmissions.size());
   view.stray_light = StrayLight.empty() ? nullptr : StrayLight.data();
   view.velocity_zero = VelocityZero;
   return view;
@@ -89,6 +99,8 @@ void Observation::Record(FieldData& recorded) const {
   recorded.Set("VelocityZero", VelocityZero);
   if (!ProfileTable.empty())
     recorded.Set("ProfileTable", ProfileTable);
+  if (!PrefilterTable.empty())
+    recorded.Set("PrefilterTable", PrefilterTable);
 }
 
 } // namespace sonde

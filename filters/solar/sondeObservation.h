@@ -13,7 +13,8 @@ struct Observation {
   std::vector<double> Wavelengths;
   double Mu = 1.0;
   double ProfileWidth = 0.0;
-  std::vector<double> ProfileTable; // rows of offset and response
+  std::vector<double> ProfileTable;   // rows of offset and response
+  std::vector<double> PrefilterTable; // rows of wavelength and transmission
   double ProfileStep = 0.0;
   std::vector<double> StrayLight; // empty for none
   double VelocityZero = 0.0;
@@ -28,7 +29,7 @@ struct Observation {
 
 private:
   std::vector<sonde_spectral_line> LineRows;
-  std::vector<double> Offsets, Responses;
+  std::vector<double> Offsets, Responses, PrefilterWavelengths, Transmissions;
 };
 
 // Fails unless a table's list holds whole rows. `row` names the columns.

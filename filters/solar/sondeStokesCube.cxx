@@ -102,9 +102,7 @@ std::vector<double> QuietProfile(Job& job, const Fields& owned, int64_t planes, 
   job.GetTeam().Sum(sums.data(), 2 * planes);
   for (int64_t plane = 0; plane < planes; ++plane) {
     if (sums[planes + plane] == 0.0)
-      Fail("StrayLight or VelocityReference is QuietSun, but plane ", plane,
-           " of the cube has no bright, unpolarised pixel. Include some quiet Sun, or give "
-           "StrayLightProfile or VelocityZero instead.");
+      return {};
     sums[plane] /= sums[planes + plane];
   }
   sums.resize(planes);

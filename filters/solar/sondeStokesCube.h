@@ -31,6 +31,7 @@ std::vector<double> ValuesOfPlanes(const Grid& cube, const std::vector<double>& 
 
 // Collective. `owned` is this rank's share of the cube, and may have no pixel.
 double QuietContinuum(Job& job, const Fields& owned);
+// Empty if some plane has no bright, unpolarised pixel.
 std::vector<double> QuietProfile(Job& job, const Fields& owned, int64_t planes, double continuum);
 // Whether a cube with this quiet continuum is in units of the continuum already. It may hold
 // nothing but umbra.

@@ -1,10 +1,12 @@
 #include "vtkSondeAzimuthDisambiguation.h"
 
+#include "sondeFITS.h"
 #include "sondeStokesCube.h"
 
 #include <sonde/azimuth.h>
 
 #include <vtkImageData.h>
+#include <vtkMath.h>
 #include <vtkObjectFactory.h>
 #include <vtkPointData.h>
 
@@ -23,6 +25,40 @@ void PassArrays(const sonde::Input& input, const sonde::Volume& volume, const so
         {array.Array, array.Components, array.NeedsDouble ? SONDE_FLOAT64 : SONDE_FLOAT32});
     for (int component = 0; component < array.Components; ++component)
       sonde::CopyField(from[component], to[component]);
+  }
+}
+
+// In the unit of the coordinates, if those are angles on the sky; else 0.
+double ApparentSolarRadius(const sonde::FieldData& recorded, sonde_header header) {
+  const double radians =
+      sonde_unit_radians(recorded.GetText("CoordinateUnit").value_or("").c_str());
+  if (radians == 0.0 || sonde_is_on_the_surface(sonde_header_text(header, "CTYPE1")))
+    return 0.0;
+  if (const double arcsec = sonde_header_solar_radius(header); arcsec > 0.0)
+    return arcsec * SONDE_ARCSEC_RADIANS / radians;
+  const double given = sonde_header_number(header, "RSUN_REF");
+  const double distance = 0.01 * recorded.GetNumber("LengthScale").value_or(0.0) / radians;
+  const double sine = (given > 0.0 ? given : SONDE_SUN_RADIUS_METRES) / distance;
+  return sine < 1.0 ? std::asin(sine) / radians : 0.0;
+}
+
+// The direction from which a simulation's flat surface was seen, as (a, b, up) of docs/rays.md.
+std::optional<sonde::Vector> SimulatedView(const sonde::FieldData& recorded) {
+  const std::optional<double> tilt = recorded.GetNumber("ViewInclination");
+  if (!tilt)
+    return std::nullopt;
+  const double i = vtkMath::RadiansFromDegrees(*tilt);
+  const double phi = vtkMath::RadiansFromDegrees(recorded.GetNumber("ViewAzimuth").value_or(0.0));
+  return sonde::Vector{std::sin(i) * std::cos(phi), std::sin(i) * std::sin(phi), std::cos(i)};
+}
+
+// From the image's axes to the simulation's, by the shortest rotation from z to the view.
+void TurnToSimulation(const sonde::Vector& view, const float* seen, int64_t count, float* local) {
+  for (int64_t i = 0; i < count; ++i, seen += 3, local += 3) {
+    const double towards = view[0] * seen[0] + view[1] * seen[1];
+    for (int k = 0; k < 2; ++k)
+      local[k] = static_cast<float>(seen[k] + view[k] * (seen[2] - towards / (1.0 + view[2])));
+    local[2] = static_cast<float>(view[2] * seen[2] - towards);
   }
 }
 
@@ -47,14 +83,16 @@ void vtkSondeAzimuthDisambiguation::Configure(const sonde::Grid& grid,
   params.current_weight = this->CurrentWeight;
   params.sweeps = this->Sweeps;
   params.seed = static_cast<uint64_t>(this->Seed);
-  // A map from a FITS file has its header as field data.
-  const bool in_arcsec = recorded.GetText("CoordinateUnit") == "arcsec";
-  const auto resolve = [&](double own, const char* name, const char* card) {
-    const double in_header = in_arcsec ? recorded.GetNumber(card).value_or(0.0) : 0.0;
-    return own != 0.0 ? own : recorded.GetNumber(name).value_or(in_header);
+  const sonde::RecordedHeader header(recorded);
+  const auto resolve = [&](double own, const char* name, double derived) {
+    return own != 0.0 ? own
+                      : recorded.GetNumber(name).value_or(std::isnan(derived) ? 0.0 : derived);
   };
-  params.solar_radius = resolve(this->SolarRadius, "SolarRadius", "RSUN_OBS");
-  params.observer_latitude = resolve(this->ObserverLatitude, "ObserverLatitude", "CRLT_OBS");
+  params.solar_radius =
+      resolve(this->SolarRadius, "SolarRadius", ApparentSolarRadius(recorded, header.Get()));
+  params.observer_latitude =
+      resolve(this->ObserverLatitude, "ObserverLatitude",
+              params.solar_radius > 0.0 ? sonde_header_latitude(header.Get()) : 0.0);
   const sonde::Vector first = grid.Position({0, 0, 0});
   for (int axis = 0; axis < 2; ++axis) {
     params.pixel_size[axis] = grid.Axes[axis].Spacing;
@@ -79,6 +117,12 @@ void vtkSondeAzimuthDisambiguation::Execute(sonde::Job& job) {
                 "Extract Subset.");
   sonde_azimuth_params params = sonde_azimuth_defaults();
   this->Configure(grid, input.GetFieldData(), params);
+  const auto view = this->SolarRadius == 0.0 ? SimulatedView(input.GetFieldData()) : std::nullopt;
+  if (view) { // a place on so large a Sun that all pixels have one vertical
+    params.solar_radius = 1e12 * std::abs(params.pixel_size[0]);
+    for (int axis = 0; axis < 2; ++axis)
+      params.first_position[axis] = -params.solar_radius * (*view)[axis];
+  }
 
   const sonde::Image image = job.MakeImage(0, grid, sonde::Cut::OneRank);
   const sonde::Box& box = image.GetBox();
@@ -97,6 +141,9 @@ void vtkSondeAzimuthDisambiguation::Execute(sonde::Job& job) {
   job.Check(sonde_azimuth_resolve(job.GetContext(), &params, box.Size[0], box.Size[1], &strength[0],
                                   &inclination[0], &azimuth[0], &result));
   sonde::TurnToWorld(grid, static_cast<float*>(result.magnetic_field[0].data), box.Count());
+  if (view)
+    TurnToSimulation(*view, static_cast<float*>(result.magnetic_field[0].data), box.Count(),
+                     static_cast<float*>(result.heliographic_field[0].data));
   const auto* valid = static_cast<const uint8_t*>(result.valid.data);
   if (std::count(valid, valid + box.Count(), 1) == 0)
     job.Warn("No pixel is finite and on the disc. Check SolarRadius and DiscCenter, which are in "

@@ -1,6 +1,8 @@
 #include "vtkSondeDEMInversion.h"
 
+#include "aia_calibration.h"
 #include "sondeChannels.h"
+#include "sondeFITS.h"
 #include "sondeStokesCube.h"
 
 #include <sonde/dem.h>
@@ -59,7 +61,49 @@ Grid CubeGrid(Filter& filter, const Grid& sky) {
   return cube;
 }
 
-sonde_dem_params ParametersOf(Filter& filter, const FieldData& recorded,
+// What the header says about AIA's own images. Simulated ones have no exposures.
+struct Camera {
+  explicit Camera(const FieldData& recorded) {
+    if (std::none_of(Wavelengths.begin(), Wavelengths.end(), [&](int channel) {
+          return recorded.GetNumber(Text("AIA", channel, "Exposure"));
+        }))
+      return;
+    const RecordedHeader header(recorded);
+    Time = sonde_header_time(header.Get());
+    const sonde_fits_coordinates sky = sonde_header_coordinates(header.Get(), 2);
+    const double binning = std::hypot(sky.steps[0][0], sky.steps[0][1]) *
+                           sonde_unit_radians(sky.unit) /
+                           (SONDE_AIA_PIXEL_ARCSEC * SONDE_ARCSEC_RADIANS);
+    PixelsAveraged = binning > 1.05 ? binning * binning : 1.0;
+    IsReal = !header.GetCards().empty();
+  }
+
+  bool IsReal = false;
+  double Time = NAN, PixelsAveraged = 1.0;
+};
+
+double DegradationOf(Job& job, const Camera& camera, int channel) {
+  if (!camera.IsReal)
+    return 1.0;
+  const double factor = sonde_aia_degradation(channel, camera.Time);
+  if (std::isnan(factor))
+    Fail("The images have no date within AIA's mission, so its sensitivity is not known. Correct "
+         "their DATE-OBS, or set Degradation.");
+  if (sonde_aia_table_has_ended(camera.Time))
+    job.Warn("AIA's built-in degradation ends in May 2030, and its last factors were used. Set "
+             "Degradation from a newer table.");
+  return factor;
+}
+
+void RequireAligned(const FieldData& recorded, const std::vector<Quantity>& images) {
+  for (const Quantity& image : images)
+    if (const auto pixels = recorded.GetNumber(image.Array + "Misalignment"))
+      Fail(image.Array, " lies up to ", *pixels,
+           " pixels off the first channel, as level-1 images do, so a pixel would mix different "
+           "places. Register them first, as level 1.5.");
+}
+
+sonde_dem_params ParametersOf(Job& job, Filter& filter, const FieldData& recorded,
                               const std::vector<Quantity>& images, const Channels& responses) {
   if (filter.GetInputUnit() != Filter::DN_PER_SECOND && filter.GetInputUnit() != Filter::DN)
     Fail("InputUnit is ", filter.GetInputUnit(), ". Choose DNPerSecond or DN.");
@@ -69,7 +113,9 @@ sonde_dem_params ParametersOf(Filter& filter, const FieldData& recorded,
   parameters.bins = filter.GetTemperatureBins();
   parameters.regularization = filter.GetRegularization();
   parameters.systematic_error = filter.GetSystematicError();
-  parameters.pixels_averaged = filter.GetPixelsAveraged();
+  const Camera camera(recorded);
+  parameters.pixels_averaged =
+      filter.GetPixelsAveraged() != 0.0 ? filter.GetPixelsAveraged() : camera.PixelsAveraged;
   for (size_t c = 0; c < Count; ++c) {
     if (!images[c].IsArray())
       continue;
@@ -79,13 +125,20 @@ sonde_dem_params ParametersOf(Filter& filter, const FieldData& recorded,
       Fail("Responses has no column whose name ends in ", Wavelengths[c],
            ". Give it one for each channel in use.");
     channel.response = responses.Get()[row];
-    channel.degradation = filter.GetDegradation()[c];
+    channel.degradation = filter.GetDegradation()[c] != 0.0
+                              ? filter.GetDegradation()[c]
+                              : DegradationOf(job, camera, Wavelengths[c]);
     const std::string key = Text("AIA", Wavelengths[c], "Exposure");
     const double given = filter.GetExposures()[c], found = recorded.GetNumber(key).value_or(0.0);
     if (given != 0.0 || found > 0.0)
       channel.exposure = given != 0.0 ? given : found;
     else if (parameters.in_counts)
       Fail("InputUnit is DN, but Input has no field data ", key, ". Set Exposures, in seconds.");
+    if (filter.GetAlreadyCorrected()) {
+      // The noise is still that of the counts which the camera saw.
+      channel.exposure *= parameters.in_counts ? 1.0 : channel.degradation;
+      channel.degradation = 1.0;
+    }
   }
   return parameters;
 }
@@ -111,7 +164,8 @@ void vtkSondeDEMInversion::Execute(Job& job) {
   const Volume volume(job.GetInput(), quantities);
   const Channels responses(job.HasInput(1) ? &job.GetTable(1) : nullptr, "");
   const sonde_dem_params parameters =
-      ParametersOf(*this, job.GetInput().GetFieldData(), quantities, responses);
+      ParametersOf(job, *this, job.GetInput().GetFieldData(), quantities, responses);
+  RequireAligned(job.GetInput().GetFieldData(), quantities);
 
   const Image maps = job.MakeImage(0, volume.GetGrid(), Cut::KeepZ);
   sonde_dem_result outputs{maps.Add({"EmissionMeasure"})[0],
@@ -131,6 +185,13 @@ void vtkSondeDEMInversion::Execute(Job& job) {
         fetched.emplace_back(volume.Fetch(quantities[i], maps.GetBox()))[0];
   if (!maps.GetBox().Empty())
     job.Check(sonde_dem_invert(job.GetContext(), &parameters, &images, &outputs));
+  std::vector<double> factors;
+  for (const sonde_dem_channel& channel : parameters.channels)
+    factors.push_back(channel.degradation);
+  job.Record().Set("Degradation", factors);
+  job.Record().Set("PixelsAveraged", parameters.pixels_averaged);
+  job.Record().Set("Responses", responses.GetName());
+  job.Drop("ImageChannel");
   job.Record().Set("EmissionMeasureUnit", "cm-5");
   if (this->ComputeDEM)
     job.Record().Set("DEMUnit", "cm-5");

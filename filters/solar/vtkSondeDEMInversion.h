@@ -40,9 +40,11 @@ public:
   vtkSondePropertyMacro(InputUnit, int, DN_PER_SECOND);
   /// Seconds. 0 takes the field data AIA94Exposure and so on, or else AIA's usual ones.
   vtkSondeVectorMacro(Exposures, double, 6, 0, 0, 0, 0, 0, 0);
-  vtkSondeVectorMacro(Degradation, double, 6, 1, 1, 1, 1, 1, 1);
+  /// 0 takes the date's factor for AIA's own images, and 1 for others.
+  vtkSondeVectorMacro(Degradation, double, 6, 0, 0, 0, 0, 0, 0);
+  vtkSondePropertyMacro(AlreadyCorrected, bool, false);
   vtkSondePropertyMacro(SystematicError, double, 0.03);
-  vtkSondePropertyMacro(PixelsAveraged, double, 1.0);
+  vtkSondePropertyMacro(PixelsAveraged, double, 0.0);
 
   /// log10 K.
   vtkSondeVectorMacro(TemperatureRange, double, 2, 5.5, 7.5);

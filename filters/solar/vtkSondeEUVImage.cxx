@@ -160,6 +160,8 @@ void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
   std::vector<double> blurs;
   for (const sonde_euv_channel& channel : chosen) {
     outputs.intensity[blurs.size()] = add(channel.name, "DN/s");
+    if (job.HasInput(1) && channel.wavelength > 0.0)
+      job.Record().Set(sonde::Text(channel.name, "Wavelength"), channel.wavelength);
     const double pixels = this->BlurSigma > 0.0 ? this->BlurSigma : channel.blur;
     blurs.push_back(this->Blur ? pixels * this->PixelSize * CmPerKm / scene.Grid.length_scale : 0);
   }
@@ -167,6 +169,7 @@ void vtkSondeEUVImage::Render(sonde::Job& job, const sonde::Scene& scene) {
     outputs.temperature = add("WeightedTemperature", "K");
   if (scene.Plasma.Velocity.IsArray())
     outputs.velocity = add("WeightedVelocity", "km/s");
+  job.Record().Set("Responses", channels.GetName());
   outputs.valid = image.Add({"Valid", 1, SONDE_UINT8})[0];
   image.Get()->GetPointData()->SetActiveScalars(chosen[usual].name);
 

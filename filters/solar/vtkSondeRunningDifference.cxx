@@ -16,8 +16,7 @@ using namespace sonde;
 
 struct Frame {
   Frame(const Input& input, const std::string& selected)
-      : Pixels(input.SelectRequired("Image", selected, Input::AnyComponents)),
-        Samples(input, {Pixels}) {}
+      : Pixels(SelectFrameImage(input, selected, Input::AnyComponents)), Samples(input, {Pixels}) {}
 
   // Such as "64 x 64 x 1 samples of 1 component(s)".
   std::string Shape() const {
@@ -53,6 +52,7 @@ void vtkSondeRunningDifference::Execute(Job& job) {
   const auto compare = [&](const Frame* earlier, const Frame& later) {
     const Image image = job.MakeImage(0, later.Samples.GetGrid());
     const Box& box = image.GetBox();
+    RecordFrameImage(job, later.Pixels);
     const int components = later.Pixels.Components;
     const Fields result = image.Add({ratio ? "Ratio" : "Difference", components});
     const Fields valid = image.Add({"Valid", 1, SONDE_UINT8});

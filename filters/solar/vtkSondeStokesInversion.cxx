@@ -1,6 +1,7 @@
 #include "vtkSondeStokesInversion.h"
 
 #include "sondeObservation.h"
+#include "sondeStokesCalibration.h"
 #include "sondeStokesCube.h"
 
 #include <vtkObjectFactory.h>
@@ -94,8 +95,8 @@ void vtkSondeStokesInversion::ClearFixedParameters() {
   this->Modified();
 }
 
-sonde::Observation vtkSondeStokesInversion::Observe(sonde::Job& job,
-                                                    const sonde::Grid& cube) const {
+sonde::Observation vtkSondeStokesInversion::Observe(sonde::Job& job, const sonde::Grid& cube,
+                                                    const sonde::Fields& owned) const {
   const sonde::FieldData& recorded = job.GetInput().GetFieldData();
   const sonde::FieldData instrument = this->UseRecordedInstrument ? recorded : sonde::FieldData();
   sonde::Observation observation = this->MakeObservation();
@@ -106,13 +107,20 @@ sonde::Observation vtkSondeStokesInversion::Observe(sonde::Job& job,
   if (observation.Wavelengths.empty())
     sonde::Fail("Input has no field array 'Wavelength'. Connect a Stokes cube, or list its "
                 "wavelengths in Wavelengths.");
-  if (listed)
-    job.Record().Set("Wavelength", observation.Wavelengths);
-  const size_t all_planes = observation.Wavelengths.size();
-  observation.Wavelengths =
-      sonde::ValuesOfPlanes(cube, observation.Wavelengths, listed ? "Wavelengths" : "Wavelength");
+  std::vector<double> all = observation.Wavelengths;
+  const size_t all_planes = all.size();
+  observation.Wavelengths = sonde::ValuesOfPlanes(cube, all, listed ? "Wavelengths" : "Wavelength");
   if (this->Lines == AUTO_LINES)
     observation.Lines = recorded.GetNumbers("SpectralLines");
+  std::vector<double> centres;
+  for (size_t row = 0; row < observation.Lines.size(); row += 6)
+    centres.push_back(observation.Lines[row]);
+  const double to_air = sonde::FactorToAir(job, owned, observation.Wavelengths,
+                                           centres.empty() ? sonde::PresetLineCentres() : centres);
+  for (std::vector<double>* wavelengths : {&all, &observation.Wavelengths})
+    for (double& wavelength : *wavelengths)
+      wavelength *= to_air;
+  job.Record().Set("Wavelength", all);
   if (observation.Lines.empty()) {
     sonde_line_preset preset{};
     job.Check(sonde_stokes_identify_lines(job.GetContext(), observation.Wavelengths.data(),
@@ -125,10 +133,19 @@ sonde::Observation vtkSondeStokesInversion::Observe(sonde::Job& job,
   };
   fill(observation.Mu, recorded.GetNumber("Mu"), 1.0);
   fill(observation.ProfileStep, instrument.GetNumber("ProfileStep"), 0.0);
+  const std::optional<double> quiet_sun = instrument.GetNumber("QuietSunVelocity");
+  const bool follows_sun =
+      this->VelocityReference == REFERENCE_AUTO && this->VelocityZero == 0.0 && quiet_sun;
+  if (follows_sun)
+    observation.VelocityZero = *quiet_sun;
+  job.Record().Set("VelocityReference",
+                   follows_sun || this->VelocityReference == REFERENCE_QUIET_SUN ? "QuietSun"
+                                                                                 : "Wavelengths");
   fill(observation.VelocityZero, instrument.GetNumber("VelocityZero"), 0.0);
   if (observation.ProfileWidth == 0.0 && observation.ProfileTable.empty()) {
     observation.ProfileWidth = instrument.GetNumber("ProfileWidth").value_or(0.0);
     observation.ProfileTable = instrument.GetNumbers("ProfileTable");
+    observation.PrefilterTable = instrument.GetNumbers("PrefilterTable");
   }
   if (this->StrayLight != STRAY_LIGHT_AUTO)
     observation.StrayLight.clear();
@@ -149,10 +166,9 @@ double vtkSondeStokesInversion::Calibrate(sonde::Job& job, const sonde::Fields& 
     sonde::Fail("Normalize is ", this->Normalize, ". Set it to Auto, Off or On.");
   if (this->StrayLight < STRAY_LIGHT_AUTO || this->StrayLight > STRAY_LIGHT_QUIET_SUN)
     sonde::Fail("StrayLight is ", this->StrayLight, ". Set it to Auto, None or QuietSun.");
-  if (this->VelocityReference != REFERENCE_WAVELENGTHS &&
-      this->VelocityReference != REFERENCE_QUIET_SUN)
+  if (this->VelocityReference < REFERENCE_WAVELENGTHS || this->VelocityReference > REFERENCE_AUTO)
     sonde::Fail("VelocityReference is ", this->VelocityReference,
-                ". Set it to Wavelengths or QuietSun.");
+                ". Set it to Auto, Wavelengths or QuietSun.");
   if (!(this->QuietContinuum >= 0.0))
     sonde::Fail("QuietContinuum is ", this->QuietContinuum,
                 ". Give an intensity, or 0 to have it measured.");
@@ -162,6 +178,10 @@ double vtkSondeStokesInversion::Calibrate(sonde::Job& job, const sonde::Fields& 
   const auto planes = static_cast<int64_t>(observation.Wavelengths.size());
   if (this->StrayLight == STRAY_LIGHT_QUIET_SUN || this->VelocityReference == REFERENCE_QUIET_SUN) {
     const std::vector<double> profile = sonde::QuietProfile(job, owned, planes, quiet);
+    if (profile.empty())
+      sonde::Fail(
+          "StrayLight or VelocityReference is QuietSun, but the cube has no bright, unpolarised "
+          "pixel. Include some quiet Sun, or give StrayLightProfile or VelocityZero instead.");
     if (this->StrayLight == STRAY_LIGHT_QUIET_SUN)
       observation.StrayLight = profile;
     if (this->VelocityReference == REFERENCE_QUIET_SUN) {
@@ -183,15 +203,35 @@ double vtkSondeStokesInversion::Calibrate(sonde::Job& job, const sonde::Fields& 
   return divide && quiet > 0.0 ? quiet : 1.0;
 }
 
-void vtkSondeStokesInversion::Configure(const sonde::FieldData& recorded,
-                                        sonde_stokes_inversion_params& params) const {
+void vtkSondeStokesInversion::ChooseNoise(sonde::Job& job, const sonde::Fields& owned,
+                                          const std::vector<double>& wavelengths,
+                                          sonde_stokes_inversion_params& params) const {
+  const sonde::FieldData& recorded = job.GetInput().GetFieldData();
+  const auto unset = std::count(this->Noise, this->Noise + 4, 0.0);
+  const std::vector<double> in_one_count = recorded.GetNumbers("PhotonNoise");
+  const std::vector<double> fixed = recorded.GetNumbers("StokesNoise");
+  if (in_one_count.size() == 4) {
+    params.photon_noise = unset == 4;
+    for (size_t s = 0; s < 4; ++s)
+      params.noise[s] = in_one_count[s] / std::sqrt(params.continuum);
+  } else if (fixed.size() == 4) {
+    std::copy_n(fixed.begin(), 4, params.noise);
+  } else if (unset > 0) {
+    const std::array<double, 4> measured = sonde::MeasureStokesNoise(job, owned, wavelengths);
+    // Less than this is no noise but what the lines' wings leave, and the nominal value stays.
+    const double least = 5e-5 * job.Record().GetNumber("QuietContinuum").value_or(1.0);
+    if (*std::min_element(measured.begin(), measured.end()) > least)
+      for (size_t s = 0; s < 4; ++s)
+        params.noise[s] = measured[s] / params.continuum;
+  }
+  for (size_t s = 0; s < 4; ++s)
+    params.noise[s] = this->Noise[s] != 0.0 ? this->Noise[s] : params.noise[s];
+}
+
+void vtkSondeStokesInversion::Configure(sonde_stokes_inversion_params& params) const {
   if (this->Method < HYBRID || this->Method > GENETIC)
     sonde::Fail("Method is ", this->Method, ". Set it to Hybrid, LevenbergMarquardt or Genetic.");
   params.method = static_cast<sonde_stokes_method>(this->Method);
-  const std::vector<double> noise = recorded.GetNumbers("StokesNoise");
-  for (size_t s = 0; s < 4; ++s)
-    if (this->Noise[s] != 0.0 || noise.size() == 4)
-      params.noise[s] = this->Noise[s] != 0.0 ? this->Noise[s] : noise[s];
   params.minimum_intensity = this->MinimumIntensity;
   params.iterations = this->Iterations;
   params.starts = this->Starts;
@@ -245,17 +285,19 @@ void vtkSondeStokesInversion::Execute(sonde::Job& job) {
   const sonde::Volume cube(input, {selected});
   const sonde::Grid& grid = cube.GetGrid();
   const int64_t planes = grid.Axes[2].Size;
-  sonde::Observation observation = this->Observe(job, grid);
   sonde_stokes_inversion_params params = sonde_stokes_inversion_defaults();
-  this->Configure(input.GetFieldData(), params);
-  const std::vector<double> weights = this->SampleWeights(observation.Wavelengths);
-  params.weights = weights.data();
+  this->Configure(params);
 
   const sonde::Image image = job.MakeImage(0, sonde::StackedGrid(grid, 1), sonde::Cut::KeepZ);
   const sonde::Box& pixels = image.GetBox();
   const sonde::Fields stokes = cube.Fetch(selected, pixels.With(2, 0, planes));
   job.SetProgressSpan(0.0, 0.03);
-  params.continuum = this->Calibrate(job, sonde::OwnedPart(stokes, image, planes), observation);
+  const sonde::Fields owned = sonde::OwnedPart(stokes, image, planes);
+  sonde::Observation observation = this->Observe(job, grid, owned);
+  const std::vector<double> weights = this->SampleWeights(observation.Wavelengths);
+  params.weights = weights.data();
+  params.continuum = this->Calibrate(job, owned, observation);
+  this->ChooseNoise(job, owned, observation.Wavelengths, params);
   std::copy_n(pixels.First.begin(), 2, params.first_pixel);
 
   sonde_stokes_observation view = observation.Get();
@@ -282,9 +324,11 @@ void vtkSondeStokesInversion::Execute(sonde::Job& job) {
     fitted = std::count(valid, valid + pixels.Count(), 1);
   }
   if (job.GetTeam().Sum(static_cast<double>(fitted)) == 0.0)
-    job.Warn("No pixel was fitted: all are masked, darker than MinimumIntensity or not finite. "
-             "Check MaskArray and Normalize.");
+    job.Warn("No pixel was fitted: all are masked, darker than MinimumIntensity, not finite or "
+             "unlike the lines. "
+             "Check MaskArray, Normalize, Lines and Wavelengths.");
 
+  job.Drop("PrefilterTable");
   job.Drop("ProfileTable");
   observation.Record(job.Record());
   job.Record().Set("StokesNoise", std::vector<double>(params.noise, params.noise + 4));

@@ -12,7 +12,6 @@
 
 struct sonde_stokes_inversion_params;
 namespace sonde {
-class FieldData;
 struct Fields;
 struct Grid;
 } // namespace sonde
@@ -36,7 +35,7 @@ public:
   vtkSondePropertyMacro(Normalize, int, NORMALIZE_AUTO);
   /// 0 measures it.
   vtkSondePropertyMacro(QuietContinuum, double, 0.0);
-  /// 0 takes what the cube records, else 1e-3.
+  /// 0 takes what the cube records, or else measures it.
   vtkSondeVectorMacro(Noise, double, 4, 0.0, 0.0, 0.0, 0.0);
   vtkSondeVectorMacro(Weights, double, 4, 1.0, 1.0, 1.0, 1.0);
   /// For each range: its first and last wavelength, and factors on the weights of I, Q, U and V.
@@ -51,11 +50,12 @@ public:
   };
   enum VelocityReferences {
     REFERENCE_WAVELENGTHS = 0,
-    REFERENCE_QUIET_SUN = 1
+    REFERENCE_QUIET_SUN = 1,
+    REFERENCE_AUTO = 2
   };
   vtkSondePropertyMacro(UseRecordedInstrument, bool, true);
   vtkSondePropertyMacro(StrayLight, int, STRAY_LIGHT_AUTO);
-  vtkSondePropertyMacro(VelocityReference, int, REFERENCE_WAVELENGTHS);
+  vtkSondePropertyMacro(VelocityReference, int, REFERENCE_AUTO);
 
   enum Methods {
     HYBRID = 0,
@@ -92,10 +92,14 @@ protected:
   void Execute(sonde::Job& job) override;
 
 private:
-  sonde::Observation Observe(sonde::Job& job, const sonde::Grid& cube) const;
+  sonde::Observation Observe(sonde::Job& job, const sonde::Grid& cube,
+                             const sonde::Fields& owned) const;
+  void ChooseNoise(sonde::Job& job, const sonde::Fields& owned,
+                   const std::vector<double>& wavelengths,
+                   sonde_stokes_inversion_params& params) const;
   /// Measures what the settings take from the quiet Sun, and gives the unit of intensity.
   double Calibrate(sonde::Job& job, const sonde::Fields& owned, sonde::Observation& observation);
-  void Configure(const sonde::FieldData& recorded, sonde_stokes_inversion_params& params) const;
+  void Configure(sonde_stokes_inversion_params& params) const;
   std::vector<double> SampleWeights(const std::vector<double>& wavelengths) const;
 
   std::vector<std::string> FixedParameters;

@@ -112,8 +112,9 @@ void vtkSondeStokesSynthesis::Execute(sonde::Job& job) {
   }
 
   // The input may come from an inversion, whose instrument is not this cube's.
-  for (const char* name : {"ProfileTable", "StrayLightProfile", "StokesNoise", "StokesUnit",
-                           "WavelengthShift", "QuietContinuum"})
+  for (const char* name :
+       {"ProfileTable", "StrayLightProfile", "StokesNoise", "StokesUnit", "WavelengthShift",
+        "QuietContinuum", "PrefilterTable", "PhotonNoise", "QuietSunVelocity", "VelocityReference"})
     job.Drop(name);
   observation.Record(job.Record());
   job.Record().Set("Wavelength", observation.Wavelengths);

@@ -158,7 +158,9 @@ void vtkSondeDoppler::ChooseTimes(sonde::Job& job, Plan& plan) {
     plan.Steps = job.GetInputTimes(0);
   const sonde::Input input =
       plan.Steps.empty() ? job.GetInput(0) : job.PullInput(0, plan.Steps.front());
-  plan.Seconds = sonde::Scales(input.GetFieldData(), 0.0, this->TimeScale).Time;
+  sonde::RequireScale("TimeScale", this->TimeScale);
+  plan.Seconds = this->TimeScale > 0.0 ? this->TimeScale
+                                       : input.GetFieldData().GetNumber("TimeScale").value_or(1.0);
   if (!(this->PRF > 0.0) || this->Pulses < 1 || !(plan.Seconds > 0.0))
     sonde::Fail("PRF is ", this->PRF, " kHz, Pulses ", this->Pulses, " and TimeScale ",
                 plan.Seconds, ". Make all three positive.");

@@ -2,6 +2,8 @@
 #include "acoustics/beam.h"
 #include "acoustics/probe.h"
 
+#include <math.h>
+
 #include <sonde/beamformer.h>
 
 /* Widens the bounds to hold the part of a ray that lies between the two ranges. */

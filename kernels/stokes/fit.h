@@ -176,6 +176,11 @@ LANE_FUNCTION void end_start(const inversion_plan* plan, fit_state* fit, lane_ma
   }
 }
 
+/* The largest misfit that the noise explains. */
+LANE_FUNCTION lane plausible_misfit(const fit_state* fit, lane freedom) {
+  return fit->first[START_VARIANCE] * (freedom + REAL(3.5) * lane_sqrt(REAL(2) * freedom));
+}
+
 /* A fit is good if the noise explains its misfit. No real spectrum is that close to the model, so
  * one is also good once enough starts agree on it: the more of the signal it misses, the more are
  * needed. Well-sampled lines hardly ever have a false minimum that misses under a twentieth, unless
@@ -183,13 +188,12 @@ LANE_FUNCTION void end_start(const inversion_plan* plan, fit_state* fit, lane_ma
 LANE_FUNCTION lane_mask search_is_over(const inversion_plan* plan, const fit_state* fit,
                                        lane freedom) {
   const lane misfit = fit->best_misfit, signal = fit->first[START_SIGNAL];
-  const lane plausible = freedom + REAL(3.5) * lane_sqrt(REAL(2) * freedom);
   lane needed = lane_splat(REAL(5));
   set_where(lane_less(misfit, REAL(0.15) * signal), &needed, lane_splat(REAL(3)));
   if (plan->guess.count >= 20 && plan->held[FILLING])
     set_where(lane_less(misfit, REAL(0.05) * signal), &needed, REAL(1) + fit->first[START_SEEDED]);
   const lane_mask spent = lane_greater_equal(fit->starts, lane_splat((real)plan->starts));
-  return lane_or(lane_less(misfit, plausible),
+  return lane_or(lane_less(misfit, plausible_misfit(fit, freedom)),
                  lane_or(lane_greater_equal(fit->agreeing, needed), spent));
 }
 
@@ -227,14 +231,44 @@ LANE_FUNCTION real blank_result(int result) {
   return result == RESULT_VALID || result == RESULT_EVALUATIONS ? REAL(0) : REAL(NAN);
 }
 
-/* In the caller's units. */
+LANE_FUNCTION lane_mask is_at_upper_bound(const inversion_plan* plan, const fit_state* fit, int p) {
+  return lane_greater_equal(fit->best[p],
+                            lane_splat(plan->held[p] ? REAL(INFINITY) : plan->upper[p]));
+}
+
+/* A fit explains nothing if it finds no line in I beyond what a fit to noise would. Nor does it if
+ * the misfit is far above the noise and holds much of the signal: 40%, or 5% if the velocity, the
+ * field or the width has run into its bound. Real asymmetric profiles leave up to about 20%. */
+LANE_FUNCTION lane_mask explains_nothing(const inversion_plan* plan, const fit_state* fit,
+                                         lane freedom) {
+  const lane misfit = fit->best_misfit, variation = fit->first[START_VARIATION];
+  const lane chance_gain = REAL(plan->weighs_intensity ? 40 : -INFINITY) * misfit / freedom;
+  const lane_mask too_blue =
+      lane_less_equal(fit->best[VELOCITY],
+                      lane_splat(plan->held[VELOCITY] ? REAL(-INFINITY) : plan->lower[VELOCITY]));
+  const lane_mask at_bound =
+      lane_or(lane_or(too_blue, is_at_upper_bound(plan, fit, VELOCITY)),
+              lane_or(is_at_upper_bound(plan, fit, FIELD), is_at_upper_bound(plan, fit, WIDTH)));
+  const lane tolerated =
+      variation * lane_select(at_bound, lane_splat(REAL(0.05)), lane_splat(REAL(0.4)));
+  const lane_mask misses =
+      lane_greater(misfit, lane_max(tolerated, REAL(3) * plausible_misfit(fit, freedom)));
+  const lane_mask no_line = lane_and(lane_less_equal(variation - misfit, chance_gain),
+                                     lane_less_equal(REAL(0.5) * variation, misfit));
+  return lane_or(misses, no_line);
+}
+
+/* In the caller's units. A misfit above the noise widens the errors in proportion. */
 LANE_FUNCTION void fit_results(const inversion_plan* plan, const fit_state* fit,
                                lane results[RESULTS]) {
+  const lane freedom = fit->first[START_SAMPLES] - (real)plan->free_parameters;
+  const lane scatter = lane_sqrt(lane_max(fit->first[START_VARIANCE], fit->best_misfit / freedom));
   LANE_UNROLL
   for (int p = 0; p < PARAMETERS; ++p) {
     const real unit = is_angle(p) ? REAL(180) / PI : REAL(1);
     results[p] = unit * fit->best[p];
-    results[RESULT_ERROR + p] = unit * fit->best_error[p];
+    results[RESULT_ERROR + p] =
+        lane_min(scatter * fit->best_error[p], lane_splat(plan->upper[p] - plan->lower[p])) * unit;
   }
   lane sine, cosine, azimuth_sine, azimuth_cosine;
   lane_sincos(fit->best[INCLINATION], &sine, &cosine);
@@ -242,13 +276,16 @@ LANE_FUNCTION void fit_results(const inversion_plan* plan, const fit_state* fit,
   results[RESULT_VECTOR] = fit->best[FIELD] * sine * azimuth_cosine;
   results[RESULT_VECTOR + 1] = fit->best[FIELD] * sine * azimuth_sine;
   results[RESULT_VECTOR + 2] = fit->best[FIELD] * cosine;
-  results[RESULT_CHI_SQUARED] = fit->best_misfit / fit->first[START_SAMPLES];
+  results[RESULT_CHI_SQUARED] =
+      fit->best_misfit / (fit->first[START_SAMPLES] * fit->first[START_VARIANCE]);
   results[RESULT_VALID] = lane_splat(REAL(1));
   results[RESULT_EVALUATIONS] = fit->evaluations + (real)(plan->generations * POPULATION);
+  const lane_mask fitted = lane_is_finite(fit->best_misfit);
+  const lane_mask valid = lane_and(fitted, lane_not(explains_nothing(plan, fit, freedom)));
   LANE_UNROLL
   for (int r = 0; r < RESULT_EVALUATIONS; ++r)
-    results[r] =
-        lane_select(lane_is_finite(fit->best_misfit), results[r], lane_splat(blank_result(r)));
+    results[r] = lane_select(r == RESULT_CHI_SQUARED ? fitted : valid, results[r],
+                             lane_splat(blank_result(r)));
 }
 
 #endif

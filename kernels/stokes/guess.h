@@ -9,6 +9,8 @@ enum {
   START_SEED = PARAMETERS, /* the first start: the caller's guess where there is one */
   START_SAMPLES = START_SEED + PARAMETERS, /* that carry weight; 0 if the pixel is not fitted */
   START_SIGNAL,                            /* the misfit of a spectrum without lines */
+  START_VARIATION,                         /* the same, at the level of I that fits best */
+  START_VARIANCE,                          /* of the pixel's noise, over that in the weights */
   START_SEEDED,                            /* 1 if the caller guessed a free parameter */
   START_SHIFT,
   START_VALUES
@@ -48,6 +50,7 @@ LANE_FUNCTION void measure_signal(const inversion_plan* plan, spectra stokes, la
                                   lane start[START_VALUES]) {
   const lane zero = lane_splat(REAL(0)), one = lane_splat(REAL(1));
   lane samples = zero, signal = zero;
+  lane intensity = zero, intensities = zero, weights = zero, deficit = zero;
   for (int sample = 0; sample < plan->model.samples; ++sample) {
     LANE_UNROLL
     for (int s = 0; s < 4; ++s) {
@@ -56,10 +59,21 @@ LANE_FUNCTION void measure_signal(const inversion_plan* plan, spectra stokes, la
       const lane residual = weight * (s == 0 ? value - continuum : value);
       samples += lane_select(lane_greater(weight, zero), one, zero);
       signal += residual * residual;
+      if (s == 0) {
+        intensity += value;
+        intensities += lane_select(lane_greater(value, zero), one, zero);
+        weights += weight * weight;
+        deficit += weight * residual;
+      }
     }
   }
   start[START_SAMPLES] = samples;
   start[START_SIGNAL] = signal;
+  start[START_VARIATION] =
+      signal - lane_select(lane_greater(weights, zero), deficit * (deficit / weights), zero);
+  start[START_VARIANCE] =
+      plan->photon_noise ? lane_max(intensity / lane_max(intensities, one), lane_splat(REAL(1e-6)))
+                         : one;
 }
 
 /* The line's depth, then Q, U and V; zeros where a sample is missing. */

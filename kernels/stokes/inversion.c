@@ -221,6 +221,7 @@ static sonde_status invert(sonde_context* context, const sonde_stokes_observatio
   SONDE_TRY(plan_guess(context, observation, plan));
   plan->scale = (float)(1.0 / params->continuum);
   plan->minimum_intensity = (float)params->minimum_intensity;
+  plan->photon_noise = params->photon_noise;
   const bool genetic = params->method == SONDE_STOKES_GENETIC;
   plan->generations = genetic ? params->generations : 0;
   plan->iterations = genetic ? 1 : params->iterations; /* which gives the errors, but no step */

@@ -128,7 +128,7 @@ typedef struct inversion_plan {
   stokes_model model;
   guess_plan guess;
   const float* weights; /* [sample][Stokes], over the noise */
-  bool weighs_intensity;
+  bool weighs_intensity, photon_noise;
   float scale; /* multiplies the observed spectra */
   float minimum_intensity;
   float lower[PARAMETERS], upper[PARAMETERS];

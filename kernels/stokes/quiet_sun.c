@@ -1,17 +1,15 @@
 /* What a cube says about itself: the quiet Sun's continuum, profile and velocity. */
 #include "core/field.h"
 #include "core/parallel.h"
+#include "stokes/histogram.h"
 #include "stokes/model.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
   RUN = 256, /* pixels that are read together */
   /* Tasks keep their sums apart and are added in order, so threads change no bit. */
-  MOST_TASKS = 64,
-  /* A bin is a float's exponent and the top of its mantissa, 0.4% to 0.8% wide. */
-  BIN_SHIFT = 16
+  MOST_TASKS = 64
 };
 
 typedef struct survey {
@@ -61,11 +59,7 @@ static void count_task(const void* data, int64_t task, void* scratch) {
     float continuum[RUN];
     const int count = measure_continuum(job, run, continuum);
     for (int i = 0; i < count; ++i)
-      if (continuum[i] > 0.0F && continuum[i] < INFINITY) {
-        uint32_t bits;
-        memcpy(&bits, &continuum[i], sizeof bits);
-        histogram[bits >> BIN_SHIFT] += 1.0;
-      }
+      histogram_count(histogram, continuum[i]);
   }
 }
 
@@ -142,38 +136,14 @@ sonde_status sonde_stokes_count_continuum(sonde_context* context, const sonde_fi
   return status;
 }
 
-static double bin_edge(int bin) {
-  const uint32_t bits = (uint32_t)bin << BIN_SHIFT;
-  float edge;
-  memcpy(&edge, &bits, sizeof edge);
-  return edge;
-}
-
-/* A quantile of the values above `least`; 0 if there are none. */
-static double quantile_above(const double* histogram, double least, double share) {
-  const int end = 0x7f800000 >> BIN_SHIFT; /* infinity's bin */
-  int bin = 0;
-  while (bin < end && bin_edge(bin + 1) <= least)
-    ++bin;
-  double remaining = 0.0;
-  for (int i = bin; i < end; ++i)
-    remaining += share * histogram[i];
-  for (; bin < end; ++bin) {
-    if (histogram[bin] > 0.0 && histogram[bin] >= remaining)
-      return bin_edge(bin) + remaining / histogram[bin] * (bin_edge(bin + 1) - bin_edge(bin));
-    remaining -= histogram[bin];
-  }
-  return 0.0;
-}
-
 /* The top 2% may be spikes. Below a fifth of what remains lies the sky, and below 85% of the
  * bright Sun lie spots and the limb. */
 double sonde_stokes_quiet_continuum(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
   if (!histogram)
     return 0.0;
-  const double sky = 0.2 * quantile_above(histogram, 0.0, 0.98);
-  const double spots = 0.85 * quantile_above(histogram, sky, 0.9);
-  return quantile_above(histogram, spots, 0.5);
+  const double sky = 0.2 * histogram_quantile(histogram, 0.0, 0.98);
+  const double spots = 0.85 * histogram_quantile(histogram, sky, 0.9);
+  return histogram_quantile(histogram, spots, 0.5);
 }
 
 sonde_status sonde_stokes_sum_quiet_profile(sonde_context* context, const sonde_field stokes[4],

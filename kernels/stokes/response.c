@@ -69,6 +69,45 @@ static sonde_status check_profile(sonde_context* context,
   return SONDE_OK;
 }
 
+static sonde_status check_prefilter(sonde_context* context,
+                                    const sonde_stokes_observation* observation) {
+  const int64_t count = observation->prefilter_count;
+  const double *at = observation->prefilter_wavelengths, *values = observation->prefilter_values;
+  bool usable = count >= 2 && at && values;
+  for (int64_t i = 0; usable && i < count; ++i)
+    usable = isfinite(at[i] + values[i]) && values[i] >= 0.0 && (i == 0 || at[i] > at[i - 1]);
+  if (count == 0 || usable)
+    return SONDE_OK;
+  return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                    "PrefilterTable cannot be used. Give two or more rows with ascending "
+                    "wavelengths in Angstrom, and transmissions of 0 or more.");
+}
+
+static double prefilter_at(const sonde_stokes_observation* observation, double wavelength) {
+  const double *at = observation->prefilter_wavelengths, *values = observation->prefilter_values;
+  int64_t low = 0, high = observation->prefilter_count - 1;
+  if (high < 0)
+    return 1.0;
+  if (!(wavelength >= at[low] && wavelength <= at[high]))
+    return 0.0;
+  while (high - low > 1) {
+    const int64_t middle = (low + high) / 2;
+    *(wavelength < at[middle] ? &high : &low) = middle;
+  }
+  return values[low] + (values[high] - values[low]) * (wavelength - at[low]) / (at[high] - at[low]);
+}
+
+/* A filtergraph's side lobes reach far into the continuum. So with a prefilter all samples share
+ * one range around the lines, and the light beyond it counts as that at its ends. */
+static void filtered_range(const sonde_stokes_observation* observation, double range[2]) {
+  range[0] = range[1] = observation->lines[0].wavelength;
+  for (int i = 0; i < observation->line_count; ++i) {
+    const sonde_spectral_line* line = &observation->lines[i];
+    range[0] = fmin(range[0], line->wavelength - 1.25 * stokes_line_reach(line));
+    range[1] = fmax(range[1], line->wavelength + 1.25 * stokes_line_reach(line));
+  }
+}
+
 /* Adds `amount` at the lattice coordinate x to the weights of the points around it. */
 static void spread(double amount, double x, int taps, double* weights) {
   const int cell = (int)fmin(fmax(floor(x) - STENCIL_BEFORE, 0.0), taps - STENCIL);
@@ -83,9 +122,9 @@ static void spread(double amount, double x, int taps, double* weights) {
   }
 }
 
-/* `centre` is the sample's place in steps from its first tap. */
-static void weigh_taps(const sonde_stokes_observation* observation, double step, double centre,
-                       int taps, float* response) {
+/* `centre` is the sample's place in steps from its first tap. False if it receives no light. */
+static bool weigh_taps(const sonde_stokes_observation* observation, double wavelength, double step,
+                       double centre, int taps, float* response) {
   double weights[MOST_TAPS], sum = 0.0;
   memset(weights, 0, (size_t)taps * sizeof *weights);
   const double gauss_nodes[] = {0.5 - 0.5 / sqrt(3.0), 0.5 + 0.5 / sqrt(3.0)};
@@ -96,13 +135,16 @@ static void weigh_taps(const sonde_stokes_observation* observation, double step,
     for (int node = 0; node < 2 * parts; ++node) {
       const int part = node / 2;
       const double t = (part + gauss_nodes[node % 2]) / parts;
-      const double amount = profile_at(observation, i, t) * length / parts;
-      spread(amount, centre + from + t * length, taps, weights);
+      const double offset = from + t * length;
+      const double amount = profile_at(observation, i, t) *
+                            prefilter_at(observation, wavelength + offset * step) * length / parts;
+      spread(amount, fmin(fmax(centre + offset, 0.0), taps - 1), taps, weights);
       sum += amount;
     }
   }
   for (int k = 0; k < taps; ++k)
     response[k] = (float)(weights[k] / sum);
+  return sum > 0.0;
 }
 
 typedef struct window {
@@ -123,11 +165,21 @@ static sonde_status lay_lattice(sonde_context* context, const sonde_stokes_obser
   if (!windows)
     return SONDE_ERROR_MEMORY;
   const double origin = observation->lines[0].wavelength;
+  double range[2];
+  filtered_range(observation, range);
   for (int i = 0; i < model->samples; ++i) {
-    const double place = (observation->wavelengths[i] - origin) / step;
-    windows[i] = (window){floor(place + knot(observation, 0) / step) - STENCIL_BEFORE, i};
-    weigh_taps(observation, step, place - windows[i].first, model->taps,
-               response + (int64_t)i * model->taps);
+    const double wavelength = observation->wavelengths[i], place = (wavelength - origin) / step;
+    const double start = observation->prefilter_count > 0 ? (range[0] - origin) / step
+                                                          : place + knot(observation, 0) / step;
+    windows[i] = (window){floor(start) - STENCIL_BEFORE, i};
+    if (!weigh_taps(observation, wavelength, step, place - windows[i].first, model->taps,
+                    response + (int64_t)i * model->taps)) {
+      sonde_free(windows);
+      return sonde_fail(
+          context, SONDE_ERROR_ARGUMENT,
+          "PrefilterTable passes no light at %.8g Angstrom. Let it cover all wavelengths.",
+          wavelength);
+    }
   }
   qsort(windows, (size_t)model->samples, sizeof *windows, by_first);
   model->points = 0;
@@ -145,14 +197,18 @@ static sonde_status lay_lattice(sonde_context* context, const sonde_stokes_obser
 sonde_status stokes_response(sonde_context* context, const sonde_stokes_observation* observation,
                              stokes_model* model, double** points) {
   SONDE_TRY(check_profile(context, observation));
+  SONDE_TRY(check_prefilter(context, observation));
   const double wavelength = observation->lines[0].wavelength;
   const double step = observation->profile_step > 0.0
                           ? fmax(observation->profile_step, 1e-12 * wavelength)
                           : 1.5e-6 * wavelength;
   const double span = knot(observation, knot_count(observation) - 1) - knot(observation, 0);
   const bool blurred = span > 1e-9 * step;
-  const double taps = blurred ? ceil(span / step) + STENCIL : 1.0;
-  if (!(taps <= MOST_TAPS && taps * model->samples <= MOST_WEIGHTS))
+  double range[2];
+  filtered_range(observation, range);
+  const double resolved = observation->prefilter_count > 0 ? range[1] - range[0] : span;
+  const double taps = blurred ? ceil(resolved / step) + STENCIL : 1.0;
+  if (!(fmax(taps, span / step) <= MOST_TAPS && taps * model->samples <= MOST_WEIGHTS))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The spectral profile spans %g Angstrom, which is too many steps of %g. Give "
                       "it in Angstrom, not in mA, or raise ProfileStep.",

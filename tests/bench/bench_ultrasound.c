@@ -189,7 +189,7 @@ static void measure_linear(const bench* settings) {
   s.grid.size[0] = 384, s.grid.size[1] = 1, s.grid.size[2] = 1400;
   s.grid.origin[0] = -19.15, s.grid.origin[2] = 5;
   s.grid.spacing[0] = 0.1, s.grid.spacing[2] = 0.025;
-  s.image = (sonde_beamformer_result){new_field(s.grid.size), new_field(s.grid.size)};
+  s.image = (sonde_beamformer_result){new_field(s.grid.size), new_field(s.grid.size), {0}};
   bench_measure(settings, &(bench_workload){.name = "Beamformer, 128 channels to 384 x 1400",
                                             .unit = "pixels",
                                             .items = 384 * 1400,

@@ -222,7 +222,9 @@ def test_a_rising_phase_is_a_positive_frequency_offset(read):
     ]
     for text in texts:
         table = run(read(text))
-        assert_close(GAMMA * (table["B1x"] + 1j * table["B1y"]), 100 * np.exp(-2j * np.pi * ramp), 1e-6)
+        assert_close(
+            GAMMA * (table["B1x"] + 1j * table["B1y"]), 100 * np.exp(-2j * np.pi * ramp), 1e-6
+        )
 
 
 @pytest.mark.parametrize("minor", [4, 5])

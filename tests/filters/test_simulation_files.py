@@ -38,7 +38,10 @@ def test_the_real_snapshot_gives_the_reference_images(tmp_path):
 
     # Half of the box is not periodic, and its open side must not show the interior.
     half = simple.ExtractSubset(Input=reader, VOI=[0, 191, 0, 31, 0, 63])
-    for stage, name in (simple.SondeContinuumImage, "Intensity"), (simple.SondeStokesImage, "Stokes"):
+    for stage, name in (
+        (simple.SondeContinuumImage, "Intensity"),
+        (simple.SondeStokesImage, "Stokes"),
+    ):
         image = stage(Input=half, ViewInclination=60, Resolution=[40, 8])
         result = run(image)
         assert 0.7 < result["Valid"].mean() < 0.9

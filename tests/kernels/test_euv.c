@@ -270,7 +270,7 @@ static double depth_of_screen(double temperature, double density, double wavelen
       two_layers((float[]){1e6F, 1e-15F}, (float[]){(float)temperature, (float)density});
   sonde_euv_channel channel = sonde_aia_channels()[2];
   channel.wavelength = wavelength;
-  sonde_euv_params parameters = {&channel, 1, -1, 5e5, false};
+  sonde_euv_params parameters = {&channel, 1, -1, 5e5, false, 0};
   const double clear = observe(&cube, view_from(inclination, 0.0), parameters).arrays[0][0];
   parameters.absorption = true;
   return log(clear / observe(&cube, view_from(inclination, 0.0), parameters).arrays[0][0]);
@@ -296,7 +296,7 @@ static void a_slab_that_absorbs_its_own_light_saturates(void** state) {
   (void)state;
   const double log_t[] = {3.0, 5.0}, response[] = {1e-26, 1e-26};
   const sonde_euv_channel channel = {"flat", 600.0, 0.0, 2, log_t, response};
-  const sonde_euv_params parameters = {&channel, 1, -1, 0.0, true};
+  const sonde_euv_params parameters = {&channel, 1, -1, 0.0, true, 0};
   const double section = depth_of_screen(6e3, 3e-14, 600.0, 0.0) / (3e-14 / mass * 4e7);
   for (int decade = 0; decade < 7; ++decade) {
     test_cube cube = blank_cube((int64_t[]){1, 1, 5}, (double[]){1, 1, 100}, false);
@@ -408,10 +408,11 @@ static void bad_parameters_are_named(void** state) {
                                         {"B", 171, 1, 2, log_t, negative},
                                         {"C", 0, 1, 2, log_t, good},
                                         {"D", 171, 1, 1, log_t, good}};
-  const sonde_euv_params bad[] = {{channels, 1, -1, 0, false},      {channels + 1, 1, -1, 0, false},
-                                  {channels + 2, 1, -1, 0, true},   {channels + 3, 1, -1, 0, false},
-                                  {channels, 9, -1, 0, false},      {channels + 2, 1, 1, 0, false},
-                                  {channels + 2, 1, -1, NAN, false}};
+  const sonde_euv_params bad[] = {
+      {channels, 1, -1, 0, false, 0},      {channels + 1, 1, -1, 0, false, 0},
+      {channels + 2, 1, -1, 0, true, 0},   {channels + 3, 1, -1, 0, false, 0},
+      {channels, 9, -1, 0, false, 0},      {channels + 2, 1, 1, 0, false, 0},
+      {channels + 2, 1, -1, NAN, false, 0}};
   const char* const named[] = {"logT",     "'B'",           "Absorption",        "two rows",
                                "Channels", "WeightChannel", "MinimumTemperature"};
   for (int i = 0; i < 7; ++i)

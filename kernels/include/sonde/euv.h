@@ -38,8 +38,7 @@ typedef struct sonde_euv_params {
   int weight_channel;         /* whose light weights temperature and velocity; -1, for neither */
   double minimum_temperature; /* K; gas at or below it is dark; 1e5 */
   bool absorption;            /* by H I, He I and He II; false */
-  double
-      maximum_density; /* g/cm^3; denser gas is the interior, and dark; 1e-9, or 0 for no limit */
+  double maximum_density;     /* g/cm^3; denser gas is the dark interior; 1e-9, or 0 for no limit */
 } sonde_euv_params;
 
 SONDE_API sonde_euv_params sonde_euv_defaults(void);

@@ -81,6 +81,12 @@ typedef struct sonde_stokes_observation {
   const double* stray_light;    /* NULL, or unpolarised I at each wavelength, in the cube's unit */
   sonde_field wavelength_shift; /* a map: the instrument moves the lines to the red by this; 0 */
   double velocity_zero;         /* km/s at which an atmosphere at rest appears; 0 */
+
+  /* A filtergraph's fixed filter, which multiplies each sample's profile: its transmission at
+   * ascending wavelengths, and none beyond them. The product is normalised for each sample. */
+  const double* prefilter_wavelengths;
+  const double* prefilter_values;
+  int64_t prefilter_count;
 } sonde_stokes_observation;
 
 /* A preset's lines and its own wavelengths, through a perfect instrument. An unknown preset has
@@ -142,15 +148,18 @@ typedef struct sonde_stokes_inversion_params {
   sonde_field first_guess[SONDE_STOKES_PARAMETERS];
   bool fixed[SONDE_STOKES_PARAMETERS]; /* held at its first guess */
   sonde_field mask;                    /* a map: pixels with 0 or NaN are skipped; 1 */
+  /* `noise` holds at a mean I of 1, and grows with the root of the pixel's own; false */
+  bool photon_noise;
 } sonde_stokes_inversion_params;
 
 SONDE_API sonde_stokes_inversion_params sonde_stokes_inversion_defaults(void);
 
 /* Start from {0}, and set the outputs that are wanted. A pixel that is masked, off the limb or has
- * too few finite samples is NaN, with 0 in `valid`. */
+ * too few finite samples is NaN, with 0 in `valid`. So is one whose fit explains nothing, but it
+ * keeps its chi squared. */
 typedef struct sonde_stokes_inversion_result {
   sonde_field atmosphere[SONDE_STOKES_PARAMETERS];
-  sonde_field error[SONDE_STOKES_PARAMETERS]; /* one sigma, from the covariance; 0 if held */
+  sonde_field error[SONDE_STOKES_PARAMETERS]; /* one sigma, with the misfit; 0 if held */
   sonde_field magnetic_field[3];              /* G; x is along +Q, z towards the observer */
   sonde_field chi_squared;                    /* mean of (weight residual / noise)^2 */
   sonde_field valid;
@@ -176,6 +185,13 @@ SONDE_API sonde_status sonde_stokes_count_continuum(sonde_context* context,
                                                     double histogram[SONDE_STOKES_HISTOGRAM_BINS]);
 /* The median continuum outside spots and sky; 0 if no pixel has any light. */
 SONDE_API double sonde_stokes_quiet_continuum(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]);
+
+/* Counts how Q, U and V differ between two planes in the continuum on either side of the lines,
+ * in 4 histograms. Start from zeros. */
+SONDE_API sonde_status sonde_stokes_count_noise(sonde_context* context, const sonde_field stokes[4],
+                                                int64_t blue, int64_t red, double* histograms);
+/* Sigma of I, Q, U and V in the cube's unit. I is taken to be as noisy as V. */
+SONDE_API void sonde_stokes_noise_level(const double* histograms, double noise[4]);
 
 /* Adds I of the pixels that are about as bright as `continuum` and barely polarised to
  * sums[wavelength], and their number to counts[wavelength]. The quotient is the quiet profile. */
