@@ -83,7 +83,8 @@ bool RFShape::IsSwept() const {
   }
   const double spread = ff - f * f / total, trend = tf - t * f / total;
   const double least_cycles = 0.5, least_correlation = 0.8;
-  return spread > total * least_cycles * least_cycles &&
+  const size_t least_samples = 16; // fewer fit any trend
+  return Samples.size() >= least_samples && spread > total * least_cycles * least_cycles &&
          std::abs(trend) > least_correlation * std::sqrt(spread * (tt - t * t / total));
 }
 

@@ -191,7 +191,7 @@ void Scan::Stack(Job& job, const ScanSettings& settings, Vector& spacing, Vector
   for (size_t i = 0; i < Planes.size(); ++i)
     if (!(std::abs(Planes[i].Position - first[Across] - static_cast<double>(i) * mean) <
           0.05 * std::abs(mean)))
-      job.Warn("The slices are not evenly spaced, but the image's layers are. Set Slice to one of "
+      Fail("The slices are not evenly spaced, as an image's layers must be. Set Slice to one of "
                "them to see it in its place.");
 }
 

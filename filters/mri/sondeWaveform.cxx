@@ -28,14 +28,13 @@ std::string Listed(const std::vector<std::string>& names) {
 }
 
 // A missing column is zero, so one that is merely misnamed must not go unnoticed.
-void WarnOfNearMisses(Job& job, const Table& table) {
+void RefuseNearMisses(const Table& table) {
   for (const std::string& present : table.GetColumnNames())
     for (size_t column = 0; column < BasicColumns; ++column)
       if (const std::string wanted = ColumnNames[column];
           !table.HasColumn(wanted) && wanted != "ADC" &&
           vtksys::SystemTools::LowerCase(present).find(vtksys::SystemTools::LowerCase(wanted)) == 0)
-        job.Warn(Text("The column '", present, "' of Waveform is not used. If it is meant as '",
-                      wanted, "', rename it."));
+        Fail("Waveform has the column '", present, "' but no '", wanted, "'. Rename it, in the unit of the manual, or remove it.");
 }
 
 // Times that have been through a CSV file or single precision have lost digits, and what is lost
@@ -56,7 +55,7 @@ Waveform::Waveform(Job& job, const Table& table) {
   for (size_t column = 0; column < Columns.size(); ++column)
     Columns[column] = table.GetColumn(ColumnNames[column]);
   ReadTimes(job, table);
-  WarnOfNearMisses(job, table);
+  RefuseNearMisses(table);
 }
 
 void Waveform::ReadTimes(Job& job, const Table& table) {

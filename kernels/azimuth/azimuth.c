@@ -138,6 +138,19 @@ static double tangent_plane(const resolution* work, double normal[3]) {
   return sqrt(2.0 * fmax(1.0 - length / total, 0.0));
 }
 
+/* One plane stands for the sphere to about 30 degrees from where it touches. */
+static void drop_far_pixels(const resolution* work, const double normal[3]) {
+  const double(*axes)[2] = work->params->axes;
+  const double on_sky[3] = {normal[0] * axes[0][0] + normal[1] * axes[1][0], normal[0] * axes[0][1] + normal[1] * axes[1][1], normal[2]};
+  for (int64_t y = 0; y < work->map.ny; ++y)
+    for (int64_t x = 0; x < work->map.nx; ++x) {
+      double here[3];
+      normal_at(work->params, (double)x, (double)y, here);
+      if (dot(here, on_sky) < cos(30.0 * SONDE_RADIANS_PER_DEGREE))
+        *pixel_at(&work->map, VALID, x, y) = 0.0F;
+    }
+}
+
 /* The gradient within the plane is the image's gradient less its part along the normal. */
 static azimuth_job plan_job(const resolution* work, const double normal[3]) {
   const double* pixel = work->params->pixel_size;
@@ -172,11 +185,13 @@ static sonde_status resolve(sonde_context* context, const resolution* work) {
 
   double normal[3];
   const double spread = tangent_plane(work, normal);
-  if (spread > 0.25)
+  if (spread > 0.25) {
+    drop_far_pixels(work, normal);
     sonde_warn(context,
-               "The field is spread over %.0f degrees of the Sun, but is resolved on one plane. "
+               "The field is spread over %.0f degrees of the Sun, and only what lies within 30 degrees of its middle is valid. "
                "Resolve each active region on its own, after Extract Subset.",
                2.0 * spread / SONDE_RADIANS_PER_DEGREE);
+  }
   const azimuth_job job = plan_job(work, normal);
   const double seconds = 1e-8 * (double)map->plane * (10 + job.sweeps);
   sonde_progress_span(context, 0.02, 0.98);

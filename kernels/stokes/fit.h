@@ -231,9 +231,16 @@ LANE_FUNCTION real blank_result(int result) {
   return result == RESULT_VALID || result == RESULT_EVALUATIONS ? REAL(0) : REAL(NAN);
 }
 
-LANE_FUNCTION lane_mask is_at_upper_bound(const inversion_plan* plan, const fit_state* fit, int p) {
-  return lane_greater_equal(fit->best[p],
-                            lane_splat(plan->held[p] ? REAL(INFINITY) : plan->upper[p]));
+/* Whether the search has run into its bound, as it does when there is no line where it looks. */
+LANE_FUNCTION lane_mask has_run_away(const inversion_plan* plan, const fit_state* fit) {
+  const lane strongest_on_the_sun = lane_splat(REAL(7000));
+  lane_mask away = lane_greater(fit->best[FIELD], strongest_on_the_sun);
+  if (!plan->held[VELOCITY])
+    away = lane_or(away, lane_or(lane_less_equal(fit->best[VELOCITY], lane_splat(plan->lower[VELOCITY])),
+                    lane_greater_equal(fit->best[VELOCITY], lane_splat(plan->upper[VELOCITY]))));
+  if (!plan->held[WIDTH])
+    away = lane_or(away, lane_greater_equal(fit->best[WIDTH], lane_splat(plan->upper[WIDTH])));
+  return away;
 }
 
 /* A fit explains nothing if it finds no line in I beyond what a fit to noise would. Nor does it if
@@ -243,12 +250,7 @@ LANE_FUNCTION lane_mask explains_nothing(const inversion_plan* plan, const fit_s
                                          lane freedom) {
   const lane misfit = fit->best_misfit, variation = fit->first[START_VARIATION];
   const lane chance_gain = REAL(plan->weighs_intensity ? 40 : -INFINITY) * misfit / freedom;
-  const lane_mask too_blue =
-      lane_less_equal(fit->best[VELOCITY],
-                      lane_splat(plan->held[VELOCITY] ? REAL(-INFINITY) : plan->lower[VELOCITY]));
-  const lane_mask at_bound =
-      lane_or(lane_or(too_blue, is_at_upper_bound(plan, fit, VELOCITY)),
-              lane_or(is_at_upper_bound(plan, fit, FIELD), is_at_upper_bound(plan, fit, WIDTH)));
+  const lane_mask at_bound = has_run_away(plan, fit);
   const lane tolerated =
       variation * lane_select(at_bound, lane_splat(REAL(0.05)), lane_splat(REAL(0.4)));
   const lane_mask misses =

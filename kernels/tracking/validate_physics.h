@@ -115,7 +115,9 @@ LANE_FUNCTION lane_mask is_sheared_at_edge(const tracking_tile* tile, point at) 
           change, lane_or_zero(at_edge, lane_abs(neighbour_of(tile, at, inwards, far, axis) -
                                                  neighbour_of(tile, at, inwards, near, axis))));
   }
-  return lane_less(lane_splat(REAL(0.8)), change);
+  /* In a poor match such a change is noise, which the median test judges. */
+  const lane misfit = sheet_load(tile, tile->flow, at.x, at.y, FLOW_MISFIT);
+  return lane_and(lane_less(lane_splat(REAL(0.8)), change), lane_less(misfit, lane_splat(REAL(2))));
 }
 
 LANE_FUNCTION void validate_cell(const tracking_tile* tile, const tracking_pass* pass, point at) {

@@ -99,7 +99,7 @@ def test_a_missing_channel_is_named_and_can_be_left_out():
         ({"TemperatureRange": [7, 6]}, "TemperatureRange"),
         ({"TemperatureBins": 0}, "TemperatureBins"),
         ({"InputUnit": "DN"}, "Exposures"),
-        ({"Degradation": [1, 1, 0, 1, 1, 1]}, "Degradation"),
+        ({"Degradation": [1, 1, -1, 1, 1, 1]}, "Degradation"),
         ({name + "Array": "None" for name in NAMES[2:]}, "three"),
     ],
 )

@@ -28,6 +28,8 @@ def test_muram_with_no_settings_but_its_vertical():
 
 def test_absorption_hides_the_interior_as_the_mask_does():
     settings = {"VerticalAxis": "X", "Channels": "171", "MinimumTemperature": 0}
+    assert 100 < observe(muram(), **settings)["AIA171"].mean() < 130
+    settings["MaximumDensity"] = 0
     assert observe(muram(), **settings)["AIA171"].mean() == pytest.approx(2.5e15, rel=0.05)
     assert 100 < observe(muram(), Absorption=1, **settings)["AIA171"].mean() < 130
 
@@ -111,7 +113,7 @@ def test_a_cloud_through_the_instrument(instrument, blur):
         ({"InstrumentPixels": 1, "LengthScale": 1}, ["LengthScale"]),
         ({"InstrumentPixels": 1, "LengthScale": 1e18}, ["LengthScale"]),
         ({"Blur": 1, "BlurSigma": -1}, ["BlurSigma"]),
-        ({"VelocityScale": 0}, ["VelocityScale"]),
+        ({"VelocityScale": float("nan")}, ["VelocityScale"]),
     ],
 )
 def test_bad_settings_are_named(properties, words):

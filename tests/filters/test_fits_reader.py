@@ -105,9 +105,9 @@ def test_aia_files_that_do_not_fit(tmp_path):
     first = aia(tmp_path, 171, 0)
     assert_one_error(read(first, aia(tmp_path, 193, 1, PIXELS[1:])), "193_1.fits", "sizes")
     assert "Register" in read(first, aia(tmp_path, 193, 2, CRPIX1=9)).warnings[0]
-    assert "another channel" in read(first, aia(tmp_path, 193, 300)).warnings[0]
+    assert "is missing" in read(first, aia(tmp_path, 193, 300)).warnings[0]
     dark = read(aia(tmp_path, 94, 0, EXPTIME=0))
-    assert "EXPTIME" in dark.warnings[0] and "AIA94" not in dark.arrays
+    assert "EXPTIME" in dark.warnings[0] and np.isnan(dark["AIA94"]).all()
     assert read(aia(tmp_path, 131, 4, BUNIT="DN / s"))["AIA131"][0, 0, 0] == 4
 
 

@@ -61,12 +61,43 @@ def test_wrong_axis_order(tmp_path):
         assert_one_error(read(files, AxisOrder=order), "AxisOrder", "7, 5, 4 and 11")
 
 
+def through_hmi(atmosphere):
+    """Counts through the product of HMI's seven elements, summed on a fine grid."""
+    offsets = np.linspace(-2, 2, 801)
+    spectra = triplet(atmosphere, 6173.334 + offsets)
+    fixed = np.prod([np.cos(np.pi * offsets / f) ** 2 for f in (1.417, 2.779, 5.682, 11.354)], 0)
+    cube = []
+    for tuning in 0.0688 * (np.arange(6) - 2.5):
+        tuned = [np.cos(np.pi * (offsets - tuning) / f) ** 2 for f in (0.1689, 0.33685, 0.695)]
+        cube.append(np.average(spectra, 0, fixed * np.prod(tuned, 0)))
+    return 5e4 * np.array(cube)
+
+
+def test_hmi_errors_follow_each_pixels_counts(tmp_path):
+    truth = random_atmosphere((1, 20, 30), seed=3)
+    cube = through_hmi(truth) * np.where(np.arange(30) < 15, 1, 0.2)[:, None]
+    sigma = np.sqrt(cube[..., :1].mean(0)) * [0.083, 0.167, 0.167, 0.118]
+    cube += sigma * np.random.default_rng(0).normal(size=cube.shape)
+    reader = simple.SondeFITSReader(FileName=write_hmi_files(tmp_path, cube, "100000", CAMERA=3))
+    fit = run(simple.SondeStokesInversion(Input=reader))
+    within = abs(fit["FieldStrength"] - truth["FieldStrength"]) < fit["FieldStrengthError"]
+    for half in (np.s_[..., :15], np.s_[..., 15:]):
+        assert 0.6 < within[half].mean() < 0.8
+        assert np.mean(fit["ChiSquared"][half]) == pytest.approx(15 / 24, rel=0.15)
+
+
+@pytest.mark.parametrize("kind", ["WAVE", "AWAV"])
+def test_vacuum_wavelengths_are_converted_whatever_the_header_calls_them(tmp_path, kind):
+    index = 1.000276721  # of air at 6175 angstrom, by Ciddor's formula
+    scale = {"CTYPE3": kind, "CRVAL3": index * WAVELENGTHS[0] / 10, "CDELT3": index * 0.0035}
+    files = write_cube(tmp_path / "a.fits", ("x", "y", "wavelength", "stokes"), **scale)
+    fit = run(simple.SondeStokesInversion(Input=simple.SondeFITSReader(FileName=files)))
+    np.testing.assert_allclose(fit["DopplerVelocity"], TRUTH["DopplerVelocity"], atol=0.01)
+    np.testing.assert_allclose(fit.fields["Wavelength"], WAVELENGTHS, atol=2e-4)
+
+
 def test_hmi_files_give_the_field(tmp_path):
-    offsets = np.linspace(-0.15, 0.15, 61)
-    response = np.exp2(-((2 * offsets / 0.076) ** 2))
-    seen = {**TRUTH, "DopplerVelocity": TRUTH["DopplerVelocity"] + 0.8}
-    centres = 6173.334 + 0.0688 * (np.arange(6) - 2.5)
-    cube = 5e4 * np.array([np.average(triplet(seen, c + offsets), 0, response) for c in centres])
+    cube = through_hmi({**TRUTH, "DopplerVelocity": TRUTH["DopplerVelocity"] + 0.8})
     files = write_hmi_files(tmp_path, cube, "100000", OBS_VR=800.0)
     reader = simple.SondeFITSReader(FileName=sorted(files, reverse=True))
     np.testing.assert_allclose(run(reader)["Stokes"], cube, atol=0.51 / 16)

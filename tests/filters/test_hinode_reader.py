@@ -26,7 +26,9 @@ def test_real_slits():
     np.testing.assert_allclose(result["Stokes"], 30467 * expected, rtol=2e-5)
     np.testing.assert_allclose(result.fields["Wavelength"], HINODE_WAVELENGTHS, rtol=1e-12)
     np.testing.assert_allclose(result.spacing, (0.29714, 0.317, 1), rtol=1e-6)
-    np.testing.assert_allclose(result.corner, (450.086, 173.612 - 191.5 * 0.317, 0))
+    roll, half = np.radians(0.412021), 191.5 * 0.317
+    np.testing.assert_allclose(result.direction[:, 1], (-np.sin(roll), np.cos(roll), 0))
+    np.testing.assert_allclose(result.corner + half * result.direction[:, 1], (450.086, 173.612, 0))
     assert result.fields["Mu"][0] == pytest.approx(0.86, abs=0.005)
     assert result.fields["LengthScale"][0] == pytest.approx(7.373e7, rel=1e-3)
     assert result.fields["ObserverLatitude"][0] == pytest.approx(3.274, abs=0.02)
@@ -37,14 +39,30 @@ def test_real_slits():
 def test_real_slits_invert_as_well_as_with_pymilne():
     peer = np.genfromtxt(data_file("stokes/real_spot_fit_pymilne.csv"), delimiter=",", names=True)
     reader = simple.SondeHinodeReader(FileName=real_slits())
-    result = run(simple.SondeStokesInversion(Input=reader, Noise=[5e-3, 1e-3, 1e-3, 1e-3]))
+    bare = {"Input": reader, "UseRecordedInstrument": 0}  # as the peer was run
+    result = run(simple.SondeStokesInversion(**bare, Noise=[5e-3, 1e-3, 1e-3, 1e-3]))
     assert result.fields["QuietContinuum"][0] == pytest.approx(30467, rel=0.01)
     assert np.mean(result["ChiSquared"].T.ravel() <= 1.05 * peer["chi2"]) >= 0.98
 
-    default = run(simple.SondeStokesInversion(Input=reader))
+    default = run(simple.SondeStokesInversion(**bare))
     field, inclination = (default[name].T.ravel() for name in ("FieldStrength", "Inclination"))
     assert np.percentile(abs(field - peer["B_G"]), 95) < 10
     assert np.percentile(abs(inclination - np.degrees(peer["inc_rad"])), 95) < 1
+
+
+def test_the_real_umbra_is_at_rest_and_the_instrument_improves_the_fit(tmp_path):
+    reader = simple.SondeHinodeReader(FileName=real_slits())
+    stage = simple.SondeStokesInversion(Input=reader)
+    fit, bare = run(stage), run(simple.SondeStokesInversion(Input=reader, UseRecordedInstrument=0))
+    umbra = bare["FieldStrength"] > 2200
+    assert fit["Valid"].all() and not fit.warnings
+    assert abs(np.median(fit["DopplerVelocity"][umbra])) < 0.3
+    assert np.median(fit["ChiSquared"]) < np.median(bare["ChiSquared"])
+    assert np.median(fit["FillingFactor"][umbra]) > 0.9
+    header = run(simple.SondeStokesInversion(Input=reader, VelocityReference="Wavelengths"))
+    assert np.median(header["DopplerVelocity"][umbra]) == pytest.approx(0.8, abs=0.1)
+    simple.SaveData(str(tmp_path / "fit.fits"), stage)
+    assert fits.getval(tmp_path / "fit.fits", "HGLT_OBS") == pytest.approx(3.27, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -80,14 +98,19 @@ def test_scan_in_any_order_with_a_gap_or_by_folder(tmp_path):
     assert read(files[::2]).spacing[0] == pytest.approx(2 * 0.29714)
 
 
-def test_a_slit_at_rest_is_ordered_by_time(tmp_path):
+def test_repeats_of_a_raster_are_time_steps(tmp_path):
+    """The first raster was joined at its second slit."""
     files = [
-        write_hinode_slit(tmp_path / f"{9 - i}.fits", slit, DATE_OBS=f"2014-01-04T10:0{i}:00")
-        for i, slit in enumerate(COUNTS)
+        write_hinode_slit(
+            tmp_path / f"{9 - i}.fits", slit, DATE_OBS=f"2014-01-04T10:0{i}:00", SLITPOS=position
+        )
+        for i, (slit, position) in enumerate(zip(COUNTS, (11, 10, 11, 10, 11)))
     ]
-    result = read(sorted(files))
-    np.testing.assert_array_equal(result["Stokes"], CUBE)
-    assert "order of time" in result.warnings[0]
+    reader = simple.SondeHinodeReader(FileName=sorted(files))
+    assert list(reader.TimestepValues) == [0, 60, 180]
+    np.testing.assert_array_equal(run(reader, time=180)["Stokes"], CUBE[:, :, 3:])
+    first = run(reader, time=0)["Stokes"]
+    assert np.isnan(first[:, :, 0]).all() and np.array_equal(first[:, :, 1], CUBE[:, :, 0])
 
 
 def test_compressed_files(tmp_path):

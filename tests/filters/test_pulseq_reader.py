@@ -259,7 +259,7 @@ def slice_selection(read, hertz=0.0, ramp=0.0):
         BLOCKS=["102 1 0 0 1 0 0", "102 0 0 0 2 0 0"],
         RF=[f"{peak} 1 2 0 500 10 0 0 {hertz} {-2 * np.pi * hertz * 500e-6} e"],
         TRAP=["8e5 10 1000 10 0", "-4e5 10 1000 10 0"],
-        shapes=[magnitude, phase - ramp * 1e-6 * (np.arange(1000) - 499.5)],
+        shapes=[magnitude, phase + ramp * 1e-6 * (np.arange(1000) - 499.5)],
     )
     return read(text)
 

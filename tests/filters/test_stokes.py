@@ -134,6 +134,29 @@ def test_maps_seed_fix_mask_and_shift():
     assert_one_error(invert(stokes, FixedParameters=["Damping"]), "Damping is fixed")
 
 
+@pytest.mark.parametrize("noise", [3e-4, 5e-3])
+def test_the_noise_is_measured_and_the_errors_hold(noise):
+    truth = random_atmosphere((1, 20, 25), seed=5)
+    stokes = triplet(truth, WAVELENGTHS)
+    stokes += np.random.default_rng(0).normal(0, noise, stokes.shape)
+    measured = invert(cube(4e4 * stokes))
+    unit = measured.fields["QuietContinuum"][0] / 4e4
+    np.testing.assert_allclose(unit * measured.fields["StokesNoise"], noise, rtol=0.15)
+    # A noise that is given too low shows as misfit, which widens the errors again.
+    for fit in (measured, invert(cube(stokes), Noise=[noise / 5] * 4)):
+        within = abs(fit["FieldStrength"] - truth["FieldStrength"]) < fit["FieldStrengthError"]
+        assert 0.6 < within.mean() < 0.77
+
+
+def test_a_fit_that_explains_nothing_is_not_valid():
+    stokes, random = triplet(TRUTH, WAVELENGTHS), np.random.default_rng(0)
+    stokes[:, :, 0] = random.permutation(stokes[:, :, 0])
+    stokes[:, :, 1] = [1, 0, 0, 0] + random.normal(0, 1e-3, stokes[:, :, 1].shape)
+    result = invert(cube(stokes), Noise=[1e-3] * 4)
+    assert not result["Valid"][:, :2].any() and result["Valid"][:, 2:].all()
+    assert np.isnan(result["FieldStrength"][:, :2]).all() and result["ChiSquared"][:, 0].min() > 500
+
+
 def test_bounds_and_weights():
     stokes = triplet(TRUTH, WAVELENGTHS)
     stokes[28:31, ..., 0] *= 0.5

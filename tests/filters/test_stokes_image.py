@@ -102,27 +102,37 @@ def test_blur_and_noise():
 
 
 @pytest.mark.parametrize(
-    ("scales", "words"),
+    ("name", "factor"),
     [
-        ({"VelocityScale": 1e3}, ["'Velocity'", "VelocityScale"]),
-        ({"MagneticFieldScale": 1e-4}, ["'MagneticField'", "MagneticFieldScale"]),
-        ({"MagneticFieldScale": 1e3}, ["'MagneticField'", "MagneticFieldScale"]),
-        ({"TemperatureScale": 1e-4, "VelocityScale": 1e5}, ["TemperatureScale"]),
-        ({"DensityScale": 1e7}, ["DensityScale"]),
-        ({"LengthScale": 1}, ["LengthScale"]),
+        ("Velocity", 1e3),
+        ("MagneticField", 1e-4),
+        ("MagneticField", 1e3),
+        ("Temperature", 1e-4),
+        ("Density", 1e7),
     ],
 )
-def test_code_units_get_one_warning(scales, words):
-    result = run(observe(magnetised(granules((4, 3, 10))), **FEW, **scales))
-    (warning,) = result.warnings
-    assert all(word in warning for word in words) and np.isfinite(result["Stokes"]).all()
+def test_code_units_are_refused_until_their_scale_is_set(name, factor):
+    gas = magnetised(granules((4, 3, 10)))
+    expected = run(observe(gas, **FEW))["Stokes"]
+    gas.arrays[name] = gas.arrays[name] * factor
+    assert_one_error(run(observe(gas, **FEW)), name + "Scale")
+    scaled = run(observe(gas, **FEW, **{name + "Scale": 1 / factor}))
+    assert_close(scaled["Stokes"], expected, 1e-4)
+    assert not scaled.warnings
+
+
+def test_a_field_under_a_codes_usual_name_is_used():
+    gas = magnetised(granules((4, 3, 10)))
+    expected = run(observe(gas, **FEW))["Stokes"]
+    gas.arrays["cell_centered_B"] = gas.arrays.pop("MagneticField")
+    assert_close(run(observe(gas, **FEW))["Stokes"], expected, 0)
 
 
 @pytest.mark.parametrize(
     ("properties", "words"),
     [
         ({"MagneticFieldArray": "Density"}, ["MagneticFieldArray", "'Density'", "needs 3"]),
-        ({"MagneticFieldScale": 0}, ["MagneticFieldScale"]),
+        ({"MagneticFieldScale": float("nan")}, ["MagneticFieldScale"]),
         ({"Lines": "Custom"}, ["CustomLines"]),
         ({"Lines": "Custom", "CustomLines": [6173, 1, 0, 2.5, 0, -3, 18e3, 281, 0.3, 8]}, ["eV"]),
         ({"Wavelengths": [630.15]}, ["nm"]),

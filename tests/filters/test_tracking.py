@@ -5,6 +5,7 @@ import pytest
 from harness import Cut, Data, assert_one_error, assert_same, data_file, run, source
 from paraview import simple
 from samples.flows import texture
+from scipy.ndimage import gaussian_filter
 
 INSIDE = np.s_[0, 6:-6, 6:-6]
 
@@ -63,7 +64,7 @@ def series(cut=None, **settings):
 )
 def test_steps_gaps_and_means(gap, averaged, step):
     tracking = simple.SondeCorrelationTracking(
-        Input=series(fields={"LengthScale": 7e7}), FrameGap=gap, AverageFrames=averaged
+        Input=series(fields={"LengthScale": 7e7, "TimeScale": 1}), FrameGap=gap, AverageFrames=averaged
     )
     result = run(tracking, time=TIMES[step])
     later = np.arange(max(step - averaged + 1, gap), step + 1)
@@ -86,9 +87,26 @@ def test_any_order_of_steps_and_cuts_gives_the_same_flow():
 
 
 def test_the_first_step_has_the_arrays_but_no_flow():
-    result = run(simple.SondeCorrelationTracking(Input=series(), LengthScale=1e5), time=TIMES[0])
+    tracking = simple.SondeCorrelationTracking(Input=series(), LengthScale=1e5, TimeScale=1)
+    result = run(tracking, time=TIMES[0])
     assert not result["Valid"].any() and np.isnan(result["VelocityKmS"]).all()
     assert len(result.warnings) == 1 and "time step 1" in result.warnings[0]
+
+
+def test_time_of_an_unknown_unit_gives_no_km_s_even_through_a_fits_file(tmp_path):
+    frames = series(fields={"LengthScale": 7e7})
+    simple.SaveData(str(tmp_path / "a.fits"), frames, WriteTimeSteps=1)
+    saved = simple.SondeFITSReader(FileName=sorted(map(str, tmp_path.iterdir())))
+    assert list(saved.TimestepValues) == TIMES
+    for images in (frames, saved):
+        result = run(simple.SondeCorrelationTracking(Input=images), time=TIMES[2])
+        assert result["Valid"].any() and "VelocityKmS" not in result.arrays
+
+
+def test_fast_motion_across_periodic_sides():
+    scene = gaussian_filter(np.random.default_rng(0).normal(size=(128, 160)), 1.5, mode="wrap")
+    frames = [Data({"I": image[None]}) for image in (scene, np.roll(scene, (-25, 37), (0, 1)))]
+    assert_everywhere(pair(*frames, PeriodicSides=1)["Displacement"], (37, -25, 0))
 
 
 def test_scales_and_interval_can_be_given():

@@ -96,19 +96,20 @@ static void check_piece(sonde_tracking_params parameters, sonde_tracking_frames 
 static void a_piece_with_its_halo_gives_the_whole_images_flow_exactly(void** state) {
   (void)state;
   sonde_tracking_params settings[] = {sonde_tracking_defaults(), sonde_tracking_defaults(),
-                                      soft_minimum(2.0)};
+                                      soft_minimum(2.0), sonde_tracking_defaults()};
+  settings[0].search_radius = 5;
   settings[1].window_sigma = 1.0;
   settings[1].search_radius = 9;
   settings[2].search_radius = 2;
-  sonde_tracking_frames frames = restless_frames(230, 215);
+  sonde_tracking_frames frames = restless_frames(290, 275);
   frames.first_pixel[0] = -13;
   frames.first_pixel[1] = 1001;
-  for (int i = 0; i < 3; ++i) {
+  for (int i = 0; i < 4; ++i) {
     const flow whole = track_frames(settings[i], frames);
     check_piece(settings[i], frames, whole, 0, 0, 37, 51);
-    check_piece(settings[i], frames, whole, 171, 150, 59, 65);
+    check_piece(settings[i], frames, whole, 231, 210, 59, 65);
     for (int k = 0; k < 4; ++k)
-      check_piece(settings[i], frames, whole, 101 + 3 * k, 98 + k, 1 + 5 * k, 14 - k);
+      check_piece(settings[i], frames, whole, 131 + 3 * k, 128 + k, 1 + 5 * k, 14 - k);
   }
 }
 
@@ -118,6 +119,12 @@ static void the_seams_between_tiles_do_not_show(void** state) {
   const sonde_tracking_params parameters = sonde_tracking_defaults();
   check_piece(parameters, wide, track_frames(parameters, wide), 700, 0, 300, 20);
   check_piece(parameters, tall, track_frames(parameters, tall), 0, 700, 20, 300);
+  /* A guide makes a tile read the second frame far beyond its own pixels. */
+  const sonde_tracking_frames fast = frames_of(moved_texture(1701, 200, 4.0, 0, 0), moved_texture(1701, 200, 4.0, 150.5, -9.0));
+  const flow whole = track_frames(parameters, fast);
+  assert_true(whole.valid[100 * 1701 + 850]);
+  assert_at_most(worst_error(whole, 150.5, -9.0), 0.2);
+  check_piece(parameters, fast, whole, 700, 30, 300, 120);
 }
 
 static void threads_and_back_ends_agree(void** state) {
@@ -166,7 +173,7 @@ static void bad_calls_name_the_cause(void** state) {
   wrong[0].method = (sonde_tracking_method)7;
   wrong[1].window_sigma = 0.1;
   wrong[2].window_sigma = NAN;
-  wrong[3].search_radius = 0;
+  wrong[3].search_radius = -1;
   wrong[4].search_radius = 1 << 30;
   wrong[5].stiffness = -1.0;
   wrong[6].minimum_correlation = 2.0;

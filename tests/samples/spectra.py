@@ -90,10 +90,10 @@ def write_hmi_files(folder, cube, clock, **cards):
         "DATE-OBS": f"2014-01-04T{clock[:2]}:{clock[2:4]}:{clock[4:]}",
     }
     paths = []
-    for parameter, (letter, sign) in enumerate(zip("IQUV", (1, -1, -1, 1))):
+    for parameter, letter in enumerate("IQUV"):
         for index, plane in enumerate(cube[::-1, ..., parameter]):
             paths.append(f"{folder}/hmi.s_720s.20140104_{clock}_TAI.1.{letter}{index}.fits")
-            stored = np.round(16 * sign * plane).astype("i4")
+            stored = np.round(16 * plane).astype("i4")
             unit = fits.CompImageHDU(stored, fits.Header(keywords.items()))
             unit.writeto(paths[-1], overwrite=True)
             with fits.open(paths[-1], "update", disable_image_compression=True) as units:
