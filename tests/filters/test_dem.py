@@ -35,7 +35,8 @@ def invert(data, **properties):
 def test_the_real_disc_is_the_minimum_that_scipy_finds():
     files = aia_files()
     images = run(files)
-    maps = run(stage := simple.SondeDEMInversion(Input=files, ComputeDEM=0))
+    plain = {"Degradation": [1] * 6, "PixelsAveraged": 1}
+    maps = run(stage := simple.SondeDEMInversion(Input=files, ComputeDEM=0, **plain))
     assert not maps.warnings and not run(stage, 1).arrays
     assert maps["Valid"].all() and maps["EmissionMeasure"].min() >= 0
     disc = np.hypot(*np.mgrid[:1024, :1024] - 511.5)[None] < 380
