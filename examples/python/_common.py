@@ -27,6 +27,22 @@ def options(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def add_box_options(parser: argparse.ArgumentParser) -> None:
+    box = parser.add_argument_group("for a snapshot whose file does not tell")
+    box.add_argument("--length-scale", type=float, default=0.0, help="cm for each unit")
+    axes = ["Auto", "X", "Y", "Z", "-X", "-Y", "-Z"]
+    box.add_argument("--vertical", default="Auto", choices=axes, help="down as --vertical=-Z")
+    box.add_argument("--periodic", action="store_true", help="the box repeats sideways")
+
+
+def box_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "LengthScale": arguments.length_scale,
+        "VerticalAxis": arguments.vertical,
+        "PeriodicSides": "On" if arguments.periodic else "Auto",
+    }
+
+
 def open_file(*paths: Path) -> Proxy:
     """ParaView's reader for a file or a series."""
     for path in paths:

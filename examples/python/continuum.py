@@ -10,6 +10,8 @@ from _common import (
     Array,
     Panel,
     Proxy,
+    add_box_options,
+    box_settings,
     image,
     open_file,
     options,
@@ -99,15 +101,10 @@ def parse() -> argparse.Namespace:
     own = parser.add_argument_group("for a snapshot")
     own.add_argument("--temperature", default="Temperature", help="the array's name")
     own.add_argument("--density", default="Density", help="the array's name")
-    own.add_argument("--length-scale", type=float, default=0.0, help="cm for each unit")
     own.add_argument("--temperature-scale", type=float, default=1.0, help="K for each unit")
     own.add_argument("--density-scale", type=float, default=1.0, help="g/cm^3 for each unit")
-    own.add_argument("--vertical", default="Z", help="X, Y or Z; downwards as --vertical=-Z")
-    own.add_argument("--open-sides", action="store_true", help="the sides are not periodic")
-    arguments = parser.parse_args()
-    if arguments.vertical not in ("X", "Y", "Z", "-X", "-Y", "-Z"):
-        parser.error("--vertical is none of X, Y, Z, -X, -Y and -Z")
-    return arguments
+    add_box_options(parser)
+    return parser.parse_args()
 
 
 def main() -> None:
@@ -118,11 +115,9 @@ def main() -> None:
             "Input": open_file(arguments.file),
             "TemperatureArray": arguments.temperature,
             "DensityArray": arguments.density,
-            "LengthScale": arguments.length_scale,
             "TemperatureScale": arguments.temperature_scale,
             "DensityScale": arguments.density_scale,
-            "VerticalAxis": arguments.vertical,
-            "PeriodicSides": not arguments.open_sides,
+            **box_settings(arguments),
         }
     else:
         settings = {"Input": atmosphere(), "LengthScale": CM_PER_KM, "PeriodicSides": True}

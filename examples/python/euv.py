@@ -8,6 +8,8 @@ import numpy as np
 from _common import (
     Panel,
     Proxy,
+    add_box_options,
+    box_settings,
     open_file,
     options,
     save_data,
@@ -31,8 +33,7 @@ def main() -> None:
     parser.add_argument("file", nargs="?", type=Path, help="a snapshot, in K and g/cm^3")
     parser.add_argument("--temperature", default="Temperature", help="the array's name")
     parser.add_argument("--density", default="Density", help="the array's name")
-    parser.add_argument("--length-scale", type=float, default=0.0, help="cm for each unit")
-    parser.add_argument("--vertical", default="Z", choices=["X", "Y", "Z", "-X", "-Y", "-Z"])
+    add_box_options(parser)
     arguments = parser.parse_args()
 
     print("Synthetic EUV images")
@@ -40,8 +41,7 @@ def main() -> None:
         "Input": open_file(arguments.file) if arguments.file else as_source(*active_region()),
         "TemperatureArray": arguments.temperature,
         "DensityArray": arguments.density,
-        "LengthScale": arguments.length_scale if arguments.file else 1e5,
-        "VerticalAxis": arguments.vertical,
+        **(box_settings(arguments) if arguments.file else {"LengthScale": 1e5}),
     }
     oblique = {"ViewInclination": 65, "ViewAzimuth": 255}
     above, aside = (flux(simple.SondeEUVImage(**settings, **view)) for view in ({}, oblique))

@@ -8,6 +8,8 @@ import numpy as np
 from _common import (
     Panel,
     Proxy,
+    add_box_options,
+    box_settings,
     image,
     open_file,
     options,
@@ -49,19 +51,16 @@ def pore() -> Proxy:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("file", nargs="?", type=Path, help="a snapshot, in K, g/cm^3, km/s and G")
-    parser.add_argument("--length-scale", type=float, default=0.0, help="cm for each unit")
-    parser.add_argument("--vertical", default="Z", choices=["X", "Y", "Z", "-X", "-Y", "-Z"])
+    add_box_options(parser)
     arguments = parser.parse_args()
 
     print("Stokes spectra of a simulation, and back to its field")
     spectra = simple.SondeStokesImage(
         Input=open_file(arguments.file) if arguments.file else pore(),
-        LengthScale=arguments.length_scale if arguments.file else 1e5,
-        VerticalAxis=arguments.vertical,
-        PeriodicSides=1,
         ViewInclination=20,
         Lines="FeI6173",
         AddedNoise=1e-3,
+        **(box_settings(arguments) if arguments.file else {"LengthScale": 1e5, "PeriodicSides": 1}),
     )
     update(spectra)
     fit = simple.SondeStokesInversion(Input=spectra)

@@ -154,7 +154,7 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="a series of FITS images")
     parser.add_argument("--sigma", type=float, default=5, help="the window, in pixels")
-    parser.add_argument("--radius", type=int, default=5, help="the largest shift, in pixels")
+    parser.add_argument("--radius", type=int, default=0, help="a limit on the shift, in pixels")
     arguments = parser.parse_args()
     settings = {"WindowSigma": arguments.sigma, "SearchRadius": arguments.radius}
 

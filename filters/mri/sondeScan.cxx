@@ -192,7 +192,7 @@ void Scan::Stack(Job& job, const ScanSettings& settings, Vector& spacing, Vector
     if (!(std::abs(Planes[i].Position - first[Across] - static_cast<double>(i) * mean) <
           0.05 * std::abs(mean)))
       Fail("The slices are not evenly spaced, as an image's layers must be. Set Slice to one of "
-               "them to see it in its place.");
+           "them to see it in its place.");
 }
 
 Box Scan::GetBox(size_t slice) const {

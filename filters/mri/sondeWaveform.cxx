@@ -34,7 +34,8 @@ void RefuseNearMisses(const Table& table) {
       if (const std::string wanted = ColumnNames[column];
           !table.HasColumn(wanted) && wanted != "ADC" &&
           vtksys::SystemTools::LowerCase(present).find(vtksys::SystemTools::LowerCase(wanted)) == 0)
-        Fail("Waveform has the column '", present, "' but no '", wanted, "'. Rename it, in the unit of the manual, or remove it.");
+        Fail("Waveform has the column '", present, "' but no '", wanted,
+             "'. Rename it, in the unit of the manual, or remove it.");
 }
 
 // Times that have been through a CSV file or single precision have lost digits, and what is lost

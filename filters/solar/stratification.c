@@ -135,7 +135,8 @@ static sonde_status check_top(sonde_context* context, const sonde_ray_grid* grid
 
   const int most = SONDE_SURVEY_COLUMNS / 2;
   const bool is_slab = grid->size[vertical_of(grid)] <= 2;
-  const bool is_side = !is_slab && opaque >= SONDE_SURVEY_SIDE && upright <= most && densest > 10.0 * thinnest;
+  const bool is_side =
+      !is_slab && opaque >= SONDE_SURVEY_SIDE && upright <= most && densest > 10.0 * thinnest;
   const bool is_bottom = opaque > most && inverted > most;
   const char* fault = NULL;
   bool is_guessed = guessed.vertical_axis;

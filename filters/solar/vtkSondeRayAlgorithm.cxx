@@ -177,7 +177,9 @@ void vtkSondeRayAlgorithm::Inspect(sonde::Job& job, const sonde_plasma_survey& s
 void vtkSondeRayAlgorithm::Execute(sonde::Job& job) {
   Setting setting = this->ReadSetting(job);
   if (const double most = 1.0; setting.Scene.Guessed.vertical_axis && setting.Grid.GetTilt() > most)
-    sonde::Fail("Input is tilted by ", setting.Grid.GetTilt(), " degrees against z. Set VerticalAxis to take its nearest axis as the vertical, or turn it back.");
+    sonde::Fail("Input is tilted by ", setting.Grid.GetTilt(),
+                " degrees against z. Set VerticalAxis to take its nearest axis as the vertical, or "
+                "turn it back.");
   if (const double noticeable = 0.01; setting.Grid.GetTilt() > noticeable)
     job.Warn(sonde::Text("No axis of Input lies along VerticalAxis. The nearest, ",
                          setting.Grid.GetTilt(), " degrees away, is taken as the vertical."));

@@ -84,7 +84,9 @@ private:
     auto* values = static_cast<float*>(patch.Velocity[0].data);
     const int64_t count = 3 * sonde::Box{{}, patch.Size}.Count();
     if (Filter->VelocityScale == 0.0)
-      RequireMeasurable(std::accumulate(values, values + count, 0.0F, [](float most, float value) { return std::isfinite(value) ? std::max(most, std::abs(value)) : most; }));
+      RequireMeasurable(std::accumulate(values, values + count, 0.0F, [](float most, float value) {
+        return std::isfinite(value) ? std::max(most, std::abs(value)) : most;
+      }));
     else
       std::for_each(values, values + count,
                     [&](float& value) { value *= static_cast<float>(Filter->VelocityScale); });

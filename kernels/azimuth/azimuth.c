@@ -141,7 +141,8 @@ static double tangent_plane(const resolution* work, double normal[3]) {
 /* One plane stands for the sphere to about 30 degrees from where it touches. */
 static void drop_far_pixels(const resolution* work, const double normal[3]) {
   const double(*axes)[2] = work->params->axes;
-  const double on_sky[3] = {normal[0] * axes[0][0] + normal[1] * axes[1][0], normal[0] * axes[0][1] + normal[1] * axes[1][1], normal[2]};
+  const double on_sky[3] = {normal[0] * axes[0][0] + normal[1] * axes[1][0],
+                            normal[0] * axes[0][1] + normal[1] * axes[1][1], normal[2]};
   for (int64_t y = 0; y < work->map.ny; ++y)
     for (int64_t x = 0; x < work->map.nx; ++x) {
       double here[3];
@@ -188,7 +189,8 @@ static sonde_status resolve(sonde_context* context, const resolution* work) {
   if (spread > 0.25) {
     drop_far_pixels(work, normal);
     sonde_warn(context,
-               "The field is spread over %.0f degrees of the Sun, and only what lies within 30 degrees of its middle is valid. "
+               "The field is spread over %.0f degrees of the Sun, and only what lies within 30 "
+               "degrees of its middle is valid. "
                "Resolve each active region on its own, after Extract Subset.",
                2.0 * spread / SONDE_RADIANS_PER_DEGREE);
   }

@@ -236,8 +236,9 @@ LANE_FUNCTION lane_mask has_run_away(const inversion_plan* plan, const fit_state
   const lane strongest_on_the_sun = lane_splat(REAL(7000));
   lane_mask away = lane_greater(fit->best[FIELD], strongest_on_the_sun);
   if (!plan->held[VELOCITY])
-    away = lane_or(away, lane_or(lane_less_equal(fit->best[VELOCITY], lane_splat(plan->lower[VELOCITY])),
-                    lane_greater_equal(fit->best[VELOCITY], lane_splat(plan->upper[VELOCITY]))));
+    away = lane_or(
+        away, lane_or(lane_less_equal(fit->best[VELOCITY], lane_splat(plan->lower[VELOCITY])),
+                      lane_greater_equal(fit->best[VELOCITY], lane_splat(plan->upper[VELOCITY]))));
   if (!plan->held[WIDTH])
     away = lane_or(away, lane_greater_equal(fit->best[WIDTH], lane_splat(plan->upper[WIDTH])));
   return away;

@@ -125,7 +125,9 @@ def test_differences_compare_rates_of_one_channel(tmp_path):
 
 
 def test_each_saved_image_names_its_own_channel(tmp_path):
-    files = [write(tmp_path, c, 90, f"2014-01-01T00:00:0{c % 10}", EXPTIME=c / 100) for c in CHANNELS]
+    files = [
+        write(tmp_path, c, 90, f"2014-01-01T00:00:0{c % 10}", EXPTIME=c / 100) for c in CHANNELS
+    ]
     images = read(*files)
     simple.SaveData(str(tmp_path / "all.fits"), images)
     for channel in CHANNELS:

@@ -32,7 +32,9 @@ def test_a_radial_field_far_from_the_centre_is_radial(tmp_path, radius, cards, u
         fits.append(path, np.full(SPOT.shape, degrees), fits.Header({"EXTNAME": name}))
     reader = simple.SondeFITSReader(FileName=[path])
     names = {"InclinationArray": "Inclination", "AzimuthArray": "Azimuth"}
-    field = run(simple.SondeAzimuthDisambiguation(Input=reader, FieldStrengthArray="Image", **names))
+    field = run(
+        simple.SondeAzimuthDisambiguation(Input=reader, FieldStrengthArray="Image", **names)
+    )
     np.testing.assert_allclose(field["HeliographicField"][0, 15, 15], (0, 0, 1000), atol=2)
 
 
@@ -40,12 +42,16 @@ def test_an_inclined_view_gives_the_simulations_own_components():
     heights = np.arange(-200, 600, 20.0)[:, None, None] * np.ones((1, 12, 12))
     above = np.maximum(heights, 0)
     gas = {
-        "Temperature": np.where(heights < 0, 6400 - 15 * heights, 4600 + 1800 * np.exp(-above / 120)),
+        "Temperature": np.where(
+            heights < 0, 6400 - 15 * heights, 4600 + 1800 * np.exp(-above / 120)
+        ),
         "Density": 2.7e-7 * np.exp(-above / 130),
         "MagneticField": np.zeros((*heights.shape, 3)) + np.array([200, -100, 1200]),
     }
     view = {"ViewInclination": 45, "ViewAzimuth": 120, "PeriodicSides": 1, "LengthScale": 1e5}
-    truth = simple.OutputPort(simple.SondeStokesImage(Input=source(Data(gas, (50, 50, 20))), **view), 1)
+    truth = simple.OutputPort(
+        simple.SondeStokesImage(Input=source(Data(gas, (50, 50, 20))), **view), 1
+    )
     field = run(simple.SondeAzimuthDisambiguation(Input=truth))["HeliographicField"]
     np.testing.assert_allclose(np.median(field, (0, 1, 2)), (200, -100, 1200), atol=1)
 
@@ -54,7 +60,9 @@ def test_a_patch_that_crosses_the_zero_of_longitude(tmp_path):
     cea = {"CTYPE1": "CRLN-CEA", "CTYPE2": "CRLT-CEA", "CDELT1": 0.03, "CDELT2": 0.03}
     scene = texture(*np.indices((40, 40), float))
     files = [
-        write(tmp_path / f"{n}.fits", scene, CRVAL1=at, **cea, **{"DATE-OBS": f"2011-02-15T02:0{n}"})
+        write(
+            tmp_path / f"{n}.fits", scene, CRVAL1=at, **cea, **{"DATE-OBS": f"2011-02-15T02:0{n}"}
+        )
         for n, at in enumerate((359.98, 0.01))
     ]
     tracking = simple.SondeCorrelationTracking(Input=simple.SondeFITSReader(FileName=files))

@@ -64,7 +64,9 @@ def series(cut=None, **settings):
 )
 def test_steps_gaps_and_means(gap, averaged, step):
     tracking = simple.SondeCorrelationTracking(
-        Input=series(fields={"LengthScale": 7e7, "TimeScale": 1}), FrameGap=gap, AverageFrames=averaged
+        Input=series(fields={"LengthScale": 7e7, "TimeScale": 1}),
+        FrameGap=gap,
+        AverageFrames=averaged,
     )
     result = run(tracking, time=TIMES[step])
     later = np.arange(max(step - averaged + 1, gap), step + 1)

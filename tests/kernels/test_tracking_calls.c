@@ -120,7 +120,8 @@ static void the_seams_between_tiles_do_not_show(void** state) {
   check_piece(parameters, wide, track_frames(parameters, wide), 700, 0, 300, 20);
   check_piece(parameters, tall, track_frames(parameters, tall), 0, 700, 20, 300);
   /* A guide makes a tile read the second frame far beyond its own pixels. */
-  const sonde_tracking_frames fast = frames_of(moved_texture(1701, 200, 4.0, 0, 0), moved_texture(1701, 200, 4.0, 150.5, -9.0));
+  const sonde_tracking_frames fast =
+      frames_of(moved_texture(1701, 200, 4.0, 0, 0), moved_texture(1701, 200, 4.0, 150.5, -9.0));
   const flow whole = track_frames(parameters, fast);
   assert_true(whole.valid[100 * 1701 + 850]);
   assert_at_most(worst_error(whole, 150.5, -9.0), 0.2);

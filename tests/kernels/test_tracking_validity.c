@@ -68,12 +68,14 @@ static void fast_motion_is_found_and_under_one_percent_is_off(void** state) {
       first.values[i] = test_texture(x, y, 3.0, 7);
       inside += fmin(x, y) >= 0.0 && fmax(x, y) <= SIDE - 1;
     }
-    const flow found = track(with_noise(first, 1), with_noise(moved_texture(SIDE, SIDE, 3.0, 0, 0), 2));
+    const flow found =
+        track(with_noise(first, 1), with_noise(moved_texture(SIDE, SIDE, 3.0, 0, 0), 2));
     for (int i = 0; i < SIDE * SIDE; ++i) {
       valid += found.valid[i];
       off += found.valid[i] && hypot(found.x[i] - truth[i][0], found.y[i] - truth[i][1]) > 1.0;
     }
-    printf("%-10s %.1f%% valid, %.2f%% off\n", cases[k].name, 100.0 * fmin(valid, inside) / inside, 100.0 * off / valid);
+    printf("%-10s %.1f%% valid, %.2f%% off\n", cases[k].name, 100.0 * fmin(valid, inside) / inside,
+           100.0 * off / valid);
     assert_true(valid >= cases[k].least_valid * inside);
     assert_at_most(off, 0.01 * valid);
   }
@@ -82,7 +84,8 @@ static void fast_motion_is_found_and_under_one_percent_is_off(void** state) {
 static void unrelated_frames_are_not_valid_at_any_scale(void** state) {
   (void)state;
   for (int spacing = 2; spacing <= 32; spacing *= 2) {
-    const int valid = valid_count(track(moved_texture(200, 160, spacing, 0, 0), moved_texture(200, 160, spacing, 5000, 3000)));
+    const int valid = valid_count(track(moved_texture(200, 160, spacing, 0, 0),
+                                        moved_texture(200, 160, spacing, 5000, 3000)));
     printf("unrelated, features of %d pixels: %.2f%% valid\n", spacing, valid / 320.0);
     assert_at_most(valid, 0.02 * 200 * 160);
   }
