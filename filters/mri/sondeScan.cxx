@@ -65,7 +65,7 @@ Scan::Scan(Job& job, const Table& table, const ScanSettings& settings) {
            "them.");
   ReadPlanes(PerMetre ? recorded : FieldData(), labels);
   FitGrid(job, recorded, settings);
-  Place(job, recorded, settings);
+  Place(recorded, settings);
 }
 
 void Scan::ReadPlanes(const FieldData& recorded, const std::vector<int>& labels) {
@@ -128,7 +128,7 @@ void Scan::FitGrid(Job& job, const FieldData& recorded, const ScanSettings& sett
   Size = fit(Width);
 }
 
-void Scan::Place(Job& job, const FieldData& recorded, const ScanSettings& settings) {
+void Scan::Place(const FieldData& recorded, const ScanSettings& settings) {
   const std::optional<Phantom> phantom = PerMetre ? Phantom::Of(recorded) : std::nullopt;
   const bool is_centered = settings.Center != Vector{};
   // Dimensions may count the slices, which k does not tell apart.
@@ -162,7 +162,7 @@ void Scan::Place(Job& job, const FieldData& recorded, const ScanSettings& settin
   }
 
   if (Slices.size() > 1)
-    Stack(job, settings, spacing, first);
+    Stack(settings, spacing, first);
   for (int a = 0; a < 3; ++a) {
     const bool is_stack = a == Across && Slices.size() > 1;
     Lattice.Axes[a].Size = is_stack ? static_cast<int64_t>(Slices.size()) : Size[a];
@@ -174,7 +174,7 @@ void Scan::Place(Job& job, const FieldData& recorded, const ScanSettings& settin
   }
 }
 
-void Scan::Stack(Job& job, const ScanSettings& settings, Vector& spacing, Vector& first) {
+void Scan::Stack(const ScanSettings& settings, Vector& spacing, Vector& first) {
   for (int a = 2; a >= 0 && Across < 0; --a)
     Across = Size[a] == 1 ? a : -1;
   if (Across < 0 || Size[Across] > 1)

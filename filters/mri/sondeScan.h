@@ -45,8 +45,8 @@ private:
   };
   void ReadPlanes(const FieldData& recorded, const std::vector<int>& labels);
   void FitGrid(Job& job, const FieldData& recorded, const ScanSettings& settings);
-  void Place(Job& job, const FieldData& recorded, const ScanSettings& settings);
-  void Stack(Job& job, const ScanSettings& settings, Vector& spacing, Vector& first);
+  void Place(const FieldData& recorded, const ScanSettings& settings);
+  void Stack(const ScanSettings& settings, Vector& spacing, Vector& first);
 
   std::vector<KSpace> Slices;
   std::vector<Plane> Planes;
