@@ -55,13 +55,25 @@ std::array<double, 4> MeasureStokesNoise(Job& job, const Fields& owned,
   for (const double wavelength : wavelengths)
     order.emplace_back(std::isnan(wavelength) ? 0.0 : wavelength, order.size());
   std::sort(order.begin(), order.end());
-  std::vector<double> histograms(size_t{4} * SONDE_STOKES_HISTOGRAM_BINS);
-  for (size_t i = 0; i < std::max<size_t>(order.size() / 16, 1) && !owned.Components.empty(); ++i)
-    job.Check(sonde_stokes_count_noise(job.GetContext(), &owned[0], order[i].second,
-                                       order.rbegin()[i].second, histograms.data()));
-  job.GetTeam().Sum(histograms.data(), static_cast<int64_t>(histograms.size()));
-  std::array<double, 4> noise{};
-  sonde_stokes_noise_level(histograms.data(), noise.data());
+  const size_t last = order.size() - 1;
+  const auto measure = [&](auto partner) {
+    std::vector<double> histograms(size_t{4} * SONDE_STOKES_HISTOGRAM_BINS);
+    for (size_t i = 0; i < std::max<size_t>(order.size() / 16, 1) && !owned.Components.empty(); ++i)
+      job.Check(sonde_stokes_count_noise(job.GetContext(), owned.Components.data(), order[i].second,
+                                         order[partner(i)].second, histograms.data()));
+    job.GetTeam().Sum(histograms.data(), static_cast<int64_t>(histograms.size()));
+    std::array<double, 4> noise{};
+    sonde_stokes_noise_level(histograms.data(), noise.data());
+    return noise;
+  };
+  std::array<double, 4> noise = measure([&](size_t i) { return last - i; });
+  // A shifted line's wings differ between the ends, but hardly between close samples of a
+  // spectrograph. Next neighbours are left out, since resampling correlates their noise.
+  if (order.size() >= 24) {
+    const std::array<double, 4> close = measure([](size_t i) { return i + 2; });
+    for (size_t s = 0; s < noise.size(); ++s)
+      noise[s] = std::min(noise[s], close[s]);
+  }
   return noise;
 }
 

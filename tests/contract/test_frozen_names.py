@@ -15,7 +15,8 @@ def test_names_are_frozen(kind):
     path = Path(__file__).with_name("frozen") / f"{kind}_names.txt"
     frozen = set(path.read_text().splitlines())
     present = set(getattr(public_names, f"{kind}_names")())
-    assert not sorted(frozen - present), "these were released, and must stay as they are"
+    gone = sorted(frozen - present)
+    assert not gone, "\n".join(["these were released, and must stay as they are:", *gone])
     if os.environ.get("SONDE_FREEZE") == "1":
         path.write_text("".join(f"{line}\n" for line in sorted(present)))
     else:

@@ -67,9 +67,8 @@ def test_missing_waveform():
     assert_one_error(run(simple.SondeBlochSimulation(Input=source(line()))), "Waveform is not")
 
 
-def test_a_misnamed_column_is_pointed_out():
-    (warning,) = run(simulate(line(), {"Duration": [1.0], "B1x_uT": [5.0]})).warnings
-    assert "'B1x_uT'" in warning
+def test_a_misnamed_column_is_refused():
+    assert_one_error(run(simulate(line(), {"Duration": [1.0], "B1x_uT": [5.0]})), "'B1x_uT'")
 
 
 def test_an_absent_map_means_its_constant_not_another_array():

@@ -114,9 +114,11 @@ def test_the_vertical_is_a_world_axis():
     assert_same(trace(swapped, **OBLIQUE), trace(data, **OBLIQUE), 1e-4)
 
 
-def test_a_tilted_grid_is_noticed_and_a_sheared_one_refused():
+def test_a_tilted_grid_needs_a_vertical_and_a_sheared_one_is_refused():
     data, (sine, cosine) = granules((6, 6, 12)), (0.6, 0.8)
-    tilted = trace(data.but(direction=np.array([[1, 0, 0], [0, cosine, -sine], [0, sine, cosine]])))
+    turned = data.but(direction=np.array([[1, 0, 0], [0, cosine, -sine], [0, sine, cosine]]))
+    assert_one_error(trace(turned), "36.8", "VerticalAxis")
+    tilted = trace(turned, VerticalAxis="Z")
     assert "36.8" in tilted.warnings[0]
     assert_close(tilted["Intensity"], trace(data)["Intensity"], 1e-5)
     sheared = trace(data.but(direction=np.array([[1, 0.3, 0], [0, 1, 0], [0, 0, 1]])))

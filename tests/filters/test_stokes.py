@@ -153,8 +153,9 @@ def test_a_fit_that_explains_nothing_is_not_valid():
     stokes[:, :, 0] = random.permutation(stokes[:, :, 0])
     stokes[:, :, 1] = [1, 0, 0, 0] + random.normal(0, 1e-3, stokes[:, :, 1].shape)
     result = invert(cube(stokes), Noise=[1e-3] * 4)
-    assert not result["Valid"][:, :2].any() and result["Valid"][:, 2:].all()
-    assert np.isnan(result["FieldStrength"][:, :2]).all() and result["ChiSquared"][:, 0].min() > 500
+    assert not result["Valid"][..., :2].any() and result["Valid"][..., 2:].all()
+    assert np.isnan(result["FieldStrength"][..., :2]).all()
+    assert result["ChiSquared"][..., 0].min() > 500
 
 
 def test_bounds_and_weights():
@@ -165,8 +166,10 @@ def test_bounds_and_weights():
     result = invert(cube(stokes), WeightedRanges=telluric, Weights=[1, 1, 0, 1])
     assert np.median(abs(result["FieldStrength"] - TRUTH["FieldStrength"])) < 0.1
     bounded = invert(cube(), FieldStrengthBounds=[0, 1500], DampingBounds=[0.25, 0.25])
-    assert bounded["FieldStrength"].max() == 1500
-    assert (bounded["Damping"] == 0.25).all()
+    valid = bounded["Valid"] == 1
+    assert valid[TRUTH["FieldStrength"] < 2000].all()
+    assert bounded["FieldStrength"][valid].max() == 1500
+    assert (bounded["Damping"][valid] == 0.25).all()
 
 
 def test_quiet_sun_gives_stray_light_and_velocity_zero():

@@ -121,11 +121,12 @@ def test_code_units_are_refused_until_their_scale_is_set(name, factor):
     assert not scaled.warnings
 
 
-def test_a_field_under_a_codes_usual_name_is_used():
+def test_a_field_under_a_codes_usual_name_is_found():
     gas = magnetised(granules((4, 3, 10)))
     expected = run(observe(gas, **FEW))["Stokes"]
     gas.arrays["cell_centered_B"] = gas.arrays.pop("MagneticField")
-    assert_close(run(observe(gas, **FEW))["Stokes"], expected, 0)
+    assert_one_error(run(observe(gas, **FEW)), "cell_centered_B", "MagneticFieldScale")
+    assert_close(run(observe(gas, MagneticFieldScale=1, **FEW))["Stokes"], expected, 0)
 
 
 @pytest.mark.parametrize(

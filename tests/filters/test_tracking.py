@@ -48,7 +48,9 @@ def test_a_real_sunspot_has_a_moat_flow():
     flow = result["Displacement"][0]
     outward = (flow[..., 0] * x + flow[..., 1] * y)[moat] / radius[moat]
     assert (outward > 0).mean() > 0.95
-    assert result["Valid"].mean() > 0.99 and not result.warnings
+    # Half of a window at the border is missing, so a match there is harder to tell from chance.
+    assert result["Valid"][0, 16:-16, 16:-16].mean() > 0.99
+    assert result["Valid"].mean() > 0.95 and not result.warnings
 
 
 TIMES = [10.0, 40.0, 100.0, 130.0, 190.0]

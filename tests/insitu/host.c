@@ -92,6 +92,7 @@ static void run(MPI_Comm ranks, int argc, char** argv) {
   expect_refusal(sonde_insitu_execute(-1, 0), "Step -1");
   sonde_insitu_set_channel(argv[2]);
   sonde_insitu_set_number("LengthScale", 1e5);
+  sonde_insitu_set_number("TimeScale", 1.0);
   for (int block = 0; block < BLOCKS; ++block)
     if (block % (size < 2 ? size : 2) == rank)
       describe(block, !strcmp(argv[1], "stretched"));

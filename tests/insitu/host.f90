@@ -23,6 +23,7 @@ program host
     call check(sonde_insitu_attach(0, "Apart", apart))
   end if
   call check(sonde_insitu_set_number("LengthScale", 1d5))
+  call check(sonde_insitu_set_number("TimeScale", 1d0))
   if (sonde_insitu_attach(0, "Wrong", padded) == 0) error stop "a wrong shape was taken"
   if (index(sonde_insitu_error(), "has 14 samples along x") == 0) error stop "a wrong message"
 

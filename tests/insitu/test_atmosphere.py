@@ -62,7 +62,7 @@ def test_the_flare_is_seen_as_in_its_snapshots(program, tmp_path):
     (tmp_path / "script.py").write_text((EXAMPLE / "observe_flare.py").read_text() + SNAPSHOTS)
     options = ["--scenario", "flare", "--script", "script.py", "--steps", 20, "--columns", 16]
     finish(on_ranks(2, program("solar_mhd"), *options), cwd=tmp_path)
-    view = {"ViewInclination": 30, "PeriodicSides": 1}
+    view = {"ViewInclination": 30, "PeriodicSides": 1, "VelocityScale": 1e-5}
     cubes = (simple.OpenDataFile(str(tmp_path / f"cube_{step}.vtpd")) for step in (10, 20))
     earlier, later = (run(simple.SondeEUVImage(Input=cube, **view))["AIA193"][0] for cube in cubes)
     assert_close(fits.getdata(tmp_path / "aia_000020.fits", "AIA193"), later, 1e-5)

@@ -219,7 +219,9 @@ static void holes_the_limb_and_bad_settings(void** state) {
   map->params.solar_radius = 60.0;
   map->params.first_position[0] = map->params.first_position[1] = -50.0;
   assert_ok(resolve(map));
-  assert_true(!map->valid[1] && isnan(map->local[1][2]) && map->valid[50]);
+  /* Off the limb; on the disc, but 56 degrees from its centre; at its centre. */
+  assert_true(!map->valid[1] && isnan(map->local[1][2]));
+  assert_true(!map->valid[50] && map->valid[50 * NX + 50]);
   assert_true(sonde_context_warning(test_context())[0]);
   map->params.sweeps = 0;
   assert_fails(resolve(map), SONDE_ERROR_ARGUMENT, "Sweeps");

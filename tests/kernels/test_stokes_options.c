@@ -199,7 +199,7 @@ static void bad_samples_are_left_out_and_bad_pixels_marked(void** state) {
   }
 }
 
-static void spectra_without_field_or_line_fit(void** state) {
+static void spectra_without_field_fit_and_without_line_do_not(void** state) {
   (void)state;
   const sonde_stokes_observation observation = spectrograph();
   model truth[] = {
@@ -210,8 +210,10 @@ static void spectra_without_field_or_line_fit(void** state) {
   const fitted fit = invert(&observation, NULL, &data);
   for (int i = 0; i < 6; ++i) {
     assert_at_most(fit.chi_squared[i], 0.01);
-    assert_near(fit.models[i][FIELD], truth[i][FIELD],
-                truth[i][OPACITY] > 0.0 ? 10.0 : 2.0 * fit.errors[i][FIELD]);
+    assert_int_equal(fit.valid[i], truth[i][OPACITY] > 0.0);
+    if (!fit.valid[i])
+      continue;
+    assert_near(fit.models[i][FIELD], truth[i][FIELD], 10.0);
     assert_at_most(fit.errors[i][AZIMUTH], 180.01);
   }
 }
@@ -288,7 +290,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(weights_mask_a_telluric_line),
       cmocka_unit_test(parameters_can_be_fixed_bounded_and_seeded),
       cmocka_unit_test(bad_samples_are_left_out_and_bad_pixels_marked),
-      cmocka_unit_test(spectra_without_field_or_line_fit),
+      cmocka_unit_test(spectra_without_field_fit_and_without_line_do_not),
       cmocka_unit_test(the_quiet_sun_is_found_among_spot_sky_and_spikes),
       cmocka_unit_test(bad_settings_are_named)};
   return RUN_TESTS(argc, argv, tests);

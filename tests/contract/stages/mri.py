@@ -78,5 +78,5 @@ class RFShapeReader(Stage):
 
     def properties(self, turn):
         path = Path(SCRATCH.name) / "shape.pta"
-        path.write_text("PULSENAME: shape\n\n0.5 3.14 ; (0)\n1 0 ; (1)\n0.5 1 ; (2)\n")
+        path.write_text("PULSENAME: shape\n\n0.2 3.14 ; (0)\n1 0 ; (1)\n0.5 0.1 ; (2)\n")
         return {"FileName": str(path)}
