@@ -161,6 +161,10 @@ def paint(panel: Panel, view: Proxy) -> Proxy:
     bar.TitleColor = bar.LabelColor = INK
     bar.TitleFontSize = bar.LabelFontSize = 13
     bar.AddRangeLabels, bar.AutomaticLabelFormat, bar.LabelFormat = 0, 0, "%.4g"
+    if panel.log:
+        low, high = np.log10([colors.RGBPoints[0], colors.RGBPoints[-4]]).round(3)
+        bar.UseCustomLabels = 1
+        bar.CustomLabels = (10.0 ** np.arange(np.ceil(low), np.floor(high) + 1)).tolist()
     return display
 
 

@@ -98,11 +98,13 @@ def parse() -> argparse.Namespace:
     parser.add_argument("file", nargs="?", type=Path, help="a simulation's snapshot")
     parser.add_argument("--inclination", type=float, default=60.0, help="of the second view")
     parser.add_argument("--wavelength", type=float, default=5000.0, help="in Angstrom")
-    own = parser.add_argument_group("for a snapshot")
+    own = parser.add_argument_group(
+        "for a snapshot", "A scale of 0 is what the file records, or 1."
+    )
     own.add_argument("--temperature", default="Temperature", help="the array's name")
     own.add_argument("--density", default="Density", help="the array's name")
-    own.add_argument("--temperature-scale", type=float, default=1.0, help="K for each unit")
-    own.add_argument("--density-scale", type=float, default=1.0, help="g/cm^3 for each unit")
+    own.add_argument("--temperature-scale", type=float, default=0.0, help="K for each unit")
+    own.add_argument("--density-scale", type=float, default=0.0, help="g/cm^3 for each unit")
     add_box_options(parser)
     return parser.parse_args()
 

@@ -119,12 +119,17 @@ def chart(profile: Proxy, title: str, parameters: str) -> Proxy:
 
 
 def as_square(stage: Proxy) -> Proxy:
-    """A scan of a few slits would be too thin to see."""
-    left, right, bottom, top = stage.GetDataInformation().GetBounds()[:4]
-    if not 0 < right - left < 0.1 * (top - bottom):
+    """A scan of a few slits would be too thin to see. Its roll goes first, or it would shear."""
+    scan = simple.servermanager.Fetch(stage)
+    width, height = ((np.array(scan.GetDimensions()) - 1) * scan.GetSpacing())[:2]
+    if not 0 < width < 0.1 * height:
         return stage
-    widened = simple.Transform(Input=stage)
-    widened.Transform.Scale = [(top - bottom) / (right - left), 1, 1]
+    axes = scan.GetDirectionMatrix()
+    upright = simple.Transform(Input=stage)
+    roll = np.degrees(np.arctan2(axes.GetElement(0, 1), axes.GetElement(1, 1)))
+    upright.Transform.Rotate = [0, 0, (roll + 90) % 180 - 90]
+    widened = simple.Transform(Input=upright)
+    widened.Transform.Scale = [height / width, 1, 1]
     return widened
 
 
