@@ -56,8 +56,7 @@ vtkDataArray* Quantity::Find(vtkDataSet* block) const {
 
 Fields Quantity::View(vtkDataSet* block, Association place, const Index& size,
                       const Box& box) const {
-  const Fields stored =
-      IsArray() ? ViewArray(Find(block), size).Window(box) : ConstantFields(Constant);
+  Fields stored = IsArray() ? ViewArray(Find(block), size).Window(box) : ConstantFields(Constant);
   if (!IsArray() && !WhereHidden)
     return stored;
   std::vector<uint8_t> hidden, marks;

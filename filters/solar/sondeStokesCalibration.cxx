@@ -51,29 +51,33 @@ std::vector<double> PresetLineCentres() {
 
 std::array<double, 4> MeasureStokesNoise(Job& job, const Fields& owned,
                                          const std::vector<double>& wavelengths) {
-  std::vector<std::pair<double, int64_t>> order;
-  for (const double wavelength : wavelengths)
-    order.emplace_back(std::isnan(wavelength) ? 0.0 : wavelength, order.size());
+  std::vector<std::pair<double, int64_t>> order(wavelengths.size());
+  for (size_t i = 0; i < order.size(); ++i)
+    order[i] = {std::isnan(wavelengths[i]) ? 0.0 : wavelengths[i], i};
   std::sort(order.begin(), order.end());
   const size_t last = order.size() - 1;
-  const auto measure = [&](auto partner) {
-    std::vector<double> histograms(size_t{4} * SONDE_STOKES_HISTOGRAM_BINS);
-    for (size_t i = 0; i < std::max<size_t>(order.size() / 16, 1) && !owned.Components.empty(); ++i)
-      job.Check(sonde_stokes_count_noise(job.GetContext(), owned.Components.data(), order[i].second,
-                                         order[partner(i)].second, histograms.data()));
-    job.GetTeam().Sum(histograms.data(), static_cast<int64_t>(histograms.size()));
-    std::array<double, 4> noise{};
-    sonde_stokes_noise_level(histograms.data(), noise.data());
-    return noise;
+  // Two weights go to opposite ends of the spectrum, and more to neighbours at its blue end.
+  const auto measure = [&](size_t parameter, const std::vector<double>& weights) {
+    std::vector<double> histogram(SONDE_STOKES_HISTOGRAM_BINS);
+    std::vector<int64_t> planes(weights.size());
+    for (size_t i = 0; i < std::max<size_t>(order.size() / 16, 1) && !owned.Components.empty();
+         ++i) {
+      for (size_t k = 0; k < planes.size(); ++k)
+        planes[k] = order[planes.size() == 2 && k == 1 ? last - i : i + k].second;
+      job.Check(sonde_stokes_count_noise(job.GetContext(), &owned.Components[parameter],
+                                         planes.data(), weights.data(),
+                                         static_cast<int>(planes.size()), histogram.data()));
+    }
+    job.GetTeam().Sum(histogram.data(), static_cast<int64_t>(histogram.size()));
+    return sonde_stokes_noise_level(histogram.data());
   };
-  std::array<double, 4> noise = measure([&](size_t i) { return last - i; });
-  // A shifted line's wings differ between the ends, but hardly between close samples of a
-  // spectrograph. Next neighbours are left out, since resampling correlates their noise.
-  if (order.size() >= 24) {
-    const std::array<double, 4> close = measure([](size_t i) { return i + 2; });
-    for (size_t s = 0; s < noise.size(); ++s)
-      noise[s] = std::min(noise[s], close[s]);
-  }
+  // Q and U are symmetric about the lines. V is antisymmetric, but may have an offset.
+  std::array<double, 4> noise{0.0, measure(1, {1, -1}), measure(2, {1, -1}),
+                              std::min(measure(3, {1, 1}), measure(3, {1, -1}))};
+  // A shifted line's wings do not cancel between the ends. In a third difference they do.
+  for (size_t parameter = 1; parameter < 4 && order.size() >= 24; ++parameter)
+    noise[parameter] = std::min(noise[parameter], measure(parameter, {1, -3, 3, -1}));
+  noise[0] = noise[3];
   return noise;
 }
 

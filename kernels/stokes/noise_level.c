@@ -1,48 +1,44 @@
-/* The noise of a cube, from the two ends of its spectra. There Q and U are symmetric about the
- * line, and V antisymmetric, so a difference or a sum holds noise alone. */
+/* The noise of a cube, from sums of its planes in which the signal cancels. */
 #include "core/field.h"
 #include "stokes/histogram.h"
 
 #include <math.h>
 
 enum {
-  RUN = 256,
-  Q_DIFFERENCE = 0,
-  U_DIFFERENCE,
-  V_DIFFERENCE, /* of an offset that is the same at both ends */
-  V_SUM
+  RUN = 256
 };
 
-sonde_status sonde_stokes_count_noise(sonde_context* context, const sonde_field stokes[4],
-                                      int64_t blue, int64_t red, double* histograms) {
+sonde_status sonde_stokes_count_noise(sonde_context* context, const sonde_field* parameter,
+                                      const int64_t* planes, const double* weights, int count,
+                                      double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
   SONDE_TRY(sonde_begin(context));
-  if (!stokes || !histograms || sonde_min(blue, red) < 0 || sonde_max(blue, red) >= stokes->size[2])
+  bool is_usable = parameter && planes && weights && count > 0 && histogram;
+  double variance = 0.0;
+  for (int k = 0; is_usable && k < count; ++k) {
+    is_usable = planes[k] >= 0 && planes[k] < parameter->size[2];
+    variance += weights[k] * weights[k];
+  }
+  if (!is_usable)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                      "The noise needs a cube, two of its planes and room for the histograms.");
-  SONDE_TRY(sonde_check_size(context, "Stokes", stokes->size));
-  SONDE_TRY(sonde_check_inputs(context, "Stokes", stokes, 4, stokes->size));
-  const int64_t pixels = stokes->size[0] * stokes->size[1];
-  for (int64_t kind = Q_DIFFERENCE; kind <= V_SUM; ++kind)
-    for (int64_t first = 0; first < pixels; first += RUN) {
-      const int64_t count = sonde_min(RUN, pixels - first);
-      const sonde_field* field = &stokes[kind == V_SUM ? 3 : kind + 1];
-      float a[RUN], b[RUN];
-      sonde_field_read(field, blue * pixels + first, count, SONDE_FLOAT32, a);
-      sonde_field_read(field, red * pixels + first, count, SONDE_FLOAT32, b);
-      for (int64_t i = 0; i < count; ++i)
-        histogram_count(histograms + kind * SONDE_STOKES_HISTOGRAM_BINS,
-                        fabsf(kind == V_SUM ? a[i] + b[i] : a[i] - b[i]));
+                      "The noise needs a cube, some of its planes and room for the histogram.");
+  SONDE_TRY(sonde_check_size(context, "Stokes", parameter->size));
+  SONDE_TRY(sonde_check_inputs(context, "Stokes", parameter, 1, parameter->size));
+  const int64_t pixels = parameter->size[0] * parameter->size[1];
+  for (int64_t first = 0; first < pixels; first += RUN) {
+    const int64_t length = sonde_min(RUN, pixels - first);
+    double sums[RUN] = {0}, values[RUN];
+    for (int k = 0; k < count; ++k) {
+      sonde_field_read(parameter, planes[k] * pixels + first, length, SONDE_FLOAT64, values);
+      for (int64_t i = 0; i < length; ++i)
+        sums[i] += weights[k] * values[i];
     }
+    for (int64_t i = 0; i < length; ++i)
+      histogram_count(histogram, (float)(fabs(sums[i]) / sqrt(variance)));
+  }
   return SONDE_OK;
 }
 
-void sonde_stokes_noise_level(const double* histograms, double noise[4]) {
-  const double sigmas_per_median = 1.4826 / sqrt(2.0); /* of a difference of two */
-  double sigma[V_SUM + 1];
-  for (int64_t kind = Q_DIFFERENCE; kind <= V_SUM; ++kind)
-    sigma[kind] = sigmas_per_median *
-                  histogram_quantile(histograms + kind * SONDE_STOKES_HISTOGRAM_BINS, 0.0, 0.5);
-  noise[1] = sigma[Q_DIFFERENCE];
-  noise[2] = sigma[U_DIFFERENCE];
-  noise[0] = noise[3] = fmin(sigma[V_DIFFERENCE], sigma[V_SUM]);
+double sonde_stokes_noise_level(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
+  const double sigmas_per_median = 1.4826;
+  return histogram ? sigmas_per_median * histogram_quantile(histogram, 0.0, 0.5) : 0.0;
 }

@@ -31,17 +31,15 @@ LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass
   lane pixels[3][3];
   /* The widest lane spans two blocks, each with its own guide. */
   const real* left = guided_pixel(tile, at.layer, at.x, at.y);
-  const real* right = LANE_COUNT > BLOCK_PIXELS
-                          ? guided_pixel(tile, at.layer, at.x + BLOCK_PIXELS, at.y) - BLOCK_PIXELS
-                          : left;
-  const lane_mask in_left = lane_less(lane_index(), lane_splat(REAL(BLOCK_PIXELS)));
   LANE_UNROLL
   for (int k = 0; k < 9; ++k) {
     const int offset = k % 3 - 1 + (k / 3 - 1) * tile->frames.row;
-    pixels[k / 3][k % 3] =
-        LANE_COUNT > BLOCK_PIXELS
-            ? lane_select(in_left, lane_load(left + offset), lane_load(right + offset))
-            : lane_load(left + offset);
+    pixels[k / 3][k % 3] = lane_load(left + offset);
+    if (LANE_COUNT > BLOCK_PIXELS) {
+      const real* right = guided_pixel(tile, at.layer, at.x + BLOCK_PIXELS, at.y) - BLOCK_PIXELS;
+      pixels[k / 3][k % 3] = lane_select(lane_less(lane_index(), lane_splat(REAL(BLOCK_PIXELS))),
+                                         pixels[k / 3][k % 3], lane_load(right + offset));
+    }
   }
   const texture_sample sample = sample_texture(pixels[0], pixels[1], pixels[2]);
   const lane square = sample.slope_x * sample.slope_x + sample.slope_y * sample.slope_y;

@@ -186,12 +186,14 @@ SONDE_API sonde_status sonde_stokes_count_continuum(sonde_context* context,
 /* The median continuum outside spots and sky; 0 if no pixel has any light. */
 SONDE_API double sonde_stokes_quiet_continuum(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]);
 
-/* Counts how Q, U and V differ between two planes in the continuum on either side of the lines,
- * in 4 histograms. Start from zeros. */
-SONDE_API sonde_status sonde_stokes_count_noise(sonde_context* context, const sonde_field stokes[4],
-                                                int64_t blue, int64_t red, double* histograms);
-/* Sigma of I, Q, U and V in the cube's unit. I is taken to be as noisy as V. */
-SONDE_API void sonde_stokes_noise_level(const double* histograms, double noise[4]);
+/* Counts a weighted sum of planes of one Stokes parameter, chosen so that only noise remains.
+ * Start from zeros. */
+SONDE_API sonde_status sonde_stokes_count_noise(sonde_context* context,
+                                                const sonde_field* parameter, const int64_t* planes,
+                                                const double* weights, int count,
+                                                double histogram[SONDE_STOKES_HISTOGRAM_BINS]);
+/* Sigma of one sample, in the cube's unit; 0 if there is no noise. */
+SONDE_API double sonde_stokes_noise_level(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]);
 
 /* Adds I of the pixels that are about as bright as `continuum` and barely polarised to
  * sums[wavelength], and their number to counts[wavelength]. The quotient is the quiet profile. */
