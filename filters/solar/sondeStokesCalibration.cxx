@@ -55,15 +55,23 @@ std::array<double, 4> MeasureStokesNoise(Job& job, const Fields& owned,
   for (size_t i = 0; i < order.size(); ++i)
     order[i] = {std::isnan(wavelengths[i]) ? 0.0 : wavelengths[i], i};
   std::sort(order.begin(), order.end());
-  const size_t last = order.size() - 1;
-  // Two weights go to opposite ends of the spectrum, and more to neighbours at its blue end.
-  const auto measure = [&](size_t parameter, const std::vector<double>& weights) {
+  // A stencil starts at the ends of the spectrum and slides inwards over their outer sixteenths.
+  struct Tap {
+    bool FromRed;
+    size_t Offset;
+    double Weight;
+  };
+  using Stencil = std::vector<Tap>;
+  const size_t slides = owned.Components.empty() ? 0 : std::max<size_t>(order.size() / 16, 1);
+  const auto measure = [&](size_t parameter, const Stencil& stencil) {
     std::vector<double> histogram(SONDE_STOKES_HISTOGRAM_BINS);
-    std::vector<int64_t> planes(weights.size());
-    for (size_t i = 0; i < std::max<size_t>(order.size() / 16, 1) && !owned.Components.empty();
-         ++i) {
-      for (size_t k = 0; k < planes.size(); ++k)
-        planes[k] = order[planes.size() == 2 && k == 1 ? last - i : i + k].second;
+    for (size_t i = 0; i < slides; ++i) {
+      std::vector<int64_t> planes;
+      std::vector<double> weights;
+      for (const auto& [from_red, offset, weight] : stencil) {
+        planes.push_back((from_red ? order.rbegin()[i + offset] : order[i + offset]).second);
+        weights.push_back(weight);
+      }
       job.Check(sonde_stokes_count_noise(job.GetContext(), &owned.Components[parameter],
                                          planes.data(), weights.data(),
                                          static_cast<int>(planes.size()), histogram.data()));
@@ -72,11 +80,14 @@ std::array<double, 4> MeasureStokesNoise(Job& job, const Fields& owned,
     return sonde_stokes_noise_level(histogram.data());
   };
   // Q and U are symmetric about the lines. V is antisymmetric, but may have an offset.
-  std::array<double, 4> noise{0.0, measure(1, {1, -1}), measure(2, {1, -1}),
-                              std::min(measure(3, {1, 1}), measure(3, {1, -1}))};
+  const Stencil difference{{false, 0, 1}, {true, 0, -1}}, sum{{false, 0, 1}, {true, 0, 1}};
+  std::array<double, 4> noise{0.0, measure(1, difference), measure(2, difference),
+                              std::min(measure(3, sum), measure(3, difference))};
   // A shifted line's wings do not cancel between the ends. In a third difference they do.
-  for (size_t parameter = 1; parameter < 4 && order.size() >= 24; ++parameter)
-    noise[parameter] = std::min(noise[parameter], measure(parameter, {1, -3, 3, -1}));
+  const Stencil third{{false, 0, 1}, {false, 1, -3}, {false, 2, 3}, {false, 3, -1}};
+  if (order.size() >= 24)
+    for (size_t parameter = 1; parameter < 4; ++parameter)
+      noise[parameter] = std::min(noise[parameter], measure(parameter, third));
   noise[0] = noise[3];
   return noise;
 }

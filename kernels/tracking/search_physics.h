@@ -24,6 +24,13 @@ LANE_FUNCTION const real* guided_pixel(const tracking_tile* tile, int frame, int
   return sheet_at(tile, tile->frames, x, y, frame);
 }
 
+LANE_FUNCTION lane load_from_blocks(const real* left, const real* right) {
+  if (LANE_COUNT <= BLOCK_PIXELS)
+    return lane_load(left);
+  const lane_mask in_left = lane_less(lane_index(), lane_splat(REAL(BLOCK_PIXELS)));
+  return lane_select(in_left, lane_load(left), lane_load(right));
+}
+
 /* The length is cut to its square root, so that neither a few bright points nor a wide field of
  * noise decides the match. A missing gradient is zero. */
 LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass* pass, point at) {
@@ -31,15 +38,13 @@ LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass
   lane pixels[3][3];
   /* The widest lane spans two blocks, each with its own guide. */
   const real* left = guided_pixel(tile, at.layer, at.x, at.y);
+  const real* right = LANE_COUNT > BLOCK_PIXELS
+                          ? guided_pixel(tile, at.layer, at.x + BLOCK_PIXELS, at.y) - BLOCK_PIXELS
+                          : left;
   LANE_UNROLL
   for (int k = 0; k < 9; ++k) {
     const int offset = k % 3 - 1 + (k / 3 - 1) * tile->frames.row;
-    pixels[k / 3][k % 3] = lane_load(left + offset);
-    if (LANE_COUNT > BLOCK_PIXELS) {
-      const real* right = guided_pixel(tile, at.layer, at.x + BLOCK_PIXELS, at.y) - BLOCK_PIXELS;
-      pixels[k / 3][k % 3] = lane_select(lane_less(lane_index(), lane_splat(REAL(BLOCK_PIXELS))),
-                                         pixels[k / 3][k % 3], lane_load(right + offset));
-    }
+    pixels[k / 3][k % 3] = load_from_blocks(left + offset, right + offset);
   }
   const texture_sample sample = sample_texture(pixels[0], pixels[1], pixels[2]);
   const lane square = sample.slope_x * sample.slope_x + sample.slope_y * sample.slope_y;

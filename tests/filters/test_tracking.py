@@ -50,7 +50,7 @@ def test_a_real_sunspot_has_a_moat_flow():
     assert (outward > 0).mean() > 0.95
     # Half of a window at the border is missing, so a match there is harder to tell from chance.
     assert result["Valid"][0, 16:-16, 16:-16].mean() > 0.99
-    assert result["Valid"].mean() > 0.95 and not result.warnings
+    assert result["Valid"].mean() > 0.98 and not result.warnings
 
 
 TIMES = [10.0, 40.0, 100.0, 130.0, 190.0]

@@ -65,7 +65,7 @@ static void unrelated_frames_have_no_valid_block(void** state) {
   assert_near(valid_share(&found), 0.0, 0.0);
 }
 
-/* OpenCV issue 5688: a constant template scored 1 everywhere. */
+/* A constant template has no variance, and a correlation divides by it. */
 static void a_constant_block_scores_zero(void** state) {
   (void)state;
   const tissue scene = plain_tissue(120, 40, 0.0);
@@ -102,7 +102,7 @@ static sonde_matching_frames particles(int size, double dx, double dy) {
   return frames;
 }
 
-/* OpenPIV issue 264: odd windows put the peak one pixel off. */
+/* Odd and even windows have different centres, which can put the peak one pixel off. */
 static void particles_move_alike_for_any_block_and_frame(void** state) {
   (void)state;
   for (int radius = 7; radius < 11; ++radius) {
@@ -116,7 +116,6 @@ static void particles_move_alike_for_any_block_and_frame(void** state) {
   }
 }
 
-/* OpenPIV issue 189: several passes skewed a uniform shift. */
 static void more_levels_do_not_skew_a_uniform_shift(void** state) {
   (void)state;
   const tissue scene = {.motion = uniform_motion, .shift = {5.0, 0.0}};
