@@ -17,7 +17,7 @@
       <SondeFragment file="number" name="VelocityScale" label="Velocity Scale" default="0"
                      help="The m/s in a unit of the velocity. 0 takes m/s, unless that gives speeds that no blood has." />
       <SondeFragment file="number" name="TimeScale" label="Time Scale" default="0"
-                     help="The seconds in a unit of the input's time; 0 takes its field data TimeScale, or else 1." />
+                     help="The seconds in a unit of the input's time; 0 takes its field data TimeScale, or else 1 unless all times are whole numbers." />
       <PropertyGroup label="Flow">
         <Property name="VelocityArray" />
         <Property name="VelocityScale" />

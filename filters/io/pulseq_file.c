@@ -260,6 +260,9 @@ static bool begin_extension(parser* p, sonde_text rest) {
     p->file->tables[p->section].type = type;
     return true;
   }
+  if (sonde_text_spells(name, "RF_SHIMS"))
+    return FAIL(p, "RF_SHIMS changes the RF field of each transmit channel, which Sonde does not "
+                   "simulate. Write the sequence without it.");
   const size_t used = strlen(p->file->warning);
   if (p->section == PULSEQ_SECTIONS)
     snprintf(p->file->warning + used, sizeof p->file->warning - used, "%s %s",

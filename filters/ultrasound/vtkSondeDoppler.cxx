@@ -162,8 +162,15 @@ void vtkSondeDoppler::ChooseTimes(sonde::Job& job, Plan& plan) {
   const sonde::Input input =
       plan.Steps.empty() ? job.GetInput(0) : job.PullInput(0, plan.Steps.front());
   sonde::RequireScale("TimeScale", this->TimeScale);
-  plan.Seconds = this->TimeScale > 0.0 ? this->TimeScale
-                                       : input.GetFieldData().GetNumber("TimeScale").value_or(1.0);
+  const std::optional<double> seconds =
+      this->TimeScale > 0.0 ? this->TimeScale : input.GetFieldData().GetNumber("TimeScale");
+  // ParaView numbers a series of files that hold no time, and no flow is sampled once a second.
+  const auto is_count = [](double time) { return time == std::round(time); };
+  if (!seconds && !plan.Steps.empty() &&
+      std::all_of(plan.Steps.begin(), plan.Steps.end(), is_count))
+    sonde::Fail("The flow's times are whole numbers, so they count steps and are not in seconds. "
+                "Set TimeScale to the seconds in one unit.");
+  plan.Seconds = seconds.value_or(1.0);
   if (!(this->PRF > 0.0) || this->Pulses < 1 || !(plan.Seconds > 0.0))
     sonde::Fail("PRF is ", this->PRF, " kHz, Pulses ", this->Pulses, " and TimeScale ",
                 plan.Seconds, ". Make all three positive.");

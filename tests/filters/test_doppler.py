@@ -87,6 +87,7 @@ def test_a_flat_flow_is_the_same_along_its_normal(mesh):
 def test_a_time_series_is_heard_whole():
     times, speeds = (0, 200, 300, 700), (0.2, 1.0, -0.6, 0.4)
     flow = source([poiseuille(speed) for speed in speeds], times=times)
+    assert_one_error(run(doppler(flow), 1, time=300), "whole numbers", "TimeScale")
     stage = doppler(flow, TimeScale=0.001, Spectra=12)
     table = run(stage, 1, time=300)
     assert 0 < table["Time"][0] < 0.01 and 0.69 < table["Time"][-1] < 0.7

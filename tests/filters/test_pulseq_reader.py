@@ -301,6 +301,7 @@ def test_line_ends_tabs_letter_case_and_a_byte_order_mark(read):
         ("1 2 0 50", "1 2 1 50", ["[RF]", "backwards"]),
         ("num_samples 100", "num_samples 1000000000000", ["[SHAPES]", "shape 1"]),
         ("[ADC]", "[AD]", ["[AD]"]),
+        ("[ADC]", "extension RF_SHIMS 1\n1 2 1 0 1 3.14\n\n[ADC]", ["RF_SHIMS", "without it"]),
     ],
 )
 def test_malformed_files(read, old, new, words):
