@@ -27,7 +27,7 @@ function(sonde_build_plugin folder destination)
     ADD_INSTALL_RPATHS ON)
 endfunction()
 
-sonde_build_plugin(plugin sonde)
+sonde_build_plugin(plugin/paraview sonde)
 if(ParaView_VERSION VERSION_LESS 5.13)
   add_subdirectory(plugin/expat)
 endif()
@@ -51,6 +51,5 @@ endif()
 include(SondePackages)
 
 if(SONDE_BUILD_TESTS)
-  add_subdirectory(python EXCLUDE_FROM_ALL) # for its tests; not installed
   add_subdirectory(tests)
 endif()

@@ -1,29 +1,42 @@
-# One VTK module. Headers named vtk*.h are wrapped; the others are for C++ alone.
-file(GLOB sources CONFIGURE_DEPENDS */*.cxx */*.c)
-file(GLOB wrapped_headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */vtk*.h)
-file(GLOB plain_headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" core/sonde*.h)
-set(folders ${sources})
-list(TRANSFORM folders REPLACE "/[^/]*$" "")
-list(REMOVE_DUPLICATES folders)
-list(TRANSFORM folders REPLACE "(.+)" "$<BUILD_INTERFACE:\\1>")
+# The stages, readers and writers, as part of libsonde. vtk/ belongs to the ParaView plugin.
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
 
-vtk_module_add_module(Sonde::Filters FORCE_STATIC
-  SOURCES ${sources} HEADERS ${wrapped_headers} NOWRAP_HEADERS ${plain_headers})
-vtk_module_include(Sonde::Filters PUBLIC ${folders} PRIVATE "${SONDE_ROOT}/kernels")
-vtk_module_compile_options(Sonde::Filters PRIVATE ${SONDE_WARNINGS})
+# A stage is found by the line that defines its kind, so that adding one touches no list.
+set(stage_list "")
+foreach(source IN LISTS sources)
+  file(STRINGS "${source}" definitions REGEX "^const sonde_stage_kind [a-z0-9_]+ =")
+  foreach(definition IN LISTS definitions)
+    string(REGEX REPLACE "^const sonde_stage_kind ([a-z0-9_]+).*" "STAGE(\\1)\n" entry "${definition}")
+    string(APPEND stage_list "${entry}")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT stage_list.h CONTENT "${stage_list}")
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CFITSIO REQUIRED IMPORTED_TARGET GLOBAL cfitsio)
-vtk_module_link(Sonde::Filters PUBLIC sonde PRIVATE OpenMP::OpenMP_CXX PkgConfig::CFITSIO ZLIB::ZLIB)
+pkg_check_modules(SONDE_FILES REQUIRED IMPORTED_TARGET GLOBAL cfitsio erfa libmd)
 
-# Most of a file's time goes into VTK's headers, so a folder's files are compiled as one.
-if(SONDE_UNITY)
-  foreach(source IN LISTS sources)
-    if(source MATCHES "/([^/]+)/[^/]+\\.cxx$")
-      set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
-    endif()
-  endforeach()
-  vtk_module_set_properties(Sonde::Filters UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-endif()
+add_library(sonde_filter_settings INTERFACE)
+target_include_directories(sonde_filter_settings INTERFACE "${SONDE_ROOT}")
+target_compile_definitions(sonde_filter_settings INTERFACE _XOPEN_SOURCE=700)
+# The tables' rows leave out what they do not need.
+target_compile_options(sonde_filter_settings INTERFACE -Wno-missing-field-initializers)
+target_link_libraries(sonde_filter_settings INTERFACE
+  sonde_kernel_settings PkgConfig::SONDE_FILES ZLIB::ZLIB)
+
+add_library(sonde_filters OBJECT ${sources})
+target_include_directories(sonde_filters PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(sonde_filters PRIVATE sonde_filter_settings)
+target_link_libraries(sonde PRIVATE "$<BUILD_INTERFACE:sonde_filters>")
+target_sources(sonde PRIVATE $<TARGET_OBJECTS:sonde_filters>)
+
+# For tests of what libsonde hides: the same objects, in an archive.
+function(sonde_add_archive)
+  get_target_property(parts sonde SOURCES)
+  list(FILTER parts INCLUDE REGEX "TARGET_OBJECTS")
+  add_library(sonde_whole STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sonde> ${parts})
+  target_link_libraries(sonde_whole PUBLIC sonde_filter_settings "${FFTW_LIBRARY}" ${CMAKE_DL_LIBS})
+  target_include_directories(sonde_whole PUBLIC "${SONDE_ROOT}/kernels/include")
+  add_dependencies(sonde_whole sonde)
+endfunction()
+sonde_add_archive()

@@ -37,6 +37,7 @@ endif()
 
 # A method is a folder whose CMakeLists.txt calls sonde_add_method().
 sonde_add_subdirectories()
+add_subdirectory(../filters filters)
 add_subdirectory(../examples/c examples)
 
 if(sonde_kernels_alone AND SONDE_BUILD_TESTS)

@@ -28,7 +28,6 @@ endfunction()
 add_library(failing_malloc MODULE harness/failing_malloc.c)
 target_compile_options(failing_malloc PRIVATE ${SONDE_WARNINGS})
 target_link_libraries(failing_malloc PRIVATE ${CMAKE_DL_LIBS})
-add_custom_target(tested_python_package ALL DEPENDS python_package)
 
 sonde_add_python_test(contract contract --ignore=contract/test_ranks.py PRELOAD failing_malloc)
 sonde_add_python_test(ranks contract/test_ranks.py)

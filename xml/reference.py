@@ -1,76 +1,124 @@
-"""Writes the property reference from the expanded proxy files: reference.py XML_DIR OUT_DIR"""
+"""Writes the reference pages from the stages' tables: reference.py LIBSONDE FOLDER"""
 
 from __future__ import annotations
 
 import sys
 from pathlib import Path
-from xml.etree.ElementTree import Element, parse
 
-NOTICE = "<!-- Generated from xml/ by: cmake --build build --target reference -->"
+from catalogue import Table, numbers_text, read_notes, read_stages
+
+NOTICE = "<!-- Generated from the tables in filters/ by: cmake --build build --target reference -->"
 
 
 def prose(text: str | None) -> str:
-    plain = " ".join((text or "").split())
+    plain = text or ""
     for mark in "|*<":
         plain = plain.replace(mark, "\\" + mark)
     return plain
 
 
-def default_of(item: Element) -> str:
-    if item.tag == "InputProperty":
-        return "input" if item.find("Hints/Optional") is None else "optional input"
-    value = " ".join(item.get("default_values", "").split())
-    if item.find("BooleanDomain") is not None:
-        return "on" if value == "1" else "off"
-    for entry in item.iterfind("EnumerationDomain/Entry"):
-        if entry.get("value") == value:
-            return f"`{entry.get('text')}`"
-    return f"`{value}`" if value and item.tag == "StringVectorProperty" else value
+def table(heads: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heads, ["---"] * len(heads), *rows])
 
 
-def row(item: Element) -> str:
-    entries = item.iterfind("EnumerationDomain/Entry")
-    choices = ", ".join(f"`{entry.get('text')}` ({entry.get('value')})" for entry in entries)
-    meaning = prose(item.findtext("Documentation")) + (f" Choices: {choices}." if choices else "")
-    return f"| `{item.get('name')}` | {default_of(item)} | {meaning} |"
+def choice_names(option: Table, values: list[float]) -> list[str]:
+    names = {"off": 0, "on": 1} if option["kind"] == "switch" else option["choices"]
+    quote = "" if option["kind"] == "switch" else "`"
+    found = [f"{quote}{name}{quote}" for name, value in names.items() if value in values]
+    return found or [numbers_text(values)]
 
 
-def summary(proxy: Element, kind: str) -> str:
-    documentation = proxy.find("Documentation")
-    return "" if documentation is None else prose(documentation.get(kind))
+def default_of(option: Table) -> str:
+    if isinstance(option["default"], list):
+        return choice_names(option, option["default"])[0]
+    return f"`{option['default']}`" if option["default"] else ""
 
 
-def page(proxy: Element) -> str:
-    ports = ", ".join(
-        f"{port.get('index')}: {port.get('name')}" for port in proxy.iterfind("OutputPort")
-    )
-    settings = [item for item in proxy if item.get("command") and not item.get("information_only")]
+def condition_text(stage: Table, condition: Table | None) -> str:
+    if not condition:
+        return ""
+    (other,) = (option for option in stage["options"] if option["name"] == condition["option"])
+    values = " or ".join(choice_names(other, condition["values"]))
+    return f" Used {'unless' if condition['inverse'] else 'if'} `{other['name']}` is {values}."
+
+
+def option_row(stage: Table, option: Table) -> list[str]:
+    choices = ", ".join(f"`{name}` ({value})" for name, value in option["choices"].items())
+    meaning = prose(option["help"])
+    if option["columns"] and option["kind"] == "numbers":
+        meaning += f" Columns: {', '.join(map(prose, option['columns']))}."
+    meaning += condition_text(stage, option["shown_if"] or (option["group"] or {}).get("shown_if"))
+    if option["recorded"]:
+        meaning += f" Note: [`{option['recorded']}`](notes.md)."
+    return [f"`{option['name']}`", default_of(option), choices or prose(option["range"]), meaning]
+
+
+def output_section(stage: Table, number: int) -> str:
+    output = stage["outputs"][number]
+    title = f"## Output {number}: {output['name']}" if output["name"] else "## Output"
+    rows = [
+        [
+            f"`{array['name']}`",
+            ", ".join(array["component_names"]) or str(array["components"]),
+            prose(array["unit"]),
+            prose(array["help"]),
+        ]
+        for array in output["arrays"]
+    ]
+    arrays = table(["Array", "Components", "Unit", "Meaning"], rows) if rows else "No arrays."
+    return f"{title}\n\n{arrays}"
+
+
+def page(stage: Table) -> str:
+    name = stage["name"]
+    inputs = [
+        [
+            f"`{port['name']}`",
+            "optional input" if port["optional"] else "input",
+            "",
+            prose(port["help"]),
+        ]
+        for port in stage["inputs"]
+    ]
+    options = [option_row(stage, option) for option in stage["options"]]
     parts = [
         NOTICE,
-        f"# {proxy.get('name')}",
-        f"{summary(proxy, 'long_help')} {prose(proxy.findtext('Documentation'))}".strip(),
-        f"VTK class: `{proxy.get('class')}`." + (f" Outputs: {ports}." if ports else ""),
-        "\n".join(["| Property | Default | Meaning |", "| --- | --- | --- |", *map(row, settings)]),
+        f"# Sonde{name}",
+        f"{prose(stage['purpose'])} {prose(stage['help'])}".strip(),
+        f'VTK class: `vtkSonde{name}`. In C: `sonde_stage_create("{name}")`.',
+        table(["Property", "Default", "Allowed", "Meaning"], inputs + options),
+        *(output_section(stage, number) for number in range(len(stage["outputs"]))),
     ]
     return "\n\n".join(parts) + "\n"
 
 
-def pages(folder: Path) -> dict[str, str]:
+def notes_page(notes: list[list[str]]) -> str:
+    rows = [[f"`{name}`", kind, prose(unit), prose(meaning)] for name, kind, unit, meaning in notes]
+    lead = (
+        "Notes are the facts that stages hand on with their data. ParaView shows them as field "
+        "data. A `*` stands for an array's name. The FITS readers also record header keywords."
+    )
+    return (
+        "\n\n".join([NOTICE, "# Notes", lead, table(["Note", "Type", "Unit", "Meaning"], rows)])
+        + "\n"
+    )
+
+
+def pages(library: Path) -> dict[str, str]:
     """Each file's name and text."""
-    proxies = {
-        proxy.get("name"): proxy
-        for path in sorted(folder.glob("*.xml"))
-        for proxy in parse(path).iterfind("ProxyGroup/*")
-        if proxy.get("class", "").startswith("vtkSonde")
+    stages = {f"Sonde{stage['name']}": stage for stage in read_stages(library)}
+    rows = [[f"[{name}]({name}.md)", prose(stage["summary"])] for name, stage in stages.items()]
+    lead = "A property's default is always allowed. [Notes](notes.md) lists what stages hand on."
+    index = [NOTICE, "# Property reference", lead, table(["Stage", "What it does"], rows)]
+    return {
+        **{f"{name}.md": page(stage) for name, stage in stages.items()},
+        "notes.md": notes_page(read_notes(library)),
+        "README.md": "\n\n".join(index) + "\n",
     }
-    index = [f"| [{n}]({n}.md) | {summary(proxy, 'short_help')} |" for n, proxy in proxies.items()]
-    head = [NOTICE, "", "# Property reference", "", "| Stage | What it does |", "| --- | --- |"]
-    texts = {f"{name}.md": page(proxy) for name, proxy in proxies.items()}
-    return {**texts, "README.md": "\n".join(head + index) + "\n"}
 
 
 if __name__ == "__main__":
     out = Path(sys.argv[2])
     out.mkdir(exist_ok=True)
-    for name, text in pages(Path(sys.argv[1])).items():
-        (out / name).write_text(text, encoding="utf-8")
+    for file_name, text in pages(Path(sys.argv[1])).items():
+        (out / file_name).write_text(text, encoding="utf-8")

@@ -77,7 +77,7 @@ def update(stage: Proxy, time: float | None = None) -> None:
     """Ends the script if a Sonde stage fails; the stage has said why."""
     stage.UpdatePipeline(time)
     algorithm = stage.GetClientSideObject()
-    if algorithm.IsA("vtkSondeAlgorithm") and stage.GetDataInformation().GetNumberOfPoints() == 0:
+    if algorithm.IsA("vtkSondeStage") and stage.GetDataInformation().GetNumberOfPoints() == 0:
         sys.exit(1)
 
 

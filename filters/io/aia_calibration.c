@@ -1,6 +1,6 @@
-#include "aia_calibration.h"
+#include "filters/io/aia_calibration.h"
 
-#include "fits_time.h"
+#include "filters/io/fits_time.h"
 
 #include <ctype.h>
 #include <math.h>

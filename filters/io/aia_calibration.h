@@ -3,11 +3,7 @@
 #ifndef SONDE_AIA_CALIBRATION_H
 #define SONDE_AIA_CALIBRATION_H
 
-#include "fits_header.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "filters/io/fits_header.h"
 
 #define SONDE_AIA_PIXEL_ARCSEC 0.6
 /* The camera's counts end at 16383 DN, and the dark frame and the flat field move that limit. */
@@ -23,9 +19,5 @@ const char* sonde_aia_instrument(int channel);
 const char* sonde_aia_fault(double quality, bool* unusable);
 /* Whether a BUNIT is a rate, as DN/s, DN s**-1, DN s^-1 and DN/(pix s) are. */
 bool sonde_is_per_second(const char* unit);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,6 +1,6 @@
-#include "cfl_header.h"
+#include "filters/io/cfl_header.h"
 
-#include "text_lines.h"
+#include "filters/io/text_lines.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -6,10 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* BART's numbers for the axes that have a meaning here. */
 enum {
   SONDE_CFL_COILS = 3,
@@ -25,9 +21,5 @@ typedef struct sonde_cfl_header {
 } sonde_cfl_header;
 
 bool sonde_cfl_parse(const char* bytes, size_t count, sonde_cfl_header* header);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

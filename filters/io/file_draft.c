@@ -1,5 +1,4 @@
-#define _XOPEN_SOURCE 700
-#include "file_draft.h"
+#include "filters/io/file_draft.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,10 +4,6 @@
 
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* Follows a file's name; %s is the reason. */
 #define SONDE_DRAFT_FAILURE                                                                        \
   "cannot be written: %s. Check the folder, its permissions and the free space. An existing file " \
@@ -26,9 +22,5 @@ const char* sonde_draft_settle(const sonde_draft* draft, int64_t bytes);
 const char* sonde_draft_commit(const sonde_draft* draft);
 
 void sonde_draft_release(sonde_draft* draft);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,7 +1,7 @@
-#include "fits_checks.h"
+#include "filters/io/fits_checks.h"
 
-#include "fits_header.h"
-#include "fits_streams.h"
+#include "filters/io/fits_header.h"
+#include "filters/io/fits_streams.h"
 
 #include <float.h>
 #include <stdlib.h>

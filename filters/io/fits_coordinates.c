@@ -1,6 +1,6 @@
-#include "fits_coordinates.h"
+#include "filters/io/fits_coordinates.h"
 
-#include "fits_time.h"
+#include "filters/io/fits_time.h"
 
 #include <ctype.h>
 #include <math.h>

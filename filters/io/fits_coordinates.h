@@ -2,11 +2,7 @@
 #ifndef SONDE_FITS_COORDINATES_H
 #define SONDE_FITS_COORDINATES_H
 
-#include "fits_header.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "filters/io/fits_header.h"
 
 #define SONDE_AU_METRES 149597870700.0
 #define SONDE_SUN_RADIUS_METRES 695700000.0
@@ -41,9 +37,5 @@ double sonde_unit_centimetres(const char* unit);
 /* Whether an axis with this CTYPE is a spectrum's, or a longitude or latitude on the Sun. */
 bool sonde_is_spectral(const char* type);
 bool sonde_is_on_the_surface(const char* type);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,7 +1,6 @@
-#define _POSIX_C_SOURCE 200809L
-#include "fits_file.h"
+#include "filters/io/fits_file.h"
 
-#include "fits_checks.h"
+#include "filters/io/fits_checks.h"
 
 #include <errno.h>
 #include <math.h>

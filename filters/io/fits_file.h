@@ -3,15 +3,11 @@
 #ifndef SONDE_FITS_FILE_H
 #define SONDE_FITS_FILE_H
 
-#include "fits_header.h"
+#include "filters/io/fits_header.h"
 
 #include <sonde/core.h>
 
 #include <stddef.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* Files from Sonde's writer have this card, and keep field data in this table. */
 #define SONDE_FORMAT_KEY "SONDEFMT"
@@ -61,9 +57,5 @@ bool sonde_fits_describe_column(sonde_fits_file* file, int index, sonde_fits_col
 /* `values` takes `count` doubles, or characters and a final zero. */
 bool sonde_fits_read_column(sonde_fits_file* file, int index, const sonde_fits_column* column,
                             void* values);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,6 +1,6 @@
-#include "fits_header.h"
+#include "filters/io/fits_header.h"
 
-#include "text_lines.h"
+#include "filters/io/text_lines.h"
 
 #include <fitsio.h>
 

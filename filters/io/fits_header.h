@@ -5,10 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
   SONDE_CARD_BYTES = 81,
   SONDE_FITS_MESSAGE_BYTES = 400
@@ -46,9 +42,5 @@ const char* sonde_header_text(sonde_header header, const char* key);
 bool sonde_key_is_among(const char* key, const char* patterns);
 /* Keys about how the values are stored, which mean nothing for any other HDU. */
 bool sonde_is_storage_key(const char* key);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,4 +1,4 @@
-#include "fits_output.h"
+#include "filters/io/fits_output.h"
 
 #include <fitsio.h>
 

@@ -4,14 +4,10 @@
 #ifndef SONDE_FITS_OUTPUT_H
 #define SONDE_FITS_OUTPUT_H
 
-#include "file_draft.h"
-#include "fits_header.h"
+#include "filters/io/file_draft.h"
+#include "filters/io/fits_header.h"
 
 #include <sonde/core.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 typedef struct sonde_fits_output {
   void* handle;
@@ -46,9 +42,5 @@ void sonde_fits_add_table(sonde_fits_output* output, const char* name);
 void sonde_fits_add_numbers(sonde_fits_output* output, const char* name, const double* values,
                             int64_t count, int components);
 void sonde_fits_add_text(sonde_fits_output* output, const char* name, const char* text);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,4 +1,4 @@
-#include "fits_streams.h"
+#include "filters/io/fits_streams.h"
 
 #include <stdlib.h>
 #include <zlib.h>

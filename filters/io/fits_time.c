@@ -1,4 +1,4 @@
-#include "fits_time.h"
+#include "filters/io/fits_time.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -5,10 +5,6 @@
 
 #include <stdbool.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
   SONDE_DATE_BYTES = 64
 };
@@ -25,9 +21,5 @@ bool sonde_date_from_time(double time, char date[SONDE_DATE_BYTES]);
 double sonde_sun_distance(double time);
 /* B0, the Earth's heliographic latitude, in degrees, to about 0.01. */
 double sonde_earth_latitude(double time);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

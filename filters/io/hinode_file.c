@@ -1,4 +1,4 @@
-#include "hinode_file.h"
+#include "filters/io/hinode_file.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -2,11 +2,7 @@
 #ifndef SONDE_HINODE_FILE_H
 #define SONDE_HINODE_FILE_H
 
-#include "fits_file.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "filters/io/fits_file.h"
 
 typedef struct hinode_header {
   int64_t wavelengths, rows;
@@ -26,9 +22,5 @@ bool hinode_read_header(const char* path, hinode_header* header,
 /* True counts, as [Stokes][row][wavelength]. */
 bool hinode_read_counts(const char* path, const hinode_header* header, float* counts,
                         char message[SONDE_FITS_MESSAGE_BYTES]);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,6 +1,6 @@
-#include "muram_header.h"
+#include "filters/io/muram_header.h"
 
-#include "text_lines.h"
+#include "filters/io/text_lines.h"
 
 #include <math.h>
 

@@ -6,10 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct sonde_muram_header {
   int64_t size[3];   /* the first runs fastest in the data files */
   double spacing[3]; /* cm */
@@ -18,9 +14,5 @@ typedef struct sonde_muram_header {
 
 /* Gives NULL, or what is wrong. */
 const char* sonde_parse_muram_header(const char* text, size_t bytes, sonde_muram_header* header);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

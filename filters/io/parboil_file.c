@@ -1,4 +1,4 @@
-#include "parboil_file.h"
+#include "filters/io/parboil_file.h"
 
 #include <math.h>
 #include <stdio.h>

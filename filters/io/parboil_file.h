@@ -6,10 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
   SONDE_PARBOIL_HEADER_BYTES = 8
 };
@@ -33,9 +29,5 @@ typedef struct sonde_parboil_grid {
 
 /* False unless the points are those of an evenly spaced grid, x fastest. */
 bool sonde_parboil_find_grid(const float* const x[3], int64_t points, sonde_parboil_grid* grid);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

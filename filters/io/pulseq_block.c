@@ -1,4 +1,4 @@
-#include "pulseq_block.h"
+#include "filters/io/pulseq_block.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #ifndef SONDE_PULSEQ_BLOCK_H
 #define SONDE_PULSEQ_BLOCK_H
 
-#include "pulseq_file.h"
+#include "filters/io/pulseq_file.h"
 
 /* Times closer than this are the same. */
 #define PULSEQ_INSTANT 1e-5

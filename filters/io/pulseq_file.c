@@ -1,4 +1,4 @@
-#include "pulseq_file.h"
+#include "filters/io/pulseq_file.h"
 
 #include <inttypes.h>
 #include <math.h>

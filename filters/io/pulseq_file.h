@@ -2,11 +2,7 @@
 #ifndef SONDE_PULSEQ_FILE_H
 #define SONDE_PULSEQ_FILE_H
 
-#include "text_lines.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "filters/io/text_lines.h"
 
 /* Every entry starts with these. Units are the file's: Hz, Hz/m, microseconds and radians. */
 enum {
@@ -126,9 +122,5 @@ const double* pulseq_find(const pulseq_file* file, pulseq_section section, doubl
 bool pulseq_fail(pulseq_file* file, pulseq_section section, double line, const char* format, ...)
     __attribute__((format(printf, 4, 5)));
 const char* pulseq_section_name(pulseq_section section);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

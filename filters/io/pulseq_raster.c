@@ -1,4 +1,4 @@
-#include "pulseq_raster.h"
+#include "filters/io/pulseq_raster.h"
 
 #include <math.h>
 #include <stdbool.h>

@@ -4,10 +4,6 @@
 
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
   PULSEQ_GRADIENT_RASTER = 10
 };
@@ -35,9 +31,5 @@ typedef struct raster_knot {
 /* The corners of a line through the cells' edges that keeps the column's area as it goes, and is
  * exact for trapezoids on the raster. Gives their number. `knots` may be NULL. */
 int64_t raster_gradient(const raster_column* column, const raster_frame* frame, raster_knot* knots);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

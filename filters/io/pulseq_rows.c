@@ -1,6 +1,6 @@
-#include "pulseq_rows.h"
+#include "filters/io/pulseq_rows.h"
 
-#include "pulseq_block.h"
+#include "filters/io/pulseq_block.h"
 
 #include <complex.h>
 #include <math.h>

@@ -5,13 +5,9 @@
 #ifndef SONDE_PULSEQ_ROWS_H
 #define SONDE_PULSEQ_ROWS_H
 
-#include "pulseq_file.h"
+#include "filters/io/pulseq_file.h"
 
 #include <sonde/bloch.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 typedef struct pulseq_scanner {
   double gamma;      /* MHz/T */
@@ -27,9 +23,5 @@ typedef struct pulseq_rows {
 
 /* On failure, `file` has the error. */
 bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_rows* rows);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

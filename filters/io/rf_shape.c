@@ -1,4 +1,4 @@
-#include "rf_shape.h"
+#include "filters/io/rf_shape.h"
 
 #include <inttypes.h>
 #include <math.h>

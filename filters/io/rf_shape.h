@@ -2,11 +2,7 @@
 #ifndef SONDE_RF_SHAPE_H
 #define SONDE_RF_SHAPE_H
 
-#include "text_lines.h"
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include "filters/io/text_lines.h"
 
 typedef enum rf_shape_format {
   RF_SHAPE_SIEMENS,
@@ -28,9 +24,5 @@ typedef struct rf_shape {
 } rf_shape;
 
 bool rf_shape_parse(const char* bytes, size_t count, rf_shape_format format, rf_shape* shape);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

@@ -1,4 +1,4 @@
-#include "text_lines.h"
+#include "filters/io/text_lines.h"
 
 #include <locale.h>
 #include <math.h>

@@ -6,10 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* A part of a text. It is not terminated. */
 typedef struct sonde_text {
   const char *start, *end;
@@ -38,9 +34,5 @@ typedef struct sonde_excerpt {
 } sonde_excerpt;
 /* The start of a text, fit to be shown in a message. */
 sonde_excerpt sonde_text_excerpt(sonde_text text);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

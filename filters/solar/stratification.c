@@ -1,4 +1,4 @@
-#include "stratification.h"
+#include "filters/solar/stratification.h"
 
 #include <core/context.h>
 #include <sonde/continuum.h>

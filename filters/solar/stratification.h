@@ -5,10 +5,6 @@
 
 #include <sonde/rays.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum {
   SONDE_SURVEY_SIDE = 5, /* columns along each lateral axis, from one face to the other */
   SONDE_SURVEY_COLUMNS = SONDE_SURVEY_SIDE * SONDE_SURVEY_SIDE,
@@ -52,9 +48,5 @@ sonde_status sonde_hide_interior(sonde_context* context, const sonde_ray_grid* g
                                  const sonde_view* view, double height,
                                  const sonde_pixel_window* window, const sonde_field* images,
                                  int image_count, const sonde_field* flags, int flag_count);
-
-#ifdef __cplusplus
-}
-#endif
 
 #endif

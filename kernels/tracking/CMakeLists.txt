@@ -1,2 +1,1 @@
-sonde_add_method(tracking SOURCES tracking.c guide.c pyramid.c repeats.c schedule.c tiles.c
-  LANES tracking_lanes.c CUDA tracking_cuda.cu)
+sonde_add_subdirectories()

@@ -42,7 +42,7 @@ void pqSondeAbort::Start() {
 // A filter on a remote server has no object here, and cannot be reached while it runs.
 void pqSondeAbort::Watch(pqPipelineSource* source) {
   auto* filter = vtkAlgorithm::SafeDownCast(source->getProxy()->GetClientSideObject());
-  if (!filter || !filter->IsA("vtkSondeAlgorithm"))
+  if (!filter || !filter->IsA("vtkSondeStage"))
     return;
   vtkNew<vtkCallbackCommand> observer;
   observer->SetCallback(&pqSondeAbort::OnEvent);

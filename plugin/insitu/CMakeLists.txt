@@ -5,7 +5,7 @@ set_target_properties(sonde_insitu PROPERTIES
   VERSION ${SONDE_VERSION} SOVERSION 1 EXPORT_NAME insitu)
 target_include_directories(sonde_insitu
   PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
-  PRIVATE "${SONDE_ROOT}/filters/core")
+  PRIVATE "${SONDE_ROOT}/filters/vtk")
 target_compile_options(sonde_insitu PRIVATE ${SONDE_WARNINGS})
 target_compile_definitions(sonde_insitu PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX
   SONDE_PLUGIN_FROM_LIBRARY="sonde/Sonde/Sonde${CMAKE_SHARED_MODULE_SUFFIX}")

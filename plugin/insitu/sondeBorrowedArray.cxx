@@ -1,6 +1,6 @@
 #include "sondeBorrowedArray.h"
 
-#include "sondeFields.h"
+#include "sondeFieldSource.h"
 
 #include <vtkAOSDataArrayTemplate.h>
 #include <vtkArrayIteratorTemplate.h>

@@ -1,19 +1,9 @@
 # Each fuzz_NAME.c is a libFuzzer target with SONDE_FUZZ, and else a quick test on seeds/NAME.
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CFITSIO IMPORTED_TARGET cfitsio)
-if(NOT CFITSIO_FOUND)
-  sonde_add_skipped_test(parsers "CFITSIO is not installed")
-  return()
-endif()
-
-file(GLOB parsers CONFIGURE_DEPENDS "${SONDE_ROOT}/filters/io/*.c")
-add_library(sonde_fuzz_support STATIC fuzz.c ${parsers})
-target_include_directories(sonde_fuzz_support PUBLIC
-  "${SONDE_ROOT}/filters/io" "${SONDE_ROOT}/kernels/include")
-target_compile_options(sonde_fuzz_support PUBLIC ${SONDE_WARNINGS})
-target_link_libraries(sonde_fuzz_support PUBLIC m PkgConfig::CFITSIO ZLIB::ZLIB)
+add_library(sonde_fuzz_support STATIC fuzz.c)
+target_link_libraries(sonde_fuzz_support PUBLIC sonde_whole)
 if(SONDE_FUZZ)
+  target_compile_options(sonde_filters PRIVATE -fsanitize=fuzzer-no-link)
+  target_link_options(sonde PRIVATE -fsanitize=fuzzer-no-link)
   target_compile_options(sonde_fuzz_support PUBLIC -fsanitize=fuzzer-no-link)
   target_link_options(sonde_fuzz_support PUBLIC -fsanitize=fuzzer)
 else()

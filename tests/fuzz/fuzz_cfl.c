@@ -1,4 +1,4 @@
-#include "cfl_header.h"
+#include "filters/io/cfl_header.h"
 #include "fuzz.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "fits_file.h"
+#include "filters/io/fits_file.h"
 #include "fuzz.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* A header's cards, coordinates and dates, without CFITSIO. Each line is a card. */
-#include "fits_coordinates.h"
-#include "fits_time.h"
+#include "filters/io/fits_coordinates.h"
+#include "filters/io/fits_time.h"
+#include "filters/io/text_lines.h"
 #include "fuzz.h"
-#include "text_lines.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
+#include "filters/io/hinode_file.h"
 #include "fuzz.h"
-#include "hinode_file.h"
 
 #include <math.h>
 #include <stdlib.h>

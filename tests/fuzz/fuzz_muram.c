@@ -1,5 +1,5 @@
+#include "filters/io/muram_header.h"
 #include "fuzz.h"
-#include "muram_header.h"
 
 #include <math.h>
 #include <stdlib.h>

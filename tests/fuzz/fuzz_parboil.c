@@ -1,5 +1,5 @@
+#include "filters/io/parboil_file.h"
 #include "fuzz.h"
-#include "parboil_file.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
+#include "filters/io/pulseq_block.h"
+#include "filters/io/pulseq_rows.h"
 #include "fuzz.h"
-#include "pulseq_block.h"
-#include "pulseq_rows.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
+#include "filters/io/rf_shape.h"
 #include "fuzz.h"
-#include "rf_shape.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-# Each test_*.c is a cmocka program that takes its back end as an argument.
+# Each GROUP/test_*.c is a cmocka program that takes its back end as an argument.
 find_package(ZLIB REQUIRED)
 add_library(sonde_test_data STATIC support/data.c)
 target_include_directories(sonde_test_data PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -16,7 +16,7 @@ target_link_libraries(sonde_test_support PUBLIC sonde_test_data PkgConfig::CMOCK
 target_compile_definitions(sonde_test_support PRIVATE
   SONDE_TEST_CUDA_IS_BUILT=$<BOOL:${SONDE_HAVE_CUDA}>)
 
-file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+file(GLOB sources CONFIGURE_DEPENDS */test_*.c)
 foreach(source IN LISTS sources)
   get_filename_component(program "${source}" NAME_WE)
   string(REGEX REPLACE "^test_" "" name "${program}")

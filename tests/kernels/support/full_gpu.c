@@ -1,7 +1,7 @@
 /* The test program itself takes the place of the CUDA library, and exports its entries. */
 #include "support/full_gpu.h"
 
-#include "kspace/engine.h"
+#include "mri/kspace/engine.h"
 
 #include <dlfcn.h>
 

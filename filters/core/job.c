@@ -1,0 +1,142 @@
+#include "filters/core/stage_state.h"
+
+#include <stdio.h>
+
+static const char* const abort_message =
+    "The filter was aborted. Change a property to run it again.";
+
+static _Noreturn void escape(sonde_job* job, sonde_status status) {
+  job->stage->status = status;
+  longjmp(*job->escape, 1);
+}
+
+void fail(sonde_job* job, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(job->stage->error, ERROR_BYTES, format, arguments);
+  va_end(arguments);
+  escape(job, SONDE_ERROR_ARGUMENT);
+}
+
+void fail_with(sonde_job* job, sonde_status status, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(job->stage->error, ERROR_BYTES, format, arguments);
+  va_end(arguments);
+  escape(job, status);
+}
+
+void fail_for_memory(sonde_job* job) {
+  fail_with(job, SONDE_ERROR_MEMORY, "Memory ran out. Use a smaller input, or more ranks.");
+}
+
+static bool succeeds(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
+  jmp_buf here;
+  jmp_buf* const outer = job->escape;
+  job->escape = &here;
+  if (setjmp(here) == 0)
+    work(job, user);
+  job->escape = outer;
+  return job->stage->status == SONDE_OK;
+}
+
+const char* job_attempt(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
+  sonde_stage* stage = job->stage;
+  if (succeeds(job, work, user))
+    return NULL;
+  if (stage->status == SONDE_ERROR_MEMORY || stage->status == SONDE_CANCELLED)
+    escape(job, stage->status);
+  const char* message = text_of(job, "%s", stage->error);
+  stage->status = SONDE_OK;
+  stage->error[0] = '\0';
+  return message;
+}
+
+sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_job*, void*),
+                        void* user) {
+  if (!stage)
+    return SONDE_ERROR_ARGUMENT;
+  sonde_job job = {.stage = stage, .time = NAN, .output_time = NAN, .span_to = 1.0};
+  stage->status = SONDE_OK;
+  stage->error[0] = '\0';
+  const locale_t hosts_locale = uselocale(stage->plain_locale);
+  succeeds(&job, work, user);
+  /* A rank that fails alone meets the others' next team_agree() here. */
+  if (collective && !job.all_know_of_failure)
+    team_has_failed(&job);
+  sonde_context_set_progress(stage->context, NULL, NULL);
+  pool_clear(&job.scratch);
+  pool_clear(&job.lasting);
+  arrays_clear(&job.recorded);
+  arrays_clear(&job.passed);
+  for (int port = 0; port < MOST_PORTS; ++port)
+    sonde_data_release(job.present[port]);
+  uselocale(hosts_locale);
+  return stage->status;
+}
+
+void keep_text(sonde_job* job, sonde_texts* texts, const char* text, sonde_pool* pool) {
+  char* copy = text_of(job, "%s", text);
+  job_keep(copy, pool);
+  APPEND(job, *texts, copy);
+  job_keep(texts->at, pool);
+}
+
+void warn(sonde_job* job, const char* format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  char message[ERROR_BYTES];
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  if (*message && texts_find(job->warnings, message) < 0)
+    keep_text(job, &job->warnings, message, &job->lasting);
+}
+
+bool job_has_warned(const sonde_job* job) { return job->warnings.count > 0; }
+
+void* job_kept(sonde_job* job) { return job->stage->kept; }
+uint64_t job_settings_stamp(const sonde_job* job) { return job->stage->settings_stamp; }
+sonde_context* job_context(const sonde_job* job) { return job->stage->context; }
+int job_threads(const sonde_job* job) { return sonde_context_threads(job->stage->context); }
+
+void job_check(sonde_job* job, sonde_status status) {
+  const sonde_context* context = job->stage->context;
+  if (status != SONDE_OK)
+    fail_with(job, status, "%s",
+              status == SONDE_CANCELLED ? abort_message : sonde_context_error(context));
+  warn(job, "%s", sonde_context_warning(context));
+  if (*sonde_context_backend_name(context))
+    snprintf(job->backend, sizeof job->backend, "%s", sonde_context_backend_name(context));
+}
+
+void job_progress_span(sonde_job* job, double from, double to) {
+  job->span_from = from;
+  job->span_to = to;
+}
+
+void job_progress_part(sonde_job* job, int64_t part, int64_t parts) {
+  job_progress_span(job, (double)part / (double)parts, (double)(part + 1) / (double)parts);
+}
+
+bool job_reports_progress(void* untyped, double fraction) {
+  const sonde_job* job = untyped;
+  const sonde_host* host = &job->stage->host;
+  return !job->shows_progress || !host->progress ||
+         host->progress(host->user, job->span_from + fraction * (job->span_to - job->span_from));
+}
+
+void job_progress(sonde_job* job, double fraction) {
+  if (!job_reports_progress(job, fraction))
+    fail_with(job, SONDE_CANCELLED, "%s", abort_message);
+}
+
+double job_time(const sonde_job* job) { return job->time; }
+
+int64_t step_at(sonde_numbers times, double time) {
+  int64_t step = 0;
+  /* A time that has been through text may fall just short of its step. */
+  while (step + 1 < times.count &&
+         time >= times.at[step + 1] - 1e-6 * (times.at[step + 1] - times.at[step]))
+    ++step;
+  return step;
+}

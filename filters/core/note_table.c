@@ -1,0 +1,66 @@
+/* Every note that a stage records or reads. docs/reference/notes.md is made from this table. */
+#include "filters/core/notes.h"
+
+#include "filters/core/text.h"
+
+static const sonde_note table[] = {
+    /* ---- All stages ---- */
+    {"SondeBackend", NOTE_TEXT, "", "What ran, such as cpu-avx2 or the GPU's name."},
+    {"SondeBytesExchanged", NOTE_NUMBER, "bytes", "What the ranks sent to each other."},
+    {"LengthScale", NOTE_NUMBER, "cm", "The length of one unit of the coordinates."},
+    {"TimeScale", NOTE_NUMBER, "s", "The duration of one unit of time."},
+    {"TimeOrigin", NOTE_NUMBER, "s", "The date of time 0."},
+    {"CoordinateUnit", NOTE_TEXT, "", "The unit of the coordinates, as FITS spells it."},
+    {"CoordinateSystem", NOTE_TEXT, "",
+     "Spherical or Cylindrical, if the grid's coordinates are not Cartesian."},
+
+    /* ---- Solar: files and Stokes spectra ---- */
+    {"ImageChannel", NOTE_TEXT, "", "The AIA channel that an image shows, such as AIA171."},
+
+    /* ---- Solar: images of simulations ---- */
+    {"Responses", NOTE_TEXT, "", "Where the channels' temperature responses came from."},
+
+    /* ---- Solar: emission measures ---- */
+    {"Degradation", NOTE_NUMBERS, "1",
+     "The sensitivity used for each channel, over that at launch."},
+    {"PixelsAveraged", NOTE_NUMBER, "1", "How many of the camera's pixels make one of the image."},
+
+    /* ---- Tracking and strain ---- */
+    {"FrameGap", NOTE_NUMBER, "steps", "The time steps that one displacement spans."},
+    {"AveragedFrames", NOTE_NUMBER, "1", "How many pairs of frames a flow is the mean of."},
+    {"Drift", NOTE_NUMBERS, "as Velocity", "The mean velocity of the valid pixels."},
+
+    /* ---- MRI ---- */
+    {"FieldOfView", NOTE_NUMBERS, "mm", "The field of view along x, y and z."},
+
+    /* ---- Ultrasound ---- */
+    {"AxialAxis", NOTE_TEXT, "", "The axis along the beam: X, Y or Z."},
+
+    /* ---- Names that follow an array's. A name above goes first. ---- */
+    {"*Unit", NOTE_TEXT, "", "The unit of the array whose name comes first, as FITS spells it."},
+};
+
+static bool matches(const char* pattern, const char* name) {
+  const char* star = strchr(pattern, '*');
+  if (!star)
+    return text_is(pattern, name);
+  const size_t before = (size_t)(star - pattern);
+  return strncmp(pattern, name, before) == 0 && text_ends_with(name + before, star + 1);
+}
+
+const sonde_note* find_note(const char* name) {
+  for (const sonde_note* note = table; note < table + COUNT_OF(table); ++note)
+    if (matches(note->name, name))
+      return note;
+  return NULL;
+}
+
+bool sonde_note_description(int number, const char* texts[4]) {
+  if (number < 0 || number >= COUNT_OF(table))
+    return false;
+  texts[0] = table[number].name;
+  texts[1] = (const char*[]){"number", "numbers", "text", "texts"}[table[number].type];
+  texts[2] = table[number].unit;
+  texts[3] = table[number].meaning;
+  return true;
+}

@@ -1,0 +1,34 @@
+/* A file that takes its target's place only once it is whole. */
+#ifndef SONDE_FILE_DRAFT_H
+#define SONDE_FILE_DRAFT_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Follows a file's name; %s is the reason. */
+#define SONDE_DRAFT_FAILURE                                                                        \
+  "cannot be written: %s. Check the folder, its permissions and the free space. An existing file " \
+  "is unchanged."
+
+typedef struct sonde_draft {
+  char* path; /* where to write: a free name in a fresh folder beside the target */
+  char* folder;
+  char* target;
+} sonde_draft;
+
+/* These give NULL, or the reason for their failure. Release the draft in either case. */
+const char* sonde_draft_begin(sonde_draft* draft, const char* target);
+/* Brings the closed file to the disk, and fails if it has fewer than `bytes` there. */
+const char* sonde_draft_settle(const sonde_draft* draft, int64_t bytes);
+const char* sonde_draft_commit(const sonde_draft* draft);
+
+void sonde_draft_release(sonde_draft* draft);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

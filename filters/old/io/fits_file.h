@@ -1,0 +1,69 @@
+/* Reading the images in a FITS file, plain or compressed, through CFITSIO.
+ * A function that gives false has put the cause and the remedy into the file's `error`. */
+#ifndef SONDE_FITS_FILE_H
+#define SONDE_FITS_FILE_H
+
+#include "fits_header.h"
+
+#include <sonde/core.h>
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Files from Sonde's writer have this card, and keep field data in this table. */
+#define SONDE_FORMAT_KEY "SONDEFMT"
+#define SONDE_FIELDS_TABLE "FIELDS"
+/* This card says that the data's own times, whose unit is not known, were written as seconds. */
+#define SONDE_NO_TIME_UNIT_KEY "NOTUNIT"
+enum {
+  SONDE_FITS_FORMAT = 1
+};
+
+typedef struct sonde_fits_file {
+  void* handle;
+  void* inflated; /* all of a gzipped file; CFITSIO keeps the address of these two */
+  size_t inflated_bytes;
+  int hdu_count;
+
+  /* The HDU that is selected. */
+  int axes;        /* 0 if it holds no image; axes past the fourth have the size 1 */
+  int64_t size[4]; /* 1 beyond `axes` */
+  sonde_type type; /* what its values need once they are scaled, as astropy has them */
+  bool has_blanks;
+  sonde_header header; /* an extension's is followed by the primary HDU's other cards */
+
+  char error[SONDE_FITS_MESSAGE_BYTES];
+} sonde_fits_file;
+
+/* The path is taken as it is, without CFITSIO's bracket syntax. Close the file in either case. */
+bool sonde_fits_open(sonde_fits_file* file, const char* path);
+void sonde_fits_close(sonde_fits_file* file);
+
+/* HDUs count from 0. Fails if the file is too short for what the header claims. */
+bool sonde_fits_select(sonde_fits_file* file, int hdu);
+/* A box of the selected image, packed, in its type. Blank pixels become NaN. */
+bool sonde_fits_read(sonde_fits_file* file, const int64_t first[4], const int64_t size[4],
+                     void* values);
+
+/* A column of the selected table's first row. */
+typedef struct sonde_fits_column {
+  char name[SONDE_CARD_BYTES];
+  bool is_text;
+  int components;
+  int64_t count; /* numbers, or characters */
+} sonde_fits_column;
+
+int sonde_fits_column_count(sonde_fits_file* file);
+bool sonde_fits_describe_column(sonde_fits_file* file, int index, sonde_fits_column* column);
+/* `values` takes `count` doubles, or characters and a final zero. */
+bool sonde_fits_read_column(sonde_fits_file* file, int index, const sonde_fits_column* column,
+                            void* values);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,313 @@
+#include "pulseq_rows.h"
+
+#include "pulseq_block.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define TWO_PI 6.28318530717958647692
+
+enum {
+  DURATION,
+  B1,
+  GRADIENT = B1 + 2,
+  USE = GRADIENT + 3,
+  ADC,
+  ADC_PHASE,
+  CENTER,
+  READOUT,
+  SLICE,
+  REPETITION,
+  COLUMNS
+};
+
+/* An event's frequency (turns/us), and its phase (radians) at its centre. */
+typedef struct carrier {
+  double frequency, phase, center;
+} carrier;
+
+typedef struct player {
+  const pulseq_file* file;
+  const pulseq_scanner* scanner;
+  pulseq_rows* out;
+  int64_t room;
+  pulseq_block block;
+  /* Where the block has got to. */
+  int64_t first_row, knots[3], rf_knot, sample;
+  double rf_start;
+  sonde_rf_use use;
+  carrier transmit, receive;
+} player;
+
+static double next_tick(double time, double start, double raster) {
+  return start + raster * (floor((time - start + PULSEQ_INSTANT) / raster) + 1);
+}
+
+/* ---- Gradients ---- */
+
+static double gradient_cut(player* p, int axis, double now) {
+  const pulseq_gradient* g = &p->block.gradients[axis];
+  const double raster = p->file->gradient_raster;
+  int64_t next = p->knots[axis];
+  while (next < g->knots && pulseq_knot_time(p->file, g, next) <= now + PULSEQ_INSTANT)
+    ++next;
+  if (next == g->knots)
+    return INFINITY;
+  const double knot = pulseq_knot_time(p->file, g, next), tick = next_tick(now, g->delay, raster);
+  if (next == 0)
+    return knot;
+  if (g->spacing > 0)
+    return fmin(tick, g->end);
+  return pulseq_knot_value(g, next) == pulseq_knot_value(g, next - 1) ? knot : fmin(knot, tick);
+}
+
+static double mean_gradient(player* p, int axis, double from, double to) {
+  const pulseq_gradient* g = &p->block.gradients[axis];
+  double mean = 0;
+  for (int64_t* knot = &p->knots[axis]; *knot + 1 < g->knots; ++*knot) {
+    const double t0 = pulseq_knot_time(p->file, g, *knot);
+    const double t1 = pulseq_knot_time(p->file, g, *knot + 1);
+    const double start = fmax(from, t0), end = fmin(to, t1), value = pulseq_knot_value(g, *knot);
+    if (end > start)
+      mean += (end - start) / (to - from) *
+              (value +
+               (pulseq_knot_value(g, *knot + 1) - value) * (0.5 * (start + end) - t0) / (t1 - t0));
+    if (t1 > to)
+      break;
+  }
+  return mean;
+}
+
+static void rotate(const double q[4], double v[3]) {
+  const double scale = 2 / (q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]), *axis = q + 1;
+  double across[3];
+  for (int i = 0; i < 3; ++i)
+    across[i] = scale * (axis[(i + 1) % 3] * v[(i + 2) % 3] - axis[(i + 2) % 3] * v[(i + 1) % 3]);
+  for (int i = 0; i < 3; ++i)
+    v[i] += q[0] * across[i] + axis[(i + 1) % 3] * across[(i + 2) % 3] -
+            axis[(i + 2) % 3] * across[(i + 1) % 3];
+}
+
+/* ---- RF and ADC ---- */
+
+/* The file's phase grows by 2 pi f t from the event's start. That holds at the centre. */
+static carrier carrier_of(const player* p, const double* offsets, double delay, double center) {
+  const double megahertz = p->scanner->gamma * p->scanner->b0;
+  const double frequency =
+      1e-6 * (offsets[OFFSET_FREQUENCY] + offsets[OFFSET_FREQUENCY_PPM] * megahertz);
+  const double phase = offsets[OFFSET_PHASE] + offsets[OFFSET_PHASE_PER_MHZ] * megahertz;
+  return (carrier){frequency, p->scanner->phase_sign * (phase + TWO_PI * frequency * center),
+                   delay + center};
+}
+
+/* Spins at a positive frequency lose phase, so the carrier that meets them does too. */
+static double carrier_phase(const carrier* c, double time) {
+  return c->phase - TWO_PI * c->frequency * (time - c->center);
+}
+
+static double complex rf_sample(const player* p, int64_t i) {
+  const pulseq_block* b = &p->block;
+  const double turns = b->phase.values ? p->scanner->phase_sign * b->phase.values[i] : 0;
+  const double size = b->rf[RF_AMPLITUDE] * b->magnitude.values[i];
+  /* A real pulse stays real. */
+  if (2 * turns == floor(2 * turns))
+    return turns == floor(turns) ? size : -size;
+  return size * cexp(I * TWO_PI * turns);
+}
+
+/* From the end of the delay. */
+static double rf_sample_time(const player* p, int64_t i) {
+  const double* times = p->block.rf_times.values;
+  return p->file->rf_raster * (times ? times[i] : (double)i + 0.5);
+}
+
+/* The middle of the samples at the peak. */
+static double rf_peak_time(const player* p) {
+  const pulseq_shape* shape = &p->block.magnitude;
+  double highest = 0;
+  for (int64_t i = 0; i < shape->count; ++i)
+    highest = fmax(highest, fabs(shape->values[i]));
+  int64_t first = 0, last = shape->count - 1;
+  while (fabs(shape->values[first]) < (1 - 1e-5) * highest)
+    ++first;
+  while (fabs(shape->values[last]) < (1 - 1e-5) * highest)
+    --last;
+  return 0.5 * (rf_sample_time(p, first) + rf_sample_time(p, last));
+}
+
+static sonde_rf_use rf_use(const player* p) {
+  const pulseq_block* b = &p->block;
+  if (b->rf[RF_USE] != 0 && b->rf[RF_USE] != 'u')
+    return b->rf[RF_USE] == 'e'   ? SONDE_RF_EXCITATION
+           : b->rf[RF_USE] == 'r' ? SONDE_RF_REFOCUSING
+                                  : SONDE_RF_UNKNOWN;
+  double complex area = 0;
+  for (int64_t i = 0, last = b->magnitude.count - 1; i <= last; ++i)
+    area += rf_sample(p, i) * (b->rf_times.values ? 0.5 * (rf_sample_time(p, i + (i < last)) -
+                                                           rf_sample_time(p, i - (i > 0)))
+                                                  : p->file->rf_raster);
+  return 360e-6 * cabs(area) > SONDE_LEAST_REFOCUSING_FLIP ? SONDE_RF_REFOCUSING
+                                                           : SONDE_RF_EXCITATION;
+}
+
+static double rf_cut(player* p, double now) {
+  const pulseq_block* b = &p->block;
+  if (!b->rf || now >= b->rf_end - PULSEQ_INSTANT)
+    return INFINITY;
+  if (now < p->rf_start - PULSEQ_INSTANT)
+    return p->rf_start;
+  const double delay = b->rf[RF_DELAY], tick = next_tick(now, delay, p->file->rf_raster);
+  if (!b->rf_times.values)
+    return tick;
+  while (p->rf_knot + 2 < b->magnitude.count &&
+         delay + rf_sample_time(p, p->rf_knot + 1) <= now + PULSEQ_INSTANT)
+    ++p->rf_knot;
+  const double knot = delay + rf_sample_time(p, p->rf_knot + 1);
+  const bool steady =
+      p->transmit.frequency == 0 && rf_sample(p, p->rf_knot) == rf_sample(p, p->rf_knot + 1);
+  return steady ? knot : fmin(knot, tick);
+}
+
+/* In Hz, at a time within the pulse. */
+static double complex rf_at(const player* p, double time) {
+  const double since = time - p->block.rf[RF_DELAY];
+  double complex value;
+  if (p->block.rf_times.values) {
+    const double t0 = rf_sample_time(p, p->rf_knot), t1 = rf_sample_time(p, p->rf_knot + 1);
+    value = rf_sample(p, p->rf_knot);
+    value += (rf_sample(p, p->rf_knot + 1) - value) * ((since - t0) / (t1 - t0));
+  } else {
+    value = rf_sample(
+        p, (int64_t)fmin(since / p->file->rf_raster, (double)p->block.magnitude.count - 1));
+  }
+  return value * cexp(I * carrier_phase(&p->transmit, time));
+}
+
+static double next_sample_time(const player* p) {
+  const double* adc = p->block.adc;
+  return adc && (double)p->sample < adc[ADC_SAMPLES]
+             ? adc[ADC_DELAY] + ((double)p->sample + 0.5) * adc[ADC_DWELL] / 1000
+             : INFINITY;
+}
+
+/* ---- Rows ---- */
+
+static void add_row(player* p, const double row[COLUMNS]) {
+  double* slot = p->out->memory + p->out->waveform.rows;
+  bool continues = p->out->waveform.rows > p->first_row && slot[ADC * p->room - 1] == 0;
+  for (int column = B1; continues && column <= USE; ++column)
+    continues = slot[column * p->room - 1] == row[column];
+  slot -= continues;
+  p->out->waveform.rows += !continues;
+  const double before = slot[DURATION], total = before + row[DURATION];
+  const double center =
+      row[CENTER] > 0 ? before + row[CENTER] * row[DURATION] : slot[CENTER * p->room] * before;
+  for (int column = B1; column < COLUMNS; ++column)
+    slot[column * p->room] = row[column];
+  slot[CENTER * p->room] = fmin(center / total, 1);
+  slot[DURATION] = total;
+}
+
+static void play_row(player* p, double from, double to) {
+  const pulseq_block* b = &p->block;
+  const double gamma = p->scanner->gamma, middle = 0.5 * (from + to);
+  double row[COLUMNS] = {[DURATION] = (to - from) / 1000};
+  for (int axis = 0; axis < 3; ++axis)
+    row[GRADIENT + axis] = mean_gradient(p, axis, from, to) / (1000 * gamma);
+  if (b->rotation)
+    rotate(b->rotation + ENTRY_FIELDS, row + GRADIENT);
+  if (b->rf && from >= p->rf_start - PULSEQ_INSTANT && from < b->rf_end - PULSEQ_INSTANT) {
+    const double complex b1 = rf_at(p, middle) / gamma;
+    row[B1] = creal(b1);
+    row[B1 + 1] = cimag(b1);
+    row[USE] = p->use;
+    const double center = fmin(fmax(p->transmit.center, p->rf_start + PULSEQ_INSTANT), b->rf_end);
+    row[CENTER] = center > from && center <= to ? (center - from) / (to - from) : 0;
+  }
+  if (next_sample_time(p) <= to + PULSEQ_INSTANT) {
+    const double own = b->adc_phase.values ? b->adc_phase.values[p->sample] : 0;
+    row[ADC] = 1;
+    row[ADC_PHASE] = (carrier_phase(&p->receive, to) + p->scanner->phase_sign * own) * 360 / TWO_PI;
+    row[READOUT] = (double)p->out->readouts;
+    row[SLICE] = isnan(b->slice) ? 0 : b->slice;
+    row[REPETITION] = isnan(b->repetition) ? 0 : b->repetition;
+    ++p->sample;
+  }
+  add_row(p, row);
+}
+
+static void play_block(player* p) {
+  const pulseq_block* b = &p->block;
+  p->first_row = p->out->waveform.rows;
+  p->knots[0] = p->knots[1] = p->knots[2] = p->rf_knot = p->sample = 0;
+  if (b->rf) {
+    const double center = p->file->version[1] >= 5 ? b->rf[RF_CENTER] : rf_peak_time(p);
+    p->transmit = carrier_of(p, b->rf + RF_OFFSETS, b->rf[RF_DELAY], center);
+    p->rf_start = b->rf[RF_DELAY] + (b->rf_times.values ? rf_sample_time(p, 0) : 0);
+    p->use = rf_use(p);
+  }
+  if (b->adc)
+    p->receive = carrier_of(p, b->adc + ADC_OFFSETS, b->adc[ADC_DELAY],
+                            b->adc[ADC_SAMPLES] * b->adc[ADC_DWELL] / 2000);
+  for (double now = 0; now < b->duration - PULSEQ_INSTANT && p->out->waveform.rows < p->room;) {
+    double next = fmin(fmin(b->duration, next_sample_time(p)), rf_cut(p, now));
+    for (int axis = 0; axis < 3; ++axis)
+      next = fmin(next, gradient_cut(p, axis, now));
+    play_row(p, now, next);
+    now = next;
+  }
+  p->out->pulses += b->rf != NULL;
+  p->out->readouts += b->adc != NULL;
+}
+
+/* No fewer than play_block() makes. */
+static double most_rows_of(const pulseq_file* file, const pulseq_block* b) {
+  double rows = 1 + (b->adc ? b->adc[ADC_SAMPLES] : 0);
+  if (b->rf)
+    rows += 2 + (double)b->rf_times.count + (b->rf_end - b->rf[RF_DELAY]) / file->rf_raster;
+  for (const pulseq_gradient* g = b->gradients; g < b->gradients + 3; ++g)
+    for (int64_t knot = 1; knot < g->knots; ++knot) {
+      const double span = pulseq_knot_time(file, g, knot) - pulseq_knot_time(file, g, knot - 1);
+      const bool ticks =
+          g->spacing > 0 || pulseq_knot_value(g, knot) != pulseq_knot_value(g, knot - 1);
+      rows += (g->spacing > 0 && knot > 1 ? 0 : 2) + (ticks ? span / file->gradient_raster : 0);
+    }
+  return ceil(rows) + 3;
+}
+
+bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_rows* rows) {
+  const pulseq_table* blocks = &file->tables[PULSEQ_BLOCKS];
+  const double most_rows = 1e8;
+  *rows = (pulseq_rows){0};
+  player p = {.file = file, .scanner = scanner, .out = rows};
+  double room = 1, line = 0;
+  for (int64_t i = 0; i < blocks->count; ++i) {
+    if (!pulseq_next_block(file, i, &p.block))
+      return false;
+    room += most_rows_of(file, &p.block);
+    line = blocks->values[i * blocks->width + ENTRY_LINE];
+    if (room > most_rows)
+      return pulseq_fail(file, PULSEQ_BLOCKS, line,
+                         "the waveform would have over 100 million rows. Use a shorter sequence.");
+  }
+  p.room = (int64_t)room;
+  const double* c = rows->memory = calloc((size_t)p.room * COLUMNS, sizeof(double));
+  if (!c)
+    return pulseq_fail(file, PULSEQ_BLOCKS, line, "memory ran out. Use a shorter sequence.");
+  const int64_t n = p.room;
+  rows->waveform = (sonde_waveform){
+      .duration = c,
+      .b1 = {c + B1 * n, c + (B1 + 1) * n},
+      .gradient = {c + GRADIENT * n, c + (GRADIENT + 1) * n, c + (GRADIENT + 2) * n},
+      .adc = c + ADC * n,
+      .adc_phase = c + ADC_PHASE * n,
+      .rf_use = c + USE * n,
+      .rf_center = c + CENTER * n,
+      .readout = c + READOUT * n,
+      .slice = isnan(p.block.slice) ? NULL : c + SLICE * n,
+      .repetition = isnan(p.block.repetition) ? NULL : c + REPETITION * n};
+  for (int64_t i = 0; i < blocks->count && pulseq_next_block(file, i, &p.block); ++i)
+    play_block(&p);
+  return true;
+}

@@ -1,0 +1,35 @@
+/* A Pulseq file as a waveform.
+ *
+ * Rows end at samples, on the RF raster while RF plays, and on the gradient raster while a gradient
+ * changes. Each holds the mean of the fields, so that areas are exact. */
+#ifndef SONDE_PULSEQ_ROWS_H
+#define SONDE_PULSEQ_ROWS_H
+
+#include "pulseq_file.h"
+
+#include <sonde/bloch.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct pulseq_scanner {
+  double gamma;      /* MHz/T */
+  double b0;         /* T */
+  double phase_sign; /* -1 for Pulseq's convention; +1 keeps the file's sign, as KomaMRI does */
+} pulseq_scanner;
+
+typedef struct pulseq_rows {
+  sonde_waveform waveform;
+  int64_t pulses, readouts;
+  double* memory; /* of all columns; free() it, whether or not the call succeeds */
+} pulseq_rows;
+
+/* On failure, `file` has the error. */
+bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_rows* rows);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,336 @@
+/* The flow at every pixel, by local correlation tracking: docs/tracking.md. */
+#include "filters/core/frames.h"
+#include "filters/core/scales.h"
+#include "filters/io/fits_coordinates.h"
+#include "filters/tracking/plane.h"
+#include "tracking/correlation/flow_mean.h"
+
+#include <sonde/tracking.h>
+
+typedef struct {
+  const char *image, *mask;
+  bool periodic, remove_drift;
+  int gap, averaged;
+  double interval;
+  sonde_scales scales;
+  sonde_tracking_params tracking;
+} settings;
+
+#define SETTINGS settings
+static const sonde_option options[] = {
+    GROUP("Images"),
+    ARRAY("ImageArray", image, .initial = "Auto", .flags = OR_AUTO,
+          .help = "The texture to follow. Auto takes the active scalars, or else the first array; "
+                  "of AIA's files, the first channel's DN/s."),
+    ARRAY("MaskArray", mask, .initial = "Mask",
+          .help = "Pixels where this array of the earlier frame is 0 or NaN get no result. With "
+                  "None, or with no array called Mask, all are tracked."),
+    SWITCH("ExcludeMasked", tracking.exclude_masked,
+           .help = "Also keep masked pixels out of their neighbours' windows, so that a sunspot or "
+                   "the limb does not hold back the flow beside it."),
+    SWITCH("PeriodicSides", periodic,
+           .help =
+               "The image repeats, as a simulation's box does: the first pixel follows the last."),
+    GROUP("Matching"),
+    CHOICE("Method", tracking.method, .choices = "Refined SoftMinimum",
+           .help = "Refined is good to hundredths of a pixel and ignores a change of brightness. "
+                   "SoftMinimum is a weighted mean of whole shifts over 5 x 5 pixels. It is far "
+                   "less accurate, and serves to reproduce results made with it."),
+    NUMBER("WindowSigma", tracking.window_sigma, .least = 1, .most = 50, .unit = "pixels",
+           .help = "The standard deviation of the Gaussian window. A wider window gives less noise "
+                   "and less detail; it should span a few features of the texture. SoftMinimum "
+                   "uses it for Correlation alone."),
+    NUMBER("SearchRadius", tracking.search_radius, .most = 128, .unit = "pixels",
+           .help = "0 finds the motion from coarse to fine, up to a quarter of the image; with "
+                   "SoftMinimum it is 5. Any other value tries every shift of up to so many pixels "
+                   "along each axis, at a cost that grows with its square."),
+    NUMBER("MinimumCorrelation", tracking.minimum_correlation, .least = -1, .most = 1, .unit = "1",
+           .shown_if = "Method=Refined",
+           .help = "A pixel whose Correlation is lower is not valid."),
+    NUMBER("Stiffness", tracking.stiffness, .most = INFINITY, .unit = "1", .flags = ABOVE_LEAST,
+           .shown_if = "Method=SoftMinimum",
+           .help = "How sharply the weights favour the best shift. The speeds grow with it, and "
+                   "are about right at 2.4 for small shifts."),
+    GROUP("Frames"),
+    FRAME_GAP_OPTION(gap),
+    NUMBER("AverageFrames", averaged, .initial = "1", .least = 1, .most = UINT16_MAX,
+           .unit = "steps",
+           .help = "The result is the mean flow of this many time steps, ending at the present "
+                   "one. At the start there are fewer."),
+    SWITCH("RemoveDrift", remove_drift,
+           .help =
+               "Subtract the mean displacement of the valid pixels, such as the Sun's rotation or "
+               "a jitter of the pointing. The field data Drift holds its velocity either way."),
+    GROUP("Scales"),
+    INCLUDE(scale_options, scales),
+    NUMBER("TimeInterval", interval, .most = INFINITY, .unit = "time units",
+           .help = "The time between the two frames of a pair. 0 takes it from the frames; if they "
+                   "have no times, Velocity equals Displacement."),
+    {0}};
+
+static const sonde_array_spec arrays[] = {
+    {"Displacement", "as the coordinates", "From the earlier frame to the later.", 3},
+    {"Velocity", "the same, per time unit", "The displacement over the interval.", 3},
+    {"Correlation", "1", "How well the two windows match."},
+    {"Valid", "1", "0 where there is no trusted match.", .type = SONDE_UINT8},
+    {"VelocityKmS", "km/s", "Only where the scales of length and time are known.", 3},
+    {0}};
+
+static void defaults(void* untyped) { ((settings*)untyped)->tracking = sonde_tracking_defaults(); }
+
+typedef struct frame {
+  sonde_quantity pixels, mask;
+  sonde_volume volume;
+  sonde_plane plane;
+} frame;
+
+static frame frame_of(sonde_job* job, const settings* s, const sonde_input* input, bool with_mask) {
+  frame made = {.pixels = select_frame_image(job, input, s->image, 1)};
+  made.mask = input_select_optional(job, input, "Mask", with_mask ? s->mask : "None", 1);
+  made.volume = volume_of(job, input, (sonde_quantity[]){made.pixels, made.mask}, 2);
+  made.plane = plane_of(job, made.volume.grid, input->name);
+  return made;
+}
+
+/* The pixels that the flow in `box` depends on. A periodic image is read beyond its sides. */
+static sonde_box pixels_needed(sonde_job* job, sonde_tracking_params* tracking, bool periodic,
+                               const frame* earlier, sonde_box box) {
+  const sonde_box whole = grid_whole(earlier->volume.grid);
+  const int* axes = earlier->plane.axes;
+  int64_t halo = 0;
+  job_check(job, sonde_tracking_halo(job_context(job), tracking, &halo));
+  const bool needs_all = halo == SONDE_TRACKING_WHOLE_IMAGE;
+  if (needs_all && periodic) {
+    const int64_t shorter = sonde_min(whole.size[axes[0]], whole.size[axes[1]]);
+    const int64_t longer = sonde_max(whole.size[axes[0]], whole.size[axes[1]]);
+    /* Beyond half a period a shift has a shorter twin. */
+    tracking->largest_shift = (int)sonde_min(sonde_min(longer / 4, shorter / 2 - 1), 4096);
+    sonde_tracking_params near = *tracking;
+    near.search_radius = 5;
+    job_check(job, sonde_tracking_halo(job_context(job), &near, &halo));
+    halo += tracking->largest_shift;
+  }
+  int64_t margin[3] = {0};
+  margin[axes[0]] = margin[axes[1]] = halo;
+  const sonde_box read = box_grown(needs_all && !box_is_empty(box) ? whole : box, margin);
+  return periodic ? read : box_clipped(read, whole);
+}
+
+/* Fills `shifts`, which has the three components of a pixel_flow's pixels. */
+static void track(sonde_job* job, const settings* s, const frame* earlier, const frame* later,
+                  sonde_box box, sonde_fields shifts) {
+  const sonde_plane plane = earlier->plane;
+  const int* axes = plane.axes;
+  int64_t period[3] = {0};
+  for (int i = 0; i < 2 && s->periodic; ++i)
+    period[axes[i]] = earlier->volume.grid->axes[axes[i]].size;
+  sonde_tracking_params tracking = s->tracking;
+  const sonde_box read = pixels_needed(job, &tracking, s->periodic, earlier, box);
+  const sonde_field first =
+      *volume_fetch_periodic(job, &earlier->volume, &earlier->pixels, read, period).at;
+  const sonde_field second =
+      *volume_fetch_periodic(job, &later->volume, &later->pixels, read, period).at;
+  const sonde_field mask =
+      earlier->mask.array
+          ? *volume_fetch_periodic(job, &earlier->volume, &earlier->mask, read, period).at
+          : sonde_field_constant(1.0);
+  if (box_is_empty(box))
+    return;
+  const sonde_tracking_frames frames = {in_plane(first, plane),
+                                        in_plane(second, plane),
+                                        in_plane(mask, plane),
+                                        {read.first[axes[0]], read.first[axes[1]]}};
+  const sonde_tracking_result result = {
+      {in_plane(shifts.at[0], plane), in_plane(shifts.at[1], plane)},
+      in_plane(shifts.at[2], plane),
+      {0},
+      {box.first[axes[0]], box.first[axes[1]]},
+      {box.size[axes[0]], box.size[axes[1]]}};
+  job_check(job, sonde_track(job_context(job), &tracking, &frames, &result));
+}
+
+/* A full turn in the unit of the coordinates, if x is a longitude on the Sun; else 0. */
+static double longitude_period(const sonde_notes* notes) {
+  const bool on_surface = sonde_is_on_the_surface(text_or(note_text(notes, "CTYPE1"), ""));
+  const double radians = sonde_unit_radians(text_or(note_text(notes, "CoordinateUnit"), ""));
+  return on_surface && radians > 0.0 ? 2.0 * SONDE_PI / radians : 0.0;
+}
+
+static pixel_flow placed_flow(const frame* earlier, const frame* later, sonde_box box) {
+  const sonde_grid *from = earlier->volume.grid, *to = later->volume.grid;
+  const bool repointed = !grid_matches(from, to);
+  pixel_flow flow = {0};
+  if (repointed)
+    vector_store(vector_difference(grid_position(to, box.first), grid_position(from, box.first)),
+                 flow.offset);
+  for (int i = 0; i < 2; ++i) {
+    const sonde_vector step = grid_step(to, earlier->plane.axes[i]);
+    vector_store(step, flow.steps[i]);
+    if (repointed)
+      vector_store(vector_difference(step, grid_step(from, earlier->plane.axes[i])), flow.skews[i]);
+  }
+  const double turn = longitude_period(&earlier->volume.input->notes);
+  flow.offset[0] = turn > 0.0 ? remainder(flow.offset[0], turn) : flow.offset[0];
+  return flow;
+}
+
+/* Collective. The displacement is the mean of all ranks' valid pixels. */
+static flow_sums summarize(sonde_job* job, const pixel_flow* flow, const sonde_output* image,
+                           sonde_plane plane) {
+  const sonde_box box =
+      box_is_empty(image->owned) ? (sonde_box){0} : box_within(image->owned, image->box);
+  const int across = plane.axes[0], down = plane.axes[1];
+  flow_sums* rows = NEW(job, flow_sums, box.size[down]);
+#pragma omp parallel for num_threads(job_threads(job)) schedule(static)
+  for (int64_t row = 0; row < box.size[down]; ++row)
+    rows[row] = flow_sum_row(flow, image->box.size[across], box.first[down] + row,
+                             box.first[across], box_end(box, across));
+  double sums[5] = {0};
+  for (int64_t row = 0; row < box.size[down]; ++row) {
+    for (int k = 0; k < 3; ++k)
+      sums[k] += rows[row].displacement[k];
+    sums[3] += rows[row].textured;
+    sums[4] += rows[row].valid;
+  }
+  team_reduce(job, sums, COUNT_OF(sums), SONDE_SUM);
+  const double count = fmax(sums[4], 1.0);
+  return (flow_sums){{sums[0] / count, sums[1] / count, sums[2] / count}, sums[3], sums[4]};
+}
+
+static void warn_of_poor_match(sonde_job* job, const flow_sums* summary) {
+  if (summary->valid == 0.0)
+    warn(job, "No pixel could be tracked: the frames are blank, masked or unrelated. Check "
+              "ImageArray, MaskArray and SearchRadius.");
+  else if (summary->valid < 0.3 * summary->textured)
+    warn(job,
+         "Only %ld%% of the pixels could be tracked. Raise WindowSigma, set SearchRadius to 0, or "
+         "compare frames that are closer in time.",
+         lround(100.0 * summary->valid / summary->textured));
+}
+
+/* What the pairs add up to. */
+typedef struct series {
+  sonde_grid grid;
+  sonde_output image;
+  flow_mean mean;
+  void* waiting_shifts; /* of the mean's latest flow */
+  sonde_vector drift;
+  double elapsed;
+  bool has_untimed_pair;
+} series;
+
+static void add_pair(sonde_job* job, const settings* s, const sonde_pairs* pair, series* sum) {
+  const sonde_box box = sum->image.box;
+  const sonde_fields shifts = fields_allocate(job, box.size, 3, SONDE_FLOAT32);
+  const sonde_mark mark = job_mark(job);
+  const frame earlier = frame_of(job, s, pair->earlier, true);
+  const frame later = frame_of(job, s, pair->later, false);
+  require_same_pixels(job, &sum->grid, earlier.volume.grid, pair->earlier->name);
+  require_same_pixels(job, &sum->grid, later.volume.grid, pair->later->name);
+  /* The result lies on the last pair's earlier frame. */
+  vector_store(vector_sum(vector_difference(sum->grid.origin, grid_corner(&sum->grid)),
+                          grid_corner(earlier.volume.grid)),
+               sum->image.block->origin);
+  track(job, s, &earlier, &later, box, shifts);
+  record_frame_image(job, &earlier.pixels);
+
+  pixel_flow flow = placed_flow(&earlier, &later, box);
+  flow.pixels = shifts.memory;
+  flow.interval = s->interval > 0.0 ? s->interval : pair->interval;
+  sum->has_untimed_pair |= isnan(flow.interval) != 0;
+  flow.interval = isnan(flow.interval) ? 1.0 : flow.interval;
+  const flow_sums summary = summarize(job, &flow, &sum->image, earlier.plane);
+  warn_of_poor_match(job, &summary);
+  sum->drift = vector_sum(sum->drift, vector_of(summary.displacement));
+  sum->elapsed += summary.valid > 0.0 ? flow.interval : 0.0;
+  for (int k = 0; k < 3 && s->remove_drift; ++k)
+    flow.offset[k] -= summary.displacement[k];
+  job_rewind(job, mark);
+  flow_mean_add(&sum->mean, &flow, job_threads(job));
+  job_free(sum->waiting_shifts);
+  sum->waiting_shifts = shifts.memory;
+}
+
+static flow_mean mean_in(sonde_job* job, const sonde_output* image, sonde_plane plane) {
+  flow_mean mean = {.width = image->box.size[plane.axes[0]],
+                    .height = image->box.size[plane.axes[1]]};
+  mean.displacement = output_add(job, image, "Displacement").at->data;
+  mean.velocity = output_add(job, image, "Velocity").at->data;
+  mean.correlation = output_add(job, image, "Correlation").at->data;
+  mean.valid = output_add(job, image, "Valid").at->data;
+  output_set_role(image, SONDE_SCALARS, "Velocity");
+  output_set_role(image, SONDE_VECTORS, "Velocity");
+  return mean;
+}
+
+static void add_units(sonde_job* job, const settings* s, const series* sum, const char* unit) {
+  /* An interval that the user gives to frames without dates is in seconds. */
+  const double seconds = s->scales.time == 0.0 && s->interval > 0.0 ? 1.0 : s->scales.time;
+  if (!sum->has_untimed_pair && s->scales.length > 0.0 && seconds > 0.0) {
+    float* scaled = output_add(job, &sum->image, "VelocityKmS").at->data;
+    const float* velocity = sum->mean.velocity;
+    const double factor = 1e-5 * s->scales.length / seconds;
+    const int64_t count = 3 * box_count(sum->image.box);
+#pragma omp parallel for num_threads(job_threads(job)) schedule(static)
+    for (int64_t i = 0; i < count; ++i)
+      scaled[i] = (float)(factor * velocity[i]);
+  }
+  record_scales(job, s->scales);
+  drop_note(job, "DisplacementUnit"); /* these would be a simulation's own */
+  drop_note(job, "VelocityUnit");
+  if (unit)
+    record_text(job, "DisplacementUnit", unit);
+  if (unit && !sum->has_untimed_pair && seconds == 1.0)
+    record_text(job, "VelocityUnit", text_of(job, "%s/s", unit));
+}
+
+static sonde_frame_choice frame_choice(const settings* s) {
+  return (sonde_frame_choice){s->gap, s->averaged, -1};
+}
+
+static double first_time(sonde_job* job, const void* s) {
+  return first_frame_time(job, frame_choice(s));
+}
+
+static void describe(sonde_job* job, const void* s) {
+  declare_grid(job, 0, frame_of(job, s, job_input(job, 0), true).volume.grid);
+}
+
+static void run(sonde_job* job, const void* untyped) {
+  const settings* s = untyped;
+  const sonde_input* input = job_input(job, 0);
+  const frame present = frame_of(job, s, input, true);
+  series sum = {.grid = *present.volume.grid};
+  sum.image = output_image(job, 0, &sum.grid, CUT_ANY_AXIS);
+  sum.mean = mean_in(job, &sum.image, present.plane);
+  sonde_pairs pairs = pairs_of_frames(job, frame_choice(s));
+  while (next_pair(job, &pairs))
+    add_pair(job, s, &pairs, &sum);
+  flow_mean_finish(&sum.mean, job_threads(job));
+
+  add_units(job, s, &sum, note_text(&input->notes, "CoordinateUnit"));
+  for (int k = 0; k < 3; ++k)
+    sum.drift.at[k] /= sum.elapsed;
+  record_numbers(job, "Drift", sum.drift.at, 3);
+  record_number(job, "AveragedFrames", pairs.count);
+  record_number(job, "FrameGap", job_has_input(job, 1) ? 1 : s->gap);
+}
+
+const sonde_stage_kind correlation_tracking_stage = {
+    .name = "CorrelationTracking",
+    .summary = "Measure the flow between images.",
+    .purpose = "Measure the flow at every pixel of a time series, or between two images, by local "
+               "correlation tracking.",
+    .help = "Compares each time step with an earlier one, so the first step has no result. The "
+            "arrays lie at the earlier frame's points.",
+    SETTINGS_FROM(options, defaults),
+    .computes = true,
+    .inputs = {{"Input", SONDE_PORT_DATA_SET,
+                "A time series of images, or the earlier of two images."},
+               NEXT_FRAME_PORT},
+    .outputs = {{.gives = SONDE_PORT_IMAGE, .arrays = arrays}},
+    .describe = describe,
+    .run = run,
+    .first_time = first_time,
+    .kept_bytes = sizeof(sonde_frame_history),
+    .forget = forget_frames};

@@ -1,0 +1,25 @@
+// VTK's data as a stage's inputs, and a stage's outputs as VTK's data. Neither copies the samples.
+#ifndef sondeConversion_h
+#define sondeConversion_h
+
+#include <sonde/host.h>
+
+class vtkDataObject;
+
+namespace sonde {
+
+// The result holds references to the arrays. Throws std::bad_alloc.
+sonde_data* Lend(vtkDataObject* object);
+
+// The callbacks allocate and release of sonde_host: a result is a VTK array from the start.
+void* AllocateResult(void* user, sonde_type type, int components, int64_t tuples, void** owner);
+void ReleaseObject(void* object);
+
+// `input` is the first input, of which a port of SONDE_PORT_LIKE_INPUT may give a copy.
+void Take(const sonde_data* result, vtkDataObject* input, vtkDataObject* output);
+// An image's extent, as VTK writes it.
+void ExtentOf(const int64_t first[3], const int64_t size[3], int extent[6]);
+
+} // namespace sonde
+
+#endif

@@ -1,0 +1,232 @@
+#include "sondeConversion.h"
+#include "sondeFieldSource.h"
+
+#include <vtkCellData.h>
+#include <vtkCellType.h>
+#include <vtkCompositeDataSet.h>
+#include <vtkDataObjectTree.h>
+#include <vtkDataObjectTreeRange.h>
+#include <vtkDoubleArray.h>
+#include <vtkImageData.h>
+#include <vtkInformation.h>
+#include <vtkMatrix3x3.h>
+#include <vtkPointData.h>
+#include <vtkPointSet.h>
+#include <vtkRectilinearGrid.h>
+#include <vtkSOADataArrayTemplate.h>
+#include <vtkTable.h>
+#include <vtkUniformGridAMRDataIterator.h>
+#include <vtkVersionMacros.h>
+
+#include <array>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace sonde {
+namespace {
+
+void Check(sonde_status status) {
+  if (status != SONDE_OK)
+    throw std::bad_alloc();
+}
+
+template <class T>
+constexpr sonde_type TypeOf() {
+  if constexpr (std::is_floating_point_v<T>)
+    return sizeof(T) == 4 ? SONDE_FLOAT32 : SONDE_FLOAT64;
+  const sonde_type as_signed = sizeof(T) == 1   ? SONDE_INT8
+                               : sizeof(T) == 2 ? SONDE_INT16
+                               : sizeof(T) == 4 ? SONDE_INT32
+                                                : SONDE_INT64;
+  return static_cast<sonde_type>(as_signed + (std::is_signed_v<T> ? 0 : 1));
+}
+
+// Before VTK 9.7, GetVoidPointer() makes such an array interleaved, and only a subclass can tell.
+template <class T>
+struct SeparatedArray : vtkSOADataArrayTemplate<T> {
+  static bool IsStillSeparated([[maybe_unused]] vtkSOADataArrayTemplate<T>* array) {
+#if VTK_VERSION_NUMBER < VTK_VERSION_CHECK(9, 7, 0)
+    return array->*(&SeparatedArray::StorageType) == SeparatedArray::SOA;
+#else
+    return true;
+#endif
+  }
+};
+
+template <class T>
+std::vector<sonde_field> ViewInPlace(vtkDataArray* array) {
+  auto* separated = vtkSOADataArrayTemplate<T>::FastDownCast(array);
+  const int count = array->GetNumberOfComponents();
+  const int64_t tuples = array->GetNumberOfTuples();
+  std::vector<sonde_field> fields;
+  for (int component = 0; component < count; ++component) {
+    if (separated && SeparatedArray<T>::IsStillSeparated(separated))
+      fields.push_back(sonde_field_dense(separated->GetComponentArrayPointer(component),
+                                         TypeOf<T>(), tuples, 1, 1));
+    else if (separated || vtkAOSDataArrayTemplate<T>::FastDownCast(array))
+      fields.push_back(sonde_field_component(array->GetVoidPointer(0), TypeOf<T>(), tuples, 1, 1,
+                                             count, component));
+  }
+  return fields;
+}
+
+// Interleaved and component-separated arrays are viewed in place; other kinds are copied.
+sonde_array* LendNumbers(vtkDataArray* array) {
+  vtkSmartPointer<vtkDataArray> storage = array;
+  std::vector<sonde_field> fields;
+  const auto* source = dynamic_cast<const FieldSource*>(array);
+  for (int component = 0; source && component < array->GetNumberOfComponents(); ++component)
+    fields.push_back(source->GetField(component));
+  switch (source ? VTK_VOID : array->GetDataType()) {
+    vtkTemplateMacro(fields = ViewInPlace<VTK_TT>(array));
+  default:
+    break;
+  }
+  if (fields.empty()) {
+    storage = vtkSmartPointer<vtkDoubleArray>::New();
+    storage->DeepCopy(array);
+    fields = ViewInPlace<double>(storage);
+  }
+  storage->Register(nullptr);
+  return sonde_array_borrow(array->GetName(), static_cast<int>(fields.size()), fields.data(),
+                            storage.Get(), ReleaseObject);
+}
+
+sonde_array* CopyTexts(vtkAbstractArray* array) {
+  std::vector<std::string> texts(array->GetNumberOfValues());
+  std::vector<const char*> pointers(texts.size());
+  for (size_t i = 0; i < texts.size(); ++i) {
+    texts[i] = array->GetVariantValue(static_cast<vtkIdType>(i)).ToString();
+    pointers[i] = texts[i].c_str();
+  }
+  return sonde_array_copy_texts(array->GetName(), array->GetNumberOfComponents(),
+                                array->GetNumberOfTuples(), pointers.data());
+}
+
+void LendArrays(vtkFieldData* arrays, sonde_data* data, sonde_place place, bool with_texts) {
+  const int64_t block = sonde_data_blocks(data) - 1;
+  for (int i = 0; arrays && i < arrays->GetNumberOfArrays(); ++i) {
+    vtkAbstractArray* array = arrays->GetAbstractArray(i);
+    if (place == SONDE_IN_NOTES && sonde_data_find(data, block, place, array->GetName()))
+      continue;
+    if (auto* numbers = vtkDataArray::SafeDownCast(array))
+      Check(sonde_data_add_array(data, block, place, LendNumbers(numbers)));
+    else if (with_texts)
+      Check(sonde_data_add_array(data, block, place, CopyTexts(array)));
+  }
+  auto* attributes = vtkDataSetAttributes::SafeDownCast(arrays);
+  if (vtkDataArray* scalars = attributes ? attributes->GetScalars() : nullptr)
+    sonde_data_set_role(data, block, place, SONDE_SCALARS, scalars->GetName());
+  if (vtkDataArray* vectors = attributes ? attributes->GetVectors() : nullptr)
+    sonde_data_set_role(data, block, place, SONDE_VECTORS, vectors->GetName());
+}
+
+sonde_array* LendPoints(vtkDataSet* block) {
+  if (auto* points = vtkPointSet::SafeDownCast(block))
+    return LendNumbers(points->GetPoints()->GetData());
+  std::vector<double> positions(3 * block->GetNumberOfPoints());
+  for (vtkIdType i = 0; i < block->GetNumberOfPoints(); ++i)
+    block->GetPoint(i, &positions[3 * i]);
+  return sonde_array_copy("", SONDE_FLOAT64, 3, block->GetNumberOfPoints(), positions.data());
+}
+
+int DimensionOfLastCell(vtkDataSet* block) {
+  const vtkIdType cells = block->GetNumberOfCells();
+  const int type = cells > 0 ? block->GetCellType(cells - 1) : VTK_EMPTY_CELL;
+  return type <= VTK_POLY_VERTEX ? 0 : type <= VTK_POLY_LINE ? 1 : type <= VTK_QUAD ? 2 : 3;
+}
+
+void LendGeometry(vtkDataSet* block, sonde_data* data) {
+  auto* image = vtkImageData::SafeDownCast(block);
+  auto* grid = vtkRectilinearGrid::SafeDownCast(block);
+  if (grid && !(grid->GetXCoordinates() && grid->GetYCoordinates() && grid->GetZCoordinates()))
+    throw std::runtime_error("a rectilinear grid without coordinates");
+  if (!image && !grid) {
+    const int dimension = DimensionOfLastCell(block);
+    return Check(
+        sonde_data_add_points(data, LendPoints(block), block->GetNumberOfCells(), dimension));
+  }
+  const int* extent = image ? image->GetExtent() : grid->GetExtent();
+  std::array<int64_t, 3> first{}, size{};
+  for (size_t axis = 0; axis < 3; ++axis) {
+    first[axis] = extent[2 * axis];
+    size[axis] = extent[2 * axis + 1] - first[axis] + 1;
+  }
+  if (image)
+    Check(sonde_data_add_image(data, first.data(), size.data(), image->GetOrigin(),
+                               image->GetSpacing(), image->GetDirectionMatrix()->GetData()));
+  else
+    Check(sonde_data_add_rectilinear(data, first.data(), LendNumbers(grid->GetXCoordinates()),
+                                     LendNumbers(grid->GetYCoordinates()),
+                                     LendNumbers(grid->GetZCoordinates())));
+}
+
+// Gives a stamp for the block. A mesh is lent as a shallow copy, since the pipeline writes its next
+// time step into the same object.
+uint64_t LendBlock(vtkDataObject* leaf, int level, sonde_data* data) {
+  auto* block = vtkDataSet::SafeDownCast(leaf);
+  if (!block || block->GetNumberOfPoints() == 0)
+    return 0;
+  const int64_t number = sonde_data_blocks(data);
+  LendGeometry(block, data);
+  Check(sonde_data_set_level(data, number, level));
+  vtkDataSet* mesh = block->NewInstance();
+  Check(sonde_data_set_mesh(data, number, mesh, ReleaseObject));
+  mesh->CopyStructure(block);
+  if (vtkAbstractArray* ghosts = block->GetCellGhostArray())
+    mesh->GetCellData()->AddArray(ghosts);
+  LendArrays(block->GetPointData(), data, SONDE_ON_POINTS, false);
+  LendArrays(block->GetCellData(), data, SONDE_ON_CELLS, false);
+  LendArrays(block->GetFieldData(), data, SONDE_IN_NOTES, true);
+  return block->GetMTime();
+}
+
+uint64_t Mixed(uint64_t stamp, uint64_t more) { return stamp * 0x9E3779B97F4A7C15U + more; }
+
+// An outer node's notes hide those of its blocks.
+uint64_t LendComposite(vtkCompositeDataSet* composite, sonde_data* data) {
+  if (auto* tree = vtkDataObjectTree::SafeDownCast(composite))
+    for (vtkDataObject* node : vtk::Range(tree, vtk::DataObjectTreeOptions::TraverseSubTree |
+                                                    vtk::DataObjectTreeOptions::SkipEmptyNodes))
+      if (node->IsA("vtkCompositeDataSet"))
+        LendArrays(node->GetFieldData(), data, SONDE_IN_NOTES, true);
+  uint64_t stamp = 0;
+  const auto leaf = vtk::TakeSmartPointer(composite->NewIterator());
+  auto* refined = vtkUniformGridAMRDataIterator::SafeDownCast(leaf);
+  for (leaf->InitTraversal(); !leaf->IsDoneWithTraversal(); leaf->GoToNextItem()) {
+    const int level = refined ? static_cast<int>(refined->GetCurrentLevel()) : 0;
+    stamp = Mixed(stamp, LendBlock(leaf->GetCurrentDataObject(), level, data));
+  }
+  return stamp;
+}
+
+} // namespace
+
+void ReleaseObject(void* object) { static_cast<vtkObjectBase*>(object)->UnRegister(nullptr); }
+
+sonde_data* Lend(vtkDataObject* object) {
+  std::unique_ptr<sonde_data, decltype(&sonde_data_release)> data(sonde_data_create(),
+                                                                  sonde_data_release);
+  if (!data)
+    throw std::bad_alloc();
+  LendArrays(object->GetFieldData(), data.get(), SONDE_IN_NOTES, true);
+  uint64_t stamp = 0;
+  if (auto* table = vtkTable::SafeDownCast(object)) {
+    Check(sonde_data_add_table(data.get()));
+    LendArrays(table->GetRowData(), data.get(), SONDE_ON_POINTS, true);
+  } else if (auto* composite = vtkCompositeDataSet::SafeDownCast(object)) {
+    stamp = LendComposite(composite, data.get());
+  } else {
+    stamp = LendBlock(object, 0, data.get());
+  }
+  if (vtkInformation* about = object->GetInformation(); about->Has(vtkDataObject::DATA_TIME_STEP()))
+    sonde_data_set_time(data.get(), about->Get(vtkDataObject::DATA_TIME_STEP()));
+  sonde_data_set_stamp(data.get(),
+                       Mixed(Mixed(stamp, object->GetMTime()), object->GetUpdateTime()));
+  return data.release();
+}
+
+} // namespace sonde

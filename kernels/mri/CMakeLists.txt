@@ -1,0 +1,1 @@
+sonde_add_subdirectories()

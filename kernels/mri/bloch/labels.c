@@ -1,0 +1,312 @@
+/* Which readout, slice and repetition each sample belongs to. A shot is an excitation with the
+ * samples that follow it. */
+#include "core/random.h"
+#include "mri/bloch/waveform.h"
+
+#include <complex.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct shot {
+  sonde_rf_pulse pulse; /* empty before the first excitation */
+  int64_t first_sample, samples;
+  int32_t slice;
+  double print[2], size; /* random projections of its samples' k, and their scale */
+} shot;
+
+/* ---- A pulse's slice ---- */
+
+static double complex rf_of(const sonde_waveform* w, int64_t row) {
+  return waveform_value(w->b1[0], row) + I * waveform_value(w->b1[1], row);
+}
+
+/* The turns/m along `normal` in a row. */
+static double moment_of(const sonde_waveform* w, int64_t row, double gamma,
+                        const double normal[3]) {
+  double along = 0.0;
+  for (int axis = 0; axis < 3; ++axis)
+    along += normal[axis] * waveform_value(w->gradient[axis], row);
+  return TURNS_PER_MILLITESLA * gamma * along * w->duration[row];
+}
+
+/* False unless the gradient keeps to one axis while the RF plays. */
+static bool find_normal(const sonde_waveform* w, const sonde_rf_pulse* pulse, double normal[3]) {
+  double spread[3][3] = {{0.0}};
+  for (int64_t row = pulse->first; row < pulse->end; ++row) {
+    const double weight = waveform_rf_amplitude(w, row) * w->duration[row];
+    for (int i = 0; i < 9; ++i)
+      spread[i / 3][i % 3] += weight * waveform_value(w->gradient[i / 3], row) *
+                              waveform_value(w->gradient[i % 3], row);
+  }
+  int main_axis = 2;
+  for (int axis = 0; axis < 2; ++axis)
+    main_axis = spread[axis][axis] > 1.001 * spread[main_axis][main_axis] ? axis : main_axis;
+  const double* n = spread[main_axis];
+  const double length = sqrt(n[0] * n[0] + n[1] * n[1] + n[2] * n[2]);
+  for (int axis = 0; axis < 3; ++axis)
+    normal[axis] = length > 0.0 ? n[axis] / length : 0.0;
+  return length * length > 0.99 * n[main_axis] * (spread[0][0] + spread[1][1] + spread[2][2]);
+}
+
+/* The position follows from how the RF's phase falls with k, changes of sign aside. */
+static sonde_slice locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse,
+                                double gamma) {
+  sonde_slice slice = {.thickness = NAN};
+  if (!find_normal(w, pulse, slice.normal))
+    return (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
+  double sum = 0.0, norm = 0.0;
+  for (int64_t row = pulse->first + 1; row < pulse->end; ++row) {
+    const double complex turn = rf_of(w, row) * conj(rf_of(w, row - 1));
+    const double step =
+        0.5 * (moment_of(w, row, gamma, slice.normal) + moment_of(w, row - 1, gamma, slice.normal));
+    const double weight = fabs(creal(turn)) + fabs(cimag(turn));
+    if (cimag(turn) != 0.0 && creal(turn) != 0.0)
+      sum -= weight * step * atan(cimag(turn) / creal(turn));
+    norm += weight * step * step;
+  }
+  slice.position = norm > 0.0 ? sum / (2.0 * SONDE_PI * norm) : 0.0;
+  return slice;
+}
+
+static double small_tip_response(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma,
+                                 const double normal[3], double position) {
+  double complex sum = 0.0;
+  double phase = 0.0;
+  for (int64_t row = pulse->first; row < pulse->end; ++row) {
+    const double half = SONDE_PI * moment_of(w, row, gamma, normal) * position;
+    sum += rf_of(w, row) * w->duration[row] * (half == 0.0 ? 1.0 : sin(half) / half) *
+           cexp(I * (phase + half));
+    phase += 2.0 * half;
+  }
+  return cabs(sum);
+}
+
+/* Walks outwards to half the height. NaN if the centre is no peak, as between two bands. */
+static double measure_thickness(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma,
+                                const sonde_slice* slice) {
+  double span = 0.0;
+  for (int64_t row = pulse->first; row < pulse->end; ++row)
+    span += fabs(moment_of(w, row, gamma, slice->normal));
+  const double height = small_tip_response(w, pulse, gamma, slice->normal, slice->position);
+  double inside = 0.0, step = 0.5 / span;
+  for (int tries = 0, halvings = 0; tries < 200 && isfinite(step); ++tries) {
+    const double response =
+        small_tip_response(w, pulse, gamma, slice->normal, slice->position + inside + step);
+    if (response > 2.0 * height)
+      break;
+    inside += response > 0.5 * height ? step : 0.0;
+    if (halvings > 0 || response <= 0.5 * height) {
+      step *= 0.5;
+      if (++halvings == 14)
+        return 2.0 * (inside + step);
+    }
+  }
+  return NAN;
+}
+
+/* By normal, z first, and then by position; what is not selective comes before all. */
+static int compare_slices(const void* first, const void* second) {
+  const sonde_slice *a = first, *b = second;
+  if (isnan(a->position) || isnan(b->position))
+    return !isnan(a->position) - !isnan(b->position);
+  for (int axis = 2; axis >= 0; --axis)
+    if (fabs(a->normal[axis] - b->normal[axis]) > 1e-3)
+      return a->normal[axis] > b->normal[axis] ? -1 : 1;
+  const double apart = a->position - b->position, same_within = 1e-5; /* m */
+  return (apart > same_within) - (apart < -same_within);
+}
+
+static int32_t nearest_slice(const sonde_labels* labels, const sonde_slice* slice) {
+  int32_t label = 0;
+  while (label < labels->slice_count && compare_slices(&labels->slices[label], slice) < 0)
+    ++label;
+  return label;
+}
+
+static void find_slices(const sonde_waveform* w, double gamma, shot* shots, int64_t count,
+                        sonde_slice* of_shots, sonde_labels* labels) {
+  for (int64_t s = 0; s < count; ++s) {
+    of_shots[s] = locate_slice(w, &shots[s].pulse, gamma);
+    /* Samples before the first excitation make no slice of their own. */
+    if (shots[s].pulse.end == 0 && count > 1)
+      continue;
+    const int32_t label = nearest_slice(labels, &of_shots[s]);
+    sonde_slice* slot = labels->slices + label;
+    if (label < labels->slice_count && compare_slices(slot, &of_shots[s]) == 0)
+      continue;
+    memmove(slot + 1, slot, (size_t)(labels->slice_count++ - label) * sizeof *slot);
+    *slot = of_shots[s];
+    slot->thickness = measure_thickness(w, &shots[s].pulse, gamma, slot);
+  }
+  for (int64_t s = 0; s < count; ++s)
+    shots[s].slice =
+        (int32_t)sonde_min(nearest_slice(labels, &of_shots[s]), labels->slice_count - 1);
+}
+
+/* With the waveform's own labels, each gets the geometry of its last shot. */
+static sonde_status relabel_slices(sonde_context* context, shot* shots, int64_t count,
+                                   sonde_labels* labels) {
+  int32_t highest = 0;
+  for (int64_t i = 0; i < labels->samples; ++i)
+    highest = (int32_t)sonde_max(highest, labels->slice[i]);
+  sonde_slice* slices = sonde_allocate(context, highest + 1, sizeof *slices);
+  if (!slices)
+    return SONDE_ERROR_MEMORY;
+  for (int32_t label = 0; label <= highest; ++label)
+    slices[label] = (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
+  for (shot* s = shots; s < shots + count; ++s) {
+    for (int64_t i = s->first_sample; i < s->first_sample + s->samples; ++i)
+      slices[labels->slice[i]] = labels->slices[s->slice];
+    s->slice = labels->slice[s->first_sample];
+  }
+  sonde_free(labels->slices);
+  labels->slices = slices;
+  labels->slice_count = highest + 1;
+  return SONDE_OK;
+}
+
+/* ---- Repetitions ---- */
+
+static int compare_prints(const void* first, const void* second) {
+  const shot *a = first, *b = second;
+  if (a->slice != b->slice)
+    return a->slice < b->slice ? -1 : 1;
+  if (a->samples != b->samples)
+    return a->samples < b->samples ? -1 : 1;
+  return (a->print[0] > b->print[0]) - (a->print[0] < b->print[0]);
+}
+
+static int compare_times(const void* first, const void* second) {
+  const shot *a = first, *b = second;
+  return (a->first_sample > b->first_sample) - (a->first_sample < b->first_sample);
+}
+
+static bool repeats(const shot* a, const shot* b) {
+  const double near = 1e-8 * (a->size + 1.0);
+  return a->slice == b->slice && a->samples == b->samples &&
+         fabs(a->print[0] - b->print[0]) <= near && fabs(a->print[1] - b->print[1]) <= near;
+}
+
+static void count_repetitions(shot* shots, int64_t count, double* const k[3], int32_t* repetition) {
+  for (shot* s = shots; s < shots + count; ++s)
+    for (int64_t i = 0; i < 3 * s->samples; ++i) {
+      const double value = k[i % 3][s->first_sample + i / 3];
+      for (int p = 0; p < 2; ++p)
+        s->print[p] += value * (double)sonde_random_uniform((uint64_t)p, (uint64_t)i);
+      s->size += fabs(value);
+    }
+  qsort(shots, (size_t)count, sizeof *shots, compare_prints);
+  for (int64_t first = 0, end = 0; first < count; first = end) {
+    for (++end; end < count && repeats(&shots[first], &shots[end]);)
+      ++end;
+    qsort(shots + first, (size_t)(end - first), sizeof *shots, compare_times);
+    for (int64_t s = first; s < end; ++s)
+      for (int64_t i = 0; i < shots[s].samples; ++i)
+        repetition[shots[s].first_sample + i] = (int32_t)(s - first);
+  }
+}
+
+/* ---- Readouts and shots ---- */
+
+/* Marks the samples that follow a pulse with 1 in `marks`. Both arrays may be NULL. */
+static int64_t find_shots(const sonde_waveform* w, double gamma, shot* shots, int32_t* marks) {
+  sonde_rf_pulse pulse = {0}, excitation = {0};
+  bool pending = sonde_waveform_next_pulse(w, gamma, &pulse), new_shot = true, after_pulse = false;
+  int64_t count = 0;
+  for (int64_t row = 0, sample = 0; row < w->rows; ++row) {
+    if (pending && row == pulse.first) {
+      after_pulse = true;
+      new_shot |= pulse.use == SONDE_RF_EXCITATION;
+      excitation = pulse.use == SONDE_RF_EXCITATION ? pulse : excitation;
+      pending = sonde_waveform_next_pulse(w, gamma, &pulse);
+    }
+    if (!waveform_is_sampled(w, row))
+      continue;
+    count += new_shot;
+    if (shots && marks) {
+      if (new_shot)
+        shots[count - 1] = (shot){.pulse = excitation, .first_sample = sample};
+      ++shots[count - 1].samples;
+      marks[sample++] = after_pulse;
+    }
+    new_shot = after_pulse = false;
+  }
+  return count;
+}
+
+/* `readout` comes with the marks of find_shots(). */
+static void count_readouts(const double* time, int64_t samples, int32_t* readout) {
+  readout[0] = 0;
+  for (int64_t i = 1; i < samples; ++i) {
+    const double before = i > 1 ? time[i - 1] - time[i - 2] : INFINITY;
+    const double after = i + 1 < samples ? time[i + 1] - time[i] : INFINITY;
+    readout[i] = readout[i - 1] + (readout[i] || time[i] - time[i - 1] > 1.5 * fmin(before, after));
+  }
+}
+
+static void copy_labels(const sonde_waveform* w, const double* column, int32_t* labels) {
+  for (int64_t row = 0; column && row < w->rows; ++row)
+    if (waveform_is_sampled(w, row))
+      *labels++ = (int32_t)column[row];
+}
+
+static sonde_status label(sonde_context* context, const sonde_waveform* w, double gamma,
+                          shot* shots, sonde_slice* of_shots, double* time, sonde_labels* labels) {
+  const int64_t n = labels->samples;
+  double* const k[3] = {time + n, time + 2 * n, time + 3 * n};
+  SONDE_TRY(sonde_waveform_trajectory(context, w, gamma, time, k));
+  const int64_t count = find_shots(w, gamma, shots, labels->readout);
+  count_readouts(time, n, labels->readout);
+  copy_labels(w, w->readout, labels->readout);
+
+  find_slices(w, gamma, shots, count, of_shots, labels);
+  for (const shot* s = shots; s < shots + count; ++s)
+    for (int64_t i = 0; i < s->samples; ++i)
+      labels->slice[s->first_sample + i] = s->slice;
+  copy_labels(w, w->slice, labels->slice);
+  if (w->slice)
+    SONDE_TRY(relabel_slices(context, shots, count, labels));
+
+  count_repetitions(shots, count, k, labels->repetition);
+  copy_labels(w, w->repetition, labels->repetition);
+  return SONDE_OK;
+}
+
+sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* waveform,
+                                 double gamma, sonde_labels* labels) {
+  SONDE_TRY(sonde_begin(context));
+  if (!labels)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The labels are NULL. Pass their address.");
+  *labels = (sonde_labels){0};
+  SONDE_TRY(sonde_waveform_check(context, waveform, gamma));
+  const int64_t n = sonde_waveform_sample_count(waveform);
+  if (n == 0)
+    return SONDE_OK;
+  const int64_t count = find_shots(waveform, gamma, NULL, NULL);
+  shot* shots = sonde_allocate(context, count, sizeof *shots);
+  sonde_slice* of_shots = sonde_allocate(context, count, sizeof *of_shots);
+  double* trajectory = sonde_allocate(context, 4 * n, sizeof *trajectory);
+  labels->readout = sonde_allocate(context, 3 * n, sizeof *labels->readout);
+  labels->slices = sonde_allocate(context, count, sizeof *labels->slices);
+  sonde_status status = SONDE_ERROR_MEMORY;
+  if (shots && of_shots && trajectory && labels->readout && labels->slices) {
+    labels->samples = n;
+    labels->slice = labels->readout + n;
+    labels->repetition = labels->slice + n;
+    status = label(context, waveform, gamma, shots, of_shots, trajectory, labels);
+  }
+  sonde_free(shots);
+  sonde_free(of_shots);
+  sonde_free(trajectory);
+  if (status != SONDE_OK)
+    sonde_labels_release(labels);
+  return status;
+}
+
+void sonde_labels_release(sonde_labels* labels) {
+  if (!labels)
+    return;
+  sonde_free(labels->readout);
+  sonde_free(labels->slices);
+  *labels = (sonde_labels){0};
+}

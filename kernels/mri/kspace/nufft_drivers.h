@@ -1,0 +1,14 @@
+/* The NUFFT's part of an engine, for the variant that is being compiled. */
+#ifndef SONDE_KSPACE_NUFFT_DRIVERS_H
+#define SONDE_KSPACE_NUFFT_DRIVERS_H
+
+#include "mri/kspace/image_physics.h"
+
+sonde_status SONDE_VARIANT(sonde_open_nufft)(sonde_context* context, nufft* plan);
+void SONDE_VARIANT(sonde_close_nufft)(nufft* plan);
+sonde_status SONDE_VARIANT(sonde_nufft_transform)(sonde_context* context, const nufft* plan,
+                                                  const float* values, planar image);
+sonde_status SONDE_VARIANT(sonde_nufft_smooth)(sonde_context* context, const nufft* plan,
+                                               const float* values, float* sums);
+
+#endif

@@ -1,0 +1,35 @@
+include(SondeProxies)
+sonde_expand_proxies(old_files)
+file(GLOB generators CONFIGURE_DEPENDS "${SONDE_ROOT}/xml/*.py")
+set(proxies "${CMAKE_CURRENT_BINARY_DIR}/proxies.xml")
+add_custom_command(OUTPUT "${proxies}"
+  COMMAND python3 -B "${SONDE_ROOT}/xml/proxies.py" $<TARGET_FILE:sonde> "${proxies}" ${old_files}
+  DEPENDS sonde ${generators} VERBATIM)
+file(GLOB host CONFIGURE_DEPENDS "${SONDE_ROOT}/filters/vtk/*.cxx")
+
+paraview_add_plugin(Sonde
+  VERSION ${SONDE_VERSION}
+  REQUIRED_ON_CLIENT
+  REQUIRED_ON_SERVER
+  MODULES Sonde::Filters
+  MODULE_FILES "${SONDE_ROOT}/filters/old/vtk.module"
+  MODULE_ARGS INSTALL_HEADERS OFF
+  SERVER_MANAGER_XML "${proxies}" "${SONDE_ROOT}/xml/charts.xml" "${SONDE_ROOT}/xml/extractor.xml"
+  SOURCES sondeColors.cxx sondeCommands.cxx ${host}
+  EXTRA_INCLUDES sondeColors.h sondeCommands.h
+  INITIALIZERS sonde::OfferColorPresets sonde::OfferStages)
+target_include_directories(Sonde PRIVATE "${SONDE_ROOT}/filters/vtk" "${SONDE_ROOT}/kernels")
+set_source_files_properties(sondeColors.cxx sondeCommands.cxx ${host} PROPERTIES
+  COMPILE_OPTIONS "${SONDE_WARNINGS}")
+target_link_libraries(Sonde PRIVATE sonde ParaView::RemotingViews VTK::FiltersCore VTK::ParallelCore)
+add_custom_target(proxies DEPENDS "${proxies}")
+add_dependencies(Sonde proxies)
+if(TARGET Sonde_doc) # the GUI's help, which ParaView makes from the proxies
+  add_dependencies(Sonde_doc proxies)
+endif()
+if(SONDE_HAVE_CUDA)
+  add_dependencies(Sonde sonde_cuda)
+endif()
+
+add_custom_target(reference COMMAND python3 -B "${SONDE_ROOT}/xml/reference.py"
+                  $<TARGET_FILE:sonde> "${SONDE_ROOT}/docs/reference" VERBATIM)

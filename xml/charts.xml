@@ -1,0 +1,95 @@
+<ServerManagerConfiguration>
+  <!-- ParaView's own chart starts with the row number on x, and with every column as a curve. -->
+  <ProxyGroup name="representations">
+    <ChartRepresentationProxy name="SondeSpectrumRepresentation" class="vtkXYChartRepresentation"
+                          base_proxygroup="representations"
+                          base_proxyname="XYChartRepresentation"
+                          processes="client|dataserver|renderserver"
+                          post_creation="SetChartTypeToLine">
+  <IntVectorProperty name="UseIndexForXAxis" command="SetUseIndexForXAxis" override="1"
+                     number_of_elements="1" default_values="0">
+    <BooleanDomain name="bool" />
+  </IntVectorProperty>
+  <StringVectorProperty name="XArrayName" command="SetXAxisSeriesName" override="1"
+                        number_of_elements="1" default_values="Wavelength" />
+  <StringVectorProperty name="SeriesVisibility" command="SetSeriesVisibility" override="1"
+                        clean_command="ClearSeriesVisibilities" repeat_command="1"
+                        element_types="2 0" number_of_elements_per_command="2"
+                        number_of_elements="18" default_values_delimiter=";"
+                        default_values="Wavelength;0;I;1;Q;1;U;1;V;1;FittedI;1;FittedQ;1;FittedU;1;FittedV;1">
+    <ChartSeriesSelectionDomain name="array_list" hide_partial_arrays="0"
+                                default_mode="visibility">
+      <RequiredProperties>
+        <Property function="Input" name="Input" />
+        <Property function="FieldDataSelection" name="AttributeType" />
+        <Property function="CompositeIndexSelection" name="CompositeDataSetIndex" />
+      </RequiredProperties>
+    </ChartSeriesSelectionDomain>
+    <Hints>
+      <NoDefault />
+    </Hints>
+  </StringVectorProperty>
+</ChartRepresentationProxy>
+
+    <ChartRepresentationProxy name="SondeWaveformRepresentation" class="vtkXYChartRepresentation"
+                          base_proxygroup="representations"
+                          base_proxyname="XYChartRepresentation"
+                          processes="client|dataserver|renderserver"
+                          post_creation="SetChartTypeToLine">
+  <IntVectorProperty name="UseIndexForXAxis" command="SetUseIndexForXAxis" override="1"
+                     number_of_elements="1" default_values="0">
+    <BooleanDomain name="bool" />
+  </IntVectorProperty>
+  <StringVectorProperty name="XArrayName" command="SetXAxisSeriesName" override="1"
+                        number_of_elements="1" default_values="Time" />
+  <StringVectorProperty name="SeriesVisibility" command="SetSeriesVisibility" override="1"
+                        clean_command="ClearSeriesVisibilities" repeat_command="1"
+                        element_types="2 0" number_of_elements_per_command="2"
+                        number_of_elements="24" default_values_delimiter=";"
+                        default_values="Time;0;Duration;0;ADC;0;ADCPhase;0;RFCenter;0;RFUse;0;Readout;0;B1x;1;B1y;1;Gx;1;Gy;1;Gz;1">
+    <ChartSeriesSelectionDomain name="array_list" hide_partial_arrays="0"
+                                default_mode="visibility">
+      <RequiredProperties>
+        <Property function="Input" name="Input" />
+        <Property function="FieldDataSelection" name="AttributeType" />
+        <Property function="CompositeIndexSelection" name="CompositeDataSetIndex" />
+      </RequiredProperties>
+    </ChartSeriesSelectionDomain>
+    <Hints>
+      <NoDefault />
+    </Hints>
+  </StringVectorProperty>
+</ChartRepresentationProxy>
+
+    <ChartRepresentationProxy name="SondeTargetRepresentation" class="vtkXYChartRepresentation"
+                          base_proxygroup="representations"
+                          base_proxyname="XYChartRepresentation"
+                          processes="client|dataserver|renderserver"
+                          post_creation="SetChartTypeToLine">
+  <IntVectorProperty name="UseIndexForXAxis" command="SetUseIndexForXAxis" override="1"
+                     number_of_elements="1" default_values="1">
+    <BooleanDomain name="bool" />
+  </IntVectorProperty>
+  <StringVectorProperty name="XArrayName" command="SetXAxisSeriesName" override="1"
+                        number_of_elements="1" default_values="" />
+  <StringVectorProperty name="SeriesVisibility" command="SetSeriesVisibility" override="1"
+                        clean_command="ClearSeriesVisibilities" repeat_command="1"
+                        element_types="2 0" number_of_elements_per_command="2"
+                        number_of_elements="10" default_values_delimiter=";"
+                        default_values="Target_Magnitude;0;Weight;0;Target_X;1;Target_Y;1;Target_Z;1">
+    <ChartSeriesSelectionDomain name="array_list" hide_partial_arrays="0"
+                                default_mode="visibility">
+      <RequiredProperties>
+        <Property function="Input" name="Input" />
+        <Property function="FieldDataSelection" name="AttributeType" />
+        <Property function="CompositeIndexSelection" name="CompositeDataSetIndex" />
+      </RequiredProperties>
+    </ChartSeriesSelectionDomain>
+    <Hints>
+      <NoDefault />
+    </Hints>
+  </StringVectorProperty>
+</ChartRepresentationProxy>
+
+  </ProxyGroup>
+</ServerManagerConfiguration>
