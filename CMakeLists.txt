@@ -48,6 +48,7 @@ else()
   message(STATUS "Sonde: this ParaView lacks MPI or Catalyst, so the in-situ adaptor is not built")
 endif()
 
+add_subdirectory(plugin/python)
 include(SondePackages)
 
 if(SONDE_BUILD_TESTS)

@@ -214,7 +214,7 @@ const sonde_array* arrays_find(const sonde_arrays* arrays, const char* name) {
 }
 
 static void hand_over_roles(sonde_arrays* arrays, const sonde_array* from, const sonde_array* to) {
-  for (int role = 0; role < 2; ++role)
+  for (int role = 0; role < ROLES; ++role)
     if (arrays->roles[role] == from)
       arrays->roles[role] = to;
 }

@@ -165,7 +165,7 @@ sonde_status sonde_data_add_array(sonde_data* data, int64_t block, sonde_place p
 sonde_status sonde_data_set_role(sonde_data* data, int64_t block, sonde_place place,
                                  sonde_role role, const char* array) {
   sonde_arrays* arrays = arrays_at(data, block, place);
-  if (!arrays || (unsigned)role > SONDE_VECTORS || !array || !arrays_find(arrays, array))
+  if (!arrays || (unsigned)role >= ROLES || !array || !arrays_find(arrays, array))
     return SONDE_ERROR_ARGUMENT;
   arrays->roles[role] = arrays_find(arrays, array);
   renew_stamp(data);
@@ -254,7 +254,7 @@ const sonde_array* sonde_data_find(const sonde_data* data, int64_t block, sonde_
 const sonde_array* sonde_data_role(const sonde_data* data, int64_t block, sonde_place place,
                                    sonde_role role) {
   const sonde_arrays* arrays = arrays_at(data, block, place);
-  return arrays && (unsigned)role <= SONDE_VECTORS ? arrays->roles[role] : NULL;
+  return arrays && (unsigned)role < ROLES ? arrays->roles[role] : NULL;
 }
 
 /* ---- Copies ---- */
@@ -267,7 +267,7 @@ static bool copy_arrays(const sonde_arrays* from, sonde_arrays* to, bool deep) {
   for (int64_t i = 0; i < from->count; ++i) {
     if (!arrays_put(to, copy_of(from->at[i], deep)))
       return false;
-    for (int role = 0; role < 2; ++role)
+    for (int role = 0; role < ROLES; ++role)
       if (from->roles[role] == from->at[i])
         to->roles[role] = to->at[i];
   }

@@ -22,11 +22,15 @@ struct sonde_array {
   sonde_array* original;
 };
 
+enum {
+  ROLES = SONDE_TENSORS + 1
+};
+
 /* Holds a reference to each. Zeros are an empty set. */
 typedef struct sonde_arrays {
   sonde_array** at;
   int64_t count;
-  const sonde_array* roles[2];
+  const sonde_array* roles[ROLES];
 } sonde_arrays;
 
 typedef struct sonde_mesh {

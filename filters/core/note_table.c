@@ -27,6 +27,8 @@ static const sonde_note table[] = {
 
     /* ---- Tracking and strain ---- */
     {"FrameGap", NOTE_NUMBER, "steps", "The time steps that one displacement spans."},
+    {"StrainWindow", NOTE_NUMBERS, "as the coordinates",
+     "The length of a derivative's fit along each axis."},
     {"AveragedFrames", NOTE_NUMBER, "1", "How many pairs of frames a flow is the mean of."},
     {"Drift", NOTE_NUMBERS, "as Velocity", "The mean velocity of the valid pixels."},
 

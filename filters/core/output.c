@@ -165,6 +165,21 @@ void output_alias(sonde_job* job, const sonde_output* output, const char* array,
     fail_for_memory(job);
 }
 
+bool output_share(sonde_job* job, const sonde_output* output, const sonde_array* array,
+                  const char* name) {
+  if (!(array->memory || array->release) || array->tuples != box_count(output->box) ||
+      !array->fields->data)
+    return false;
+  const sonde_fields fields = fields_of_array(job, array, (int64_t[]){array->tuples, 1, 1});
+  for (int i = 0; i < fields.count; ++i)
+    if (fields.memory || fields.at[i].stride[0] != fields.count ||
+        fields.at[i].data != (char*)fields.at->data + i * sonde_type_bytes(fields.at->type))
+      return false;
+  if (!arrays_put(&output->block->arrays[SONDE_ON_POINTS], array_alias(array, name)))
+    fail_for_memory(job);
+  return true;
+}
+
 void output_set_role(const sonde_output* output, sonde_role role, const char* array) {
   sonde_arrays* arrays = &output->block->arrays[SONDE_ON_POINTS];
   arrays->roles[role] = arrays_find(arrays, array);

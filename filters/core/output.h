@@ -55,6 +55,10 @@ sonde_field* output_add_all(sonde_job* job, const sonde_output* output);
 sonde_fields output_add_as(sonde_job* job, const sonde_output* output, sonde_array_spec spec);
 /* The values of `array` under a second name, without a copy. */
 void output_alias(sonde_job* job, const sonde_output* output, const char* array, const char* name);
+/* An input's array of packed tuples over the same box, without a copy. False if it is not packed,
+ * or if only its lender keeps it alive. */
+bool output_share(sonde_job* job, const sonde_output* output, const sonde_array* array,
+                  const char* name);
 void output_set_role(const sonde_output* output, sonde_role role, const char* array);
 
 #endif

@@ -2,8 +2,7 @@
 #include "filters/core/frames.h"
 #include "filters/core/scales.h"
 #include "filters/io/fits_coordinates.h"
-#include "filters/tracking/plane.h"
-#include "tracking/correlation/flow_mean.h"
+#include "filters/tracking/flow.h"
 
 #include <sonde/tracking.h>
 
@@ -69,10 +68,7 @@ static const sonde_option options[] = {
     {0}};
 
 static const sonde_array_spec arrays[] = {
-    {"Displacement", "as the coordinates", "From the earlier frame to the later.", 3},
-    {"Velocity", "the same, per time unit", "The displacement over the interval.", 3},
-    {"Correlation", "1", "How well the two windows match."},
-    {"Valid", "1", "0 where there is no trusted match.", .type = SONDE_UINT8},
+    FLOW_ARRAYS,
     {"VelocityKmS", "km/s", "Only where the scales of length and time are known.", 3},
     {0}};
 
@@ -156,47 +152,6 @@ static double longitude_period(const sonde_notes* notes) {
   return on_surface && radians > 0.0 ? 2.0 * SONDE_PI / radians : 0.0;
 }
 
-static pixel_flow placed_flow(const frame* earlier, const frame* later, sonde_box box) {
-  const sonde_grid *from = earlier->volume.grid, *to = later->volume.grid;
-  const bool repointed = !grid_matches(from, to);
-  pixel_flow flow = {0};
-  if (repointed)
-    vector_store(vector_difference(grid_position(to, box.first), grid_position(from, box.first)),
-                 flow.offset);
-  for (int i = 0; i < 2; ++i) {
-    const sonde_vector step = grid_step(to, earlier->plane.axes[i]);
-    vector_store(step, flow.steps[i]);
-    if (repointed)
-      vector_store(vector_difference(step, grid_step(from, earlier->plane.axes[i])), flow.skews[i]);
-  }
-  const double turn = longitude_period(&earlier->volume.input->notes);
-  flow.offset[0] = turn > 0.0 ? remainder(flow.offset[0], turn) : flow.offset[0];
-  return flow;
-}
-
-/* Collective. The displacement is the mean of all ranks' valid pixels. */
-static flow_sums summarize(sonde_job* job, const pixel_flow* flow, const sonde_output* image,
-                           sonde_plane plane) {
-  const sonde_box box =
-      box_is_empty(image->owned) ? (sonde_box){0} : box_within(image->owned, image->box);
-  const int across = plane.axes[0], down = plane.axes[1];
-  flow_sums* rows = NEW(job, flow_sums, box.size[down]);
-#pragma omp parallel for num_threads(job_threads(job)) schedule(static)
-  for (int64_t row = 0; row < box.size[down]; ++row)
-    rows[row] = flow_sum_row(flow, image->box.size[across], box.first[down] + row,
-                             box.first[across], box_end(box, across));
-  double sums[5] = {0};
-  for (int64_t row = 0; row < box.size[down]; ++row) {
-    for (int k = 0; k < 3; ++k)
-      sums[k] += rows[row].displacement[k];
-    sums[3] += rows[row].textured;
-    sums[4] += rows[row].valid;
-  }
-  team_reduce(job, sums, COUNT_OF(sums), SONDE_SUM);
-  const double count = fmax(sums[4], 1.0);
-  return (flow_sums){{sums[0] / count, sums[1] / count, sums[2] / count}, sums[3], sums[4]};
-}
-
 static void warn_of_poor_match(sonde_job* job, const flow_sums* summary) {
   if (summary->valid == 0.0)
     warn(job, "No pixel could be tracked: the frames are blank, masked or unrelated. Check "
@@ -234,12 +189,14 @@ static void add_pair(sonde_job* job, const settings* s, const sonde_pairs* pair,
   track(job, s, &earlier, &later, box, shifts);
   record_frame_image(job, &earlier.pixels);
 
-  pixel_flow flow = placed_flow(&earlier, &later, box);
+  pixel_flow flow = flow_between(earlier.volume.grid, later.volume.grid, earlier.plane, box);
+  const double turn = longitude_period(&pair->earlier->notes);
+  flow.offset[0] = turn > 0.0 ? remainder(flow.offset[0], turn) : flow.offset[0];
   flow.pixels = shifts.memory;
   flow.interval = s->interval > 0.0 ? s->interval : pair->interval;
   sum->has_untimed_pair |= isnan(flow.interval) != 0;
   flow.interval = isnan(flow.interval) ? 1.0 : flow.interval;
-  const flow_sums summary = summarize(job, &flow, &sum->image, earlier.plane);
+  const flow_sums summary = flow_summary(job, &flow, &sum->image, earlier.plane);
   warn_of_poor_match(job, &summary);
   sum->drift = vector_sum(sum->drift, vector_of(summary.displacement));
   sum->elapsed += summary.valid > 0.0 ? flow.interval : 0.0;
@@ -249,18 +206,6 @@ static void add_pair(sonde_job* job, const settings* s, const sonde_pairs* pair,
   flow_mean_add(&sum->mean, &flow, job_threads(job));
   job_free(sum->waiting_shifts);
   sum->waiting_shifts = shifts.memory;
-}
-
-static flow_mean mean_in(sonde_job* job, const sonde_output* image, sonde_plane plane) {
-  flow_mean mean = {.width = image->box.size[plane.axes[0]],
-                    .height = image->box.size[plane.axes[1]]};
-  mean.displacement = output_add(job, image, "Displacement").at->data;
-  mean.velocity = output_add(job, image, "Velocity").at->data;
-  mean.correlation = output_add(job, image, "Correlation").at->data;
-  mean.valid = output_add(job, image, "Valid").at->data;
-  output_set_role(image, SONDE_SCALARS, "Velocity");
-  output_set_role(image, SONDE_VECTORS, "Velocity");
-  return mean;
 }
 
 static void add_units(sonde_job* job, const settings* s, const series* sum, const char* unit) {
@@ -302,7 +247,7 @@ static void run(sonde_job* job, const void* untyped) {
   const frame present = frame_of(job, s, input, true);
   series sum = {.grid = *present.volume.grid};
   sum.image = output_image(job, 0, &sum.grid, CUT_ANY_AXIS);
-  sum.mean = mean_in(job, &sum.image, present.plane);
+  sum.mean = flow_mean_in(job, &sum.image, present.plane, "Velocity");
   sonde_pairs pairs = pairs_of_frames(job, frame_choice(s));
   while (next_pair(job, &pairs))
     add_pair(job, s, &pairs, &sum);

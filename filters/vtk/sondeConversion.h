@@ -4,9 +4,18 @@
 
 #include <sonde/host.h>
 
+#include <vtkDataSetAttributes.h>
+
+#include <array>
+#include <utility>
+
 class vtkDataObject;
 
 namespace sonde {
+
+inline constexpr std::array Roles{std::pair{SONDE_SCALARS, vtkDataSetAttributes::SCALARS},
+                                  std::pair{SONDE_VECTORS, vtkDataSetAttributes::VECTORS},
+                                  std::pair{SONDE_TENSORS, vtkDataSetAttributes::TENSORS}};
 
 // The result holds references to the arrays. Throws std::bad_alloc.
 sonde_data* Lend(vtkDataObject* object);

@@ -118,10 +118,9 @@ void LendArrays(vtkFieldData* arrays, sonde_data* data, sonde_place place, bool 
       Check(sonde_data_add_array(data, block, place, CopyTexts(array)));
   }
   auto* attributes = vtkDataSetAttributes::SafeDownCast(arrays);
-  if (vtkDataArray* scalars = attributes ? attributes->GetScalars() : nullptr)
-    sonde_data_set_role(data, block, place, SONDE_SCALARS, scalars->GetName());
-  if (vtkDataArray* vectors = attributes ? attributes->GetVectors() : nullptr)
-    sonde_data_set_role(data, block, place, SONDE_VECTORS, vectors->GetName());
+  for (const auto& [role, attribute] : Roles)
+    if (vtkDataArray* active = attributes ? attributes->GetAttribute(attribute) : nullptr)
+      sonde_data_set_role(data, block, place, role, active->GetName());
 }
 
 sonde_array* LendPoints(vtkDataSet* block) {

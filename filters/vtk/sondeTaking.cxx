@@ -78,15 +78,12 @@ void TakeArrays(const sonde_data* result, int64_t block, sonde_place place, bool
     arrays->AddArray(values);
     has_results = true;
   }
-  for (const sonde_role role : {SONDE_SCALARS, SONDE_VECTORS}) {
-    const int attribute =
-        role == SONDE_SCALARS ? vtkDataSetAttributes::SCALARS : vtkDataSetAttributes::VECTORS;
+  for (const auto& [role, attribute] : Roles)
     if (const sonde_array* active = sonde_data_role(result, block, place, role);
         active && has_results)
       arrays->SetActiveAttribute(sonde_array_name(active), attribute);
     else if (has_results)
       arrays->SetActiveAttribute(-1, attribute);
-  }
 }
 
 void TakeImage(const sonde_data* result, vtkImageData* image) {

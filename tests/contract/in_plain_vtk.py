@@ -22,7 +22,8 @@ def run(record, backend):
         stage.SetInputData(port, vtkCommunicator.UnMarshalDataObject(buffer))
     for method, arguments in record["calls"]:
         getattr(stage, method)(*arguments)
-    stage.SetBackend(backend)
+    if hasattr(stage, "SetBackend"):
+        stage.SetBackend(backend)
     stage.Update()
     return stage
 
@@ -48,7 +49,7 @@ def main():
     failed = False
     for record in pickle.loads(Path(sys.argv[1]).read_bytes()):
         for backend, tolerance in record["tolerances"].items():
-            stage = run(record, getattr(sonde.vtkSondeAlgorithm, backend))
+            stage = run(record, backend)
             if "Backend is CUDA, but" in stage.GetErrorMessage():
                 continue
             error, name = largest_error(stage, record)

@@ -1,0 +1,63 @@
+#include "filters/tracking/motion.h"
+
+#include "filters/tracking/plane.h"
+
+#define SETTINGS sonde_strain_settings
+const sonde_option strain_options[] = {
+    GROUP("Strain"),
+    ARRAY("DisplacementArray", displacement, .initial = "Displacement", .flags = OR_AUTO,
+          .help = "Three components, in the unit of the coordinates. NaN is missing."),
+    CHOICE("Measure", strain.measure, .choices = "Infinitesimal GreenLagrange EulerAlmansi",
+           .help = "With the displacement's gradient G, Infinitesimal is e = (G + G')/2, "
+                   "GreenLagrange is e + G'G/2 and EulerAlmansi is e - G'G/2."),
+    NUMBER("Radius", radius, .most = 64, .unit = "samples",
+           .help = "A derivative is fitted over this many samples to either side. 0 takes 3, or "
+                   "for ultrasound as many as fit in 0.8 mm, from 2 to 6."),
+    NUMBER("CrossRadius", strain.cross_radius, .most = 64, .unit = "samples",
+           .help = "The fit also takes this many parallel lines to either side."),
+    NUMBER("SlipLimit", strain.slip_limit, .most = INFINITY, .unit = "1",
+           .help = "A fit stops where the gradient between two samples stands out from those round "
+                   "it by more than this, as between two walls. 0 finds no slips."),
+    {0}};
+
+sonde_motion motion_of(sonde_job* job, const sonde_strain_settings* settings,
+                       const sonde_input* input) {
+  sonde_motion motion = {.lateral = -1, .strain = settings->strain};
+  motion.vectors = input_select_required(job, input, "Displacement", settings->displacement, 3);
+  motion.volume = volume_of(job, input, &motion.vectors, 1);
+  const sonde_grid* grid = motion.volume.grid;
+  grid_require_uniform(job, grid, input->name);
+  motion.axial = recorded_axial_axis(&input->notes, grid);
+  const double mm = 10.0 * note_number(&input->notes, "LengthScale", 0.1);
+  for (int axis = 2; axis >= 0; --axis) {
+    /* In ultrasound the window is a length, since frames are sampled in many ways. */
+    const double fitting = fmin(fmax(0.8 / fabs(mm * grid->axes[axis].spacing), 2.0), 6.0);
+    if (settings->radius > 0 || motion.axial >= 0)
+      motion.strain.radius[axis] = settings->radius > 0 ? settings->radius : (int)fitting;
+    if (motion.axial >= 0 && axis != motion.axial && grid->axes[axis].size > 1)
+      motion.lateral = axis;
+  }
+  motion.arrays = MOST_STRAIN_ARRAYS - (motion.axial < 0) - (motion.lateral < 0);
+  return motion;
+}
+
+sonde_displacement displacement_over(const sonde_motion* motion, sonde_box box,
+                                     sonde_fields vectors) {
+  const sonde_even_lattice lattice = grid_lattice(motion->volume.grid, box);
+  sonde_displacement displacement = {0};
+  COPY_LATTICE(displacement, lattice);
+  fields_store(vectors, displacement.vector);
+  return displacement;
+}
+
+sonde_strain_result strain_result_in(const sonde_motion* motion, const sonde_fields* arrays) {
+  sonde_strain_result result = {.principal = {*arrays[1].at, *arrays[2].at},
+                                .shear = *arrays[3].at,
+                                .valid = *arrays[VALID_STRAIN_ARRAY].at};
+  fields_store(arrays[0], result.tensor);
+  if (motion->axial >= 0)
+    result.normal[motion->axial] = *arrays[5].at;
+  if (motion->lateral >= 0)
+    result.normal[motion->lateral] = *arrays[6].at;
+  return result;
+}

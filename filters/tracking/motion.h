@@ -1,0 +1,50 @@
+/* What the strain stages share: their options, the displacement that they read, and their arrays.
+ */
+#ifndef SONDE_FILTERS_MOTION_H
+#define SONDE_FILTERS_MOTION_H
+
+#include "filters/core/stage.h"
+
+#include <sonde/strain.h>
+
+typedef struct sonde_strain_settings {
+  const char* displacement;
+  int radius; /* 0 to have it chosen */
+  sonde_strain_params strain;
+} sonde_strain_settings;
+extern const sonde_option strain_options[];
+
+/* The first rows of a port's arrays. The last two need an axial axis. */
+/* clang-format off */
+#define STRAIN_ARRAYS(valid_name, valid_help)                                                      \
+  {"Strain", "1", "In world axes; stretching is positive.", 6, SONDE_FLOAT32, "XX YY ZZ XY YZ XZ"},\
+  {"MaximumPrincipalStrain", "1", "The largest eigenvalue; of a plane, within it."},               \
+  {"MinimumPrincipalStrain", "1", "The smallest."},                                                \
+  {"MaximumShearStrain", "1", "Half their difference."},                                           \
+  {valid_name, "1", valid_help, 1, SONDE_UINT8},                                                   \
+  {"AxialStrain", "1", "For ultrasound: along the beams."},                                        \
+  {"LateralStrain", "1", "For ultrasound: across them."}
+/* clang-format on */
+enum {
+  VALID_STRAIN_ARRAY = 4,
+  MOST_STRAIN_ARRAYS = 7
+};
+
+typedef struct sonde_motion {
+  sonde_quantity vectors;
+  sonde_volume volume;
+  int axial, lateral; /* the grid's axes; -1 if not known */
+  int arrays;         /* how many of the STRAIN_ARRAYS it gives */
+  sonde_strain_params strain;
+} sonde_motion;
+
+/* Collective. */
+sonde_motion motion_of(sonde_job* job, const sonde_strain_settings* settings,
+                       const sonde_input* input);
+/* A box of the grid with the values in `vectors`. Without components, the tissue is at rest. */
+sonde_displacement displacement_over(const sonde_motion* motion, sonde_box box,
+                                     sonde_fields vectors);
+/* `arrays` are in the order of the STRAIN_ARRAYS. */
+sonde_strain_result strain_result_in(const sonde_motion* motion, const sonde_fields* arrays);
+
+#endif
