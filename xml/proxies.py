@@ -13,6 +13,7 @@ LATTICES = ["vtkImageData", "vtkRectilinearGrid", "vtkCompositeDataSet"]
 DATA_TYPES = {
     "image": LATTICES,
     "table": ["vtkTable"],
+    "points": ["vtkPointSet"],
     "data set": ["vtkDataSet", "vtkCompositeDataSet"],
     "any": [*LATTICES, "vtkTable"],
 }

@@ -23,7 +23,7 @@ struct sonde_array {
 };
 
 enum {
-  ROLES = SONDE_TENSORS + 1
+  ROLES = SONDE_NORMALS + 1
 };
 
 /* Holds a reference to each. Zeros are an empty set. */

@@ -36,6 +36,26 @@ static const sonde_note table[] = {
     {"FieldOfView", NOTE_NUMBERS, "mm", "The field of view along x, y and z."},
 
     /* ---- Ultrasound ---- */
+    {"Frequency", NOTE_NUMBER, "MHz", "The transducer's centre frequency."},
+    {"Bandwidth", NOTE_NUMBER, "%", "Of that frequency, at -6 dB in pulse-echo."},
+    {"Cycles", NOTE_NUMBER, "1", "The periods that drive the elements; 0 for a continuous wave."},
+    {"Baffle", NOTE_NUMBER, "", "0 for a soft baffle, and 1 for a rigid one."},
+    {"LineSources", NOTE_NUMBER, "", "1 if the elements are endless along y."},
+    {"SoundSpeed", NOTE_NUMBER, "m/s", "Of a transducer's delays, or else of the medium."},
+    {"PressureTime", NOTE_NUMBER, "us", "The time of the array Pressure."},
+    {"ScattererCount", NOTE_NUMBER, "1", "How many scatterers filled the image."},
+    {"SamplingFrequency", NOTE_NUMBER, "MHz", "Of channel data."},
+    {"StartTime", NOTE_NUMBER, "us",
+     "Of the first sample, after the middle of a pulse with no delay."},
+    {"DemodulationFrequency", NOTE_NUMBER, "MHz", "Of IQ data."},
+    {"TransmitDelays", NOTE_NUMBERS, "us", "For each element of each transmit; NaN if it is off."},
+    {"TransmitWeights", NOTE_NUMBERS, "1", "The amplitudes that go with those delays."},
+    {"ImageBounds", NOTE_NUMBERS, "mm",
+     "The least and greatest x, y and z to beamform, in the transducer's frame."},
+    {"ReferenceLevel", NOTE_NUMBER, "as Envelope", "The envelope at 0 dB."},
+    {"PRF", NOTE_NUMBER, "kHz", "The pulse repetition frequency."},
+    {"DopplerAngle", NOTE_NUMBER, "degrees", "The angle that the velocities are corrected for."},
+    {"GatePosition", NOTE_NUMBERS, "mm", "The centre of the Doppler gate, in the world."},
     {"AxialAxis", NOTE_TEXT, "", "The axis along the beam: X, Y or Z."},
 
     /* ---- Names that follow an array's. A name above goes first. ---- */

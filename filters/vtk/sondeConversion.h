@@ -15,7 +15,8 @@ namespace sonde {
 
 inline constexpr std::array Roles{std::pair{SONDE_SCALARS, vtkDataSetAttributes::SCALARS},
                                   std::pair{SONDE_VECTORS, vtkDataSetAttributes::VECTORS},
-                                  std::pair{SONDE_TENSORS, vtkDataSetAttributes::TENSORS}};
+                                  std::pair{SONDE_TENSORS, vtkDataSetAttributes::TENSORS},
+                                  std::pair{SONDE_NORMALS, vtkDataSetAttributes::NORMALS}};
 
 // The result holds references to the arrays. Throws std::bad_alloc.
 sonde_data* Lend(vtkDataObject* object);

@@ -64,7 +64,8 @@ typedef enum sonde_place {
 typedef enum sonde_role {
   SONDE_SCALARS = 0, /* the array that a viewer shows first, and that Auto selects */
   SONDE_VECTORS = 1,
-  SONDE_TENSORS = 2
+  SONDE_TENSORS = 2,
+  SONDE_NORMALS = 3
 } sonde_role;
 
 /* NULL if memory ran out. */

@@ -31,7 +31,12 @@ from vtkmodules.vtkCommonDataModel import (
 from ._library import DTYPES, IN_NOTES, ON_CELLS, ON_POINTS, Field, Release, lib
 from ._stage import doubles
 
-ROLES = (vtkDataSetAttributes.SCALARS, vtkDataSetAttributes.VECTORS, vtkDataSetAttributes.TENSORS)
+ROLES = (
+    vtkDataSetAttributes.SCALARS,
+    vtkDataSetAttributes.VECTORS,
+    vtkDataSetAttributes.TENSORS,
+    vtkDataSetAttributes.NORMALS,
+)
 
 # What the library refers to, by the number that it was given as the owner.
 held: dict[int, Any] = {}

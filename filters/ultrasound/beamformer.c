@@ -1,0 +1,263 @@
+/* Delays and sums channel data into RF, envelope and B-mode images: docs/ultrasound.md. */
+#include "filters/ultrasound/transmits.h"
+
+#include <sonde/beamformer.h>
+
+#include <inttypes.h>
+
+typedef struct {
+  double bounds[6], spacing[3];
+  sonde_beamformer_params sum;
+  double dynamic_range, reference;
+  const char* signal;
+  double sampling_frequency, start_time, demodulation_frequency;
+  sonde_transmit_settings transmits;
+} settings;
+
+#define SETTINGS settings
+static const sonde_option options[] = {
+    GROUP("Grid"),
+    NUMBER("Bounds", bounds, .least = -1e6, .most = 1e6, .unit = "mm", .recorded = "ImageBounds",
+           .help = "The least and the greatest x, y and z of the image, in the transducer's frame. "
+                   "With all at 0 it is the plane y = 0, over the simulated tissue or else over "
+                   "all that the transmits reach."),
+    NUMBER("Spacing", spacing, .most = INFINITY, .unit = "mm",
+           .help =
+               "Of the pixels. 0 takes half a wavelength along x and y, and an eighth along z."),
+    GROUP("Delay and sum"),
+    NUMBER("FNumber", sum.f_number, .most = 1000, .unit = "1",
+           .help = "A pixel's depth over the width of the aperture that receives from it, about "
+                   "each element's normal; 0 takes all elements. For a sector it slides, to stay "
+                   "on the array. The weights have unit norm."),
+    CHOICE("Apodization", sum.apodization, .choices = APODIZATION_CHOICES,
+           .help = "A window over the aperture that F Number gives; not used if that is "
+                   "0." APODIZATION_HELP),
+    CHOICE("Compounding", sum.compounding, .choices = "Auto Coherent Incoherent Lines",
+           .help = "How transmits are joined. Coherent averages their RF, which sharpens; "
+                   "Incoherent averages their envelopes, which smooths speckle; Lines takes each "
+                   "pixel from the three nearest beams. Auto takes Lines for focused beams that "
+                   "lie side by side, else Coherent."),
+    NUMBER("SoundSpeed", sum.sound_speed, .initial = "0", .least = 50, .most = 20000, .unit = "m/s",
+           .recorded = "SoundSpeed",
+           .help = "0 takes the channel data's, or else the transducer's."),
+    GROUP("Brightness"),
+    NUMBER("TimeGain", sum.time_gain, .least = -100, .most = 100, .unit = "dB/cm",
+           .help =
+               "Along the depth. Twice the attenuation times the frequency makes up for the loss."),
+    NUMBER("DynamicRange", dynamic_range, .initial = "60", .least = 1, .most = 400, .unit = "dB",
+           .help = "BMode goes no lower than this far below 0."),
+    NUMBER("ReferenceLevel", reference, .most = 1e38, .unit = "as Envelope",
+           .help = "The envelope at 0 dB; 0 takes each image's brightest pixel."),
+    GROUP("Measured data"),
+    ARRAY("RFArray", signal, .initial = "RF", .flags = OR_AUTO,
+          .help = "The signal: one component for RF, or two for I and Q."),
+    NUMBER("SamplingFrequency", sampling_frequency, .most = 1e6, .unit = "MHz",
+           .recorded = "SamplingFrequency", .flags = STAGE_READS_IT,
+           .help = "With 0 the input's x is the time in microseconds."),
+    NUMBER("StartTime", start_time, .least = -INFINITY, .most = INFINITY, .unit = "us",
+           .recorded = "StartTime", .flags = STAGE_READS_IT,
+           .help = "Of the first sample, after the middle of a pulse with no delay; 0 takes it "
+                   "from the input's x."),
+    NUMBER("DemodulationFrequency", demodulation_frequency, .most = 2000, .unit = "MHz",
+           .recorded = "DemodulationFrequency",
+           .help = "Of IQ data; 0 takes the transducer's frequency."),
+    INCLUDE(transmit_options, transmits),
+    {0}};
+
+static const sonde_array_spec arrays[] = {
+    {"RF", "as the input", "The delayed and summed signal."},
+    {"Envelope", "as the input", "Its magnitude."},
+    {"BMode", "dB", "The envelope, below the reference level."},
+    {"Valid", "1", "0 where no transmit reaches.", .type = SONDE_UINT8},
+    {0}};
+
+static void defaults(void* untyped) { ((settings*)untyped)->sum = sonde_beamformer_defaults(); }
+
+typedef struct beamforming {
+  const sonde_placed_probe* probe;
+  sonde_quantity signal;
+  sonde_volume data;
+  sonde_channels channels;
+  sonde_beamformer_params sum;
+  sonde_grid image;
+} beamforming;
+
+/* Where the first sample lies along one of the grid's own axes. */
+static double first_coordinate(const sonde_grid* grid, int axis) {
+  const double along[] = {grid->direction[axis], grid->direction[3 + axis],
+                          grid->direction[6 + axis]};
+  const sonde_vector corner = grid_corner(grid);
+  return dot(corner.at, along);
+}
+
+/* The z coordinate numbers the transmits, so that a subset of them stays right. */
+static sonde_transmits recorded_transmits(sonde_job* job, const sonde_volume* data,
+                                          int64_t elements) {
+  const sonde_numbers delays = note_numbers(job, &data->input->notes, "TransmitDelays");
+  const sonde_numbers weights = note_numbers(job, &data->input->notes, "TransmitWeights");
+  if (delays.count % elements != 0 || (weights.count > 0 && weights.count != delays.count))
+    fail(job,
+         "The channel data record %" PRId64 " TransmitDelays and %" PRId64
+         " TransmitWeights, but the transducer has %" PRId64
+         " elements. Connect the transducer that recorded them.",
+         delays.count, weights.count, elements);
+  const sonde_transmits all = {delays.count / elements, delays.at,
+                               weights.count > 0 ? weights.at : NULL};
+  const sonde_axis* axis = &data->grid->axes[2];
+  if (all.count <= axis->size)
+    return all;
+  double *chosen_delays = NEW(job, double, axis->size*elements),
+         *chosen_weights = NEW(job, double, axis->size*elements);
+  for (int64_t i = 0; i < axis->size; ++i) {
+    const double number = round(first_coordinate(data->grid, 2) + (double)i * axis->spacing);
+    if (!(number >= 0.0 && number < (double)all.count))
+      return all;
+    const size_t bytes = (size_t)elements * sizeof(double);
+    memcpy(chosen_delays + i * elements, delays.at + (int64_t)number * elements, bytes);
+    if (all.weight)
+      memcpy(chosen_weights + i * elements, weights.at + (int64_t)number * elements, bytes);
+  }
+  return (sonde_transmits){axis->size, chosen_delays, all.weight ? chosen_weights : NULL};
+}
+
+/* The x coordinate is the time, unless it only counts the samples. */
+static sonde_channels channels_in(sonde_job* job, const settings* s, const sonde_volume* data) {
+  const sonde_notes* notes = &data->input->notes;
+  const sonde_axis* axes = data->grid->axes;
+  const double step = axes[0].spacing;
+  const bool counts = step == 1.0;
+  if (s->sampling_frequency == 0.0 && counts && !note_has_number(notes, "SamplingFrequency"))
+    fail(job, "Input's x only counts the samples. Set SamplingFrequency to their rate, in MHz.");
+  const double rate = s->sampling_frequency != 0.0 ? s->sampling_frequency
+                      : counts                     ? note_number(notes, "SamplingFrequency", 1.0)
+                                                   : 1.0 / step;
+  if (!(rate > 0.0 && isfinite(rate)))
+    fail(job, "SamplingFrequency is %g. Give it in MHz, and let time grow along x.", rate);
+  double start = first_coordinate(data->grid, 0) / (step * rate);
+  if (s->start_time != 0.0)
+    start = s->start_time;
+  else if (counts)
+    start += note_number(notes, "StartTime", 0.0);
+  if (!isfinite(start))
+    fail(job, "StartTime is %g. Give it in microseconds.", start);
+  return (sonde_channels){.size = {axes[0].size, axes[1].size, axes[2].size},
+                          .sampling_frequency = rate,
+                          .start_time = start,
+                          .demodulation_frequency = s->demodulation_frequency};
+}
+
+static void place_image(sonde_job* job, const settings* s, beamforming* plan) {
+  const sonde_probe_info* info = plan->probe->info;
+  const double wavelength = probe_wavelength(plan->probe, plan->sum.sound_speed);
+  double* bounds = numbers_copy(job, s->bounds, 6).at;
+  if (largest_double(job, bounds, 6) == 0.0)
+    job_check(job, sonde_insonified_bounds(job_context(job), plan->probe->probe, &plan->channels,
+                                           plan->sum.sound_speed, bounds));
+  plan->image = grid_of_size(1, 1, 1);
+  for (int64_t axis = 0; axis < 3; ++axis) {
+    const double low = bounds[2 * axis], high = bounds[2 * axis + 1];
+    if (!(low <= high))
+      fail(job,
+           "Along %c, Bounds runs from %g to %g mm. Give the lower bound first, or set all six to "
+           "0.",
+           "xyz"[axis], low, high);
+    /* Four samples to a period of the RF along z. */
+    const double spacing =
+        s->spacing[axis] > 0.0 ? s->spacing[axis] : wavelength / (axis == 2 ? 8.0 : 2.0);
+    const double size = floor((high - low) / spacing + 1e-3) + 1.0;
+    if (!(size <= 1e6))
+      fail(job,
+           "The image would have %g pixels along %c. Check Bounds and Spacing, which are in mm, "
+           "and SamplingFrequency, in MHz.",
+           size, "xyz"[axis]);
+    plan->sum.origin[axis] = low;
+    plan->sum.spacing[axis] = spacing;
+    plan->image.axes[axis] =
+        (sonde_axis){.size = (int64_t)size, .spacing = spacing / plan->probe->unit};
+    for (int64_t k = 0; k < 3; ++k) {
+      plan->image.direction[3 * k + axis] = info->axes[axis][k];
+      plan->image.origin.at[k] +=
+          ((k == axis ? info->origin[k] : 0.0) + low * info->axes[axis][k]) / plan->probe->unit;
+    }
+  }
+}
+
+static beamforming plan_beamforming(sonde_job* job, const settings* s) {
+  const sonde_input* input = job_input(job, 0);
+  /* A file of measured data names its one array as it likes. */
+  const bool is_only = text_is(s->signal, "RF") && input->arrays.count == 1;
+  beamforming plan = {.signal = input_select_required(job, input, "RF",
+                                                      is_only ? "Auto" : s->signal, ANY_COMPONENTS),
+                      .sum = s->sum};
+  if (plan.signal.components > 2)
+    fail(job,
+         "The array '%s' has %d components, but RFArray needs one, or two for IQ. Choose another "
+         "array.",
+         plan.signal.array, plan.signal.components);
+  plan.data = volume_of(job, input, &plan.signal, 1);
+  grid_require_uniform(job, plan.data.grid, "Input");
+  plan.channels = channels_in(job, s, &plan.data);
+  plan.probe = probe_of(job);
+  plan.sum.sound_speed = choose_sound_speed(job, plan.probe, s->sum.sound_speed);
+  plan.channels.transmits = choose_transmits(job, &s->transmits, plan.probe, plan.channels.size[2]);
+  if (plan.channels.transmits.count == 0)
+    plan.channels.transmits = recorded_transmits(job, &plan.data, plan.probe->info->elements);
+  place_image(job, s, &plan);
+  return plan;
+}
+
+static void describe(sonde_job* job, const void* s) {
+  const beamforming plan = plan_beamforming(job, s);
+  declare_grid(job, 0, &plan.image);
+}
+
+static void run(sonde_job* job, const void* untyped) {
+  const settings* s = untyped;
+  beamforming plan = plan_beamforming(job, s);
+  fields_store(volume_fetch(job, &plan.data, &plan.signal, grid_whole(plan.data.grid)),
+               plan.channels.signal);
+  const sonde_output image = output_image(job, 0, &plan.image, CUT_ANY_AXIS);
+  const sonde_field* added = output_add_all(job, &image);
+  const sonde_beamformer_result result = {.rf = added[0], .envelope = added[1], .valid = added[3]};
+  for (int axis = 0; axis < 3; ++axis) {
+    plan.sum.size[axis] = image.box.size[axis];
+    plan.sum.origin[axis] += (double)image.box.first[axis] * plan.sum.spacing[axis];
+  }
+  const bool has_piece = !box_is_empty(image.box);
+  if (has_piece)
+    job_check(job, sonde_beamform(job_context(job), &plan.sum, plan.probe->probe, &plan.channels,
+                                  &result));
+  double brightest = largest_float(job, result.envelope.data, box_count(image.box));
+  team_reduce(job, &brightest, 1, SONDE_MAXIMUM);
+  const double reference = s->reference != 0.0 ? s->reference : brightest;
+  if (has_piece)
+    job_check(job, sonde_b_mode(job_context(job), &result.envelope, reference, s->dynamic_range,
+                                &added[2]));
+
+  static const char* const of_channels[] = {"SamplingFrequency",     "StartTime",
+                                            "DemodulationFrequency", "TransmitDelays",
+                                            "TransmitWeights",       "ImageBounds"};
+  for (int64_t i = 0; i < COUNT_OF(of_channels); ++i)
+    drop_note(job, of_channels[i]);
+  record_number(job, "Frequency", plan.probe->info->emission.frequency);
+  record_text(job, "AxialAxis", "Z");
+  record_number(job, "LengthScale", 0.1 * plan.probe->unit);
+  record_number(job, "ReferenceLevel", reference);
+}
+
+const sonde_stage_kind beamformer_stage = {
+    .name = "Beamformer",
+    .summary = "Form an ultrasound image.",
+    .purpose =
+        "Delay and sum simulated or measured channel data into RF, envelope and B-mode images.",
+    .help = "The image lies in front of the transducer, with x along the array and z the depth.",
+    SETTINGS_FROM(options, defaults),
+    .computes = true,
+    .inputs = {{"Input", SONDE_PORT_DATA_SET,
+                "Channel data: an image whose x is the time, y the element and z the transmit."},
+               TRANSDUCER_PORT},
+    .outputs = {{.gives = SONDE_PORT_IMAGE, .arrays = arrays, .shown_as = "Slice"}},
+    .describe = describe,
+    .run = run,
+    .kept_bytes = sizeof(sonde_placed_probe),
+    .forget = forget_probe};

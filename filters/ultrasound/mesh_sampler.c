@@ -1,0 +1,218 @@
+/* Each cell adds its weighted vectors to the nodes within it. That needs no search for cells, and
+ * the sums of all blocks and ranks add up. */
+#include "filters/ultrasound/mesh_sampler.h"
+
+#include "filters/core/mesh.h"
+
+static const double slack = 1e-6; /* in steps of the lattice */
+
+/* In steps of the lattice: where a point is, or in a flat mesh the two ends of its line. */
+typedef struct places {
+  double ends[2][3];
+} places;
+
+typedef struct node_sum {
+  double vector[3], weight;
+} node_sum;
+
+typedef struct sampler {
+  const sonde_even_lattice* lattice;
+  const sonde_reach *region, *bounds;
+  bool is_flat[3];
+  double per_step[3][3];
+  node_sum* sums;
+
+  /* Of the present cell's points. */
+  int64_t count;
+  places* corners;
+  sonde_vector* values;
+  double* shares;
+} sampler;
+
+static places places_of(const sampler* s, const sonde_block* block, int64_t id) {
+  const sonde_vector point = block_point(block, id);
+  places found;
+  for (int end = 0; end < 2; ++end) {
+    double offset[3];
+    for (int k = 0; k < 3; ++k)
+      offset[k] =
+          (s->is_flat[k] ? (end == 0 ? s->region->low : s->region->high).at[k] : point.at[k]) -
+          s->lattice->origin[k];
+    for (int axis = 0; axis < 3; ++axis)
+      found.ends[end][axis] = dot(offset, s->per_step[axis]);
+  }
+  return found;
+}
+
+/* A bit for each face of the lattice: a Cohen-Sutherland outcode. */
+static uint8_t sides_beyond(const sampler* s, places point) {
+  unsigned sides = 0;
+  for (int axis = 0; axis < 3; ++axis) {
+    const double a = point.ends[0][axis], b = point.ends[1][axis];
+    const double last = (double)(s->lattice->size[axis] - 1) + slack;
+    sides = 4 * sides + (a < -slack && b < -slack ? 1 : 0) + (a > last && b > last ? 2 : 0);
+  }
+  return (uint8_t)sides;
+}
+
+static sonde_box nodes_around_cell(const sampler* s) {
+  sonde_box nodes;
+  for (int axis = 0; axis < 3; ++axis) {
+    double low = (double)s->lattice->size[axis], high = -1.0;
+    for (int64_t i = 0; i < 2 * s->count; ++i) {
+      const double place = s->corners[i / 2].ends[i % 2][axis];
+      low = place < low ? place : low;
+      high = place > high ? place : high;
+    }
+    nodes.first[axis] = (int64_t)ceil(fmax(low - slack, 0.0));
+    nodes.size[axis] = (int64_t)floor(fmin(high + slack, (double)(s->lattice->size[axis] - 1))) +
+                       1 - nodes.first[axis];
+  }
+  return nodes;
+}
+
+/* A tetrahedron's barycentric coordinates are linear, which is many times quicker than asking the
+ * host at each node. */
+typedef struct tetrahedron {
+  double slopes[3][3], scale;
+} tetrahedron;
+
+static tetrahedron tetrahedron_of(const sampler* s) {
+  double edges[3][3];
+  tetrahedron made;
+  for (int i = 0; i < 9; ++i)
+    edges[i / 3][i % 3] = s->corners[i / 3 + 1].ends[0][i % 3] - s->corners[0].ends[0][i % 3];
+  for (int i = 0; i < 3; ++i)
+    cross(edges[(i + 1) % 3], edges[(i + 2) % 3], made.slopes[i]);
+  made.scale = 1.0 / dot(edges[0], made.slopes[0]);
+  return made;
+}
+
+static bool shares_in_tetrahedron(const sampler* s, const tetrahedron* cell,
+                                  const int64_t node[3]) {
+  double offset[3];
+  for (int axis = 0; axis < 3; ++axis)
+    offset[axis] = cell->scale * ((double)node[axis] - s->corners[0].ends[0][axis]);
+  double* shares = s->shares;
+  for (int i = 0; i < 3; ++i)
+    shares[i + 1] = dot(offset, cell->slopes[i]);
+  shares[0] = 1.0 - shares[1] - shares[2] - shares[3];
+  return shares[0] >= -1e-3 && shares[1] >= -1e-3 && shares[2] >= -1e-3 && shares[3] >= -1e-3 &&
+         isfinite(shares[0]);
+}
+
+static sonde_vector position_of(const sampler* s, const int64_t node[3]) {
+  sonde_vector position = vector_of(s->lattice->origin);
+  for (int k = 0; k < 3; ++k) {
+    for (int axis = 0; axis < 3; ++axis)
+      position.at[k] += (double)node[axis] * s->lattice->step[axis][k];
+    position.at[k] = s->is_flat[k] ? s->bounds->low.at[k] : position.at[k];
+  }
+  return position;
+}
+
+static void add_shares(const sampler* s, double weight, node_sum* sum) {
+  for (int64_t i = 0; i < s->count; ++i)
+    for (int k = 0; k < 3; ++k)
+      sum->vector[k] += weight * s->shares[i] * s->values[i].at[k];
+  sum->weight += weight;
+}
+
+static void add_cell(sonde_job* job, const sampler* s, const sonde_block* block, int64_t cell,
+                     bool is_linear, double weight) {
+  const tetrahedron linear = is_linear ? tetrahedron_of(s) : (tetrahedron){0};
+  const sonde_box nodes = nodes_around_cell(s);
+  const int64_t* size = s->lattice->size;
+  for (int64_t z = nodes.first[2]; z < box_end(nodes, 2); ++z)
+    for (int64_t y = nodes.first[1]; y < box_end(nodes, 1); ++y)
+      for (int64_t x = nodes.first[0]; x < box_end(nodes, 0); ++x) {
+        node_sum* sum = &s->sums[(z * size[1] + y) * size[0] + x];
+        const int64_t node[] = {x, y, z};
+        if (sum->weight < 1.0 &&
+            (is_linear ? shares_in_tetrahedron(s, &linear, node)
+                       : mesh_interpolate(job, block, cell, position_of(s, node), s->shares)))
+          add_shares(s, weight, sum);
+      }
+}
+
+/* Takes the places and values of a cell's points. Gives whether any of them is a ghost. */
+static bool load_cell(sonde_job* job, sampler* s, const sonde_block* block,
+                      const sonde_array* values, int64_t own_value, const int64_t* points) {
+  s->corners = job_reserve(job, s->corners, s->count, sizeof *s->corners);
+  s->values = job_reserve(job, s->values, s->count, sizeof *s->values);
+  s->shares = job_reserve(job, s->shares, s->count, sizeof *s->shares);
+  const sonde_array* ghosts = block_ghost_flags(block, SONDE_ON_POINTS);
+  bool has_ghosts = false;
+  for (int64_t i = 0; i < s->count; ++i) {
+    s->corners[i] = places_of(s, block, points[i]);
+    has_ghosts = has_ghosts || (ghost_flags_at(ghosts, points[i]) & GHOST_DUPLICATE);
+    for (int k = 0; k < 3; ++k)
+      s->values[i].at[k] = array_number(values, 3 * (own_value >= 0 ? own_value : points[i]) + k);
+  }
+  return has_ghosts;
+}
+
+static void add_block(sonde_job* job, sampler* s, const sonde_block* block,
+                      const sonde_quantity* vectors) {
+  const sonde_array* values = quantity_find(job, vectors, block);
+  fields_of_array(job, values, (int64_t[]){block_sample_count(block, vectors->place), 1, 1});
+  const sonde_array* ghosts = block_ghost_flags(block, SONDE_ON_CELLS);
+  uint8_t* sides = job_allocate(job, block_sample_count(block, SONDE_ON_POINTS), 1);
+  for (int64_t id = 0; id < block_sample_count(block, SONDE_ON_POINTS); ++id)
+    sides[id] = sides_beyond(s, places_of(s, block, id));
+  const int64_t *size = s->lattice->size, at_once = 4096;
+  const bool is_solid = size[0] > 1 && size[1] > 1 && size[2] > 1;
+
+  for (int64_t first = 0; first < block->cells; first += at_once) {
+    const sonde_mark mark = job_mark(job);
+    const int64_t count = sonde_min(at_once, block->cells - first);
+    const sonde_cells cells = mesh_cells(job, block, first, count);
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t* points = cells.points + cells.offsets[i];
+      s->count = cells.offsets[i + 1] - cells.offsets[i];
+      uint8_t all_beyond = UINT8_MAX;
+      for (int64_t k = 0; k < s->count; ++k)
+        all_beyond &= sides[points[k]];
+      const int flags = all_beyond ? 0 : ghost_flags_at(ghosts, first + i);
+      if (all_beyond || cells.types[i] <= CELL_POLYLINE ||
+          (flags & (GHOST_HIDDEN_CELL | GHOST_REFINED_CELL)))
+        continue;
+      const bool has_ghosts =
+          load_cell(job, s, block, values, vectors->place == SONDE_ON_CELLS ? first + i : -1,
+                    points) ||
+          (flags & GHOST_DUPLICATE);
+      /* Ghosts count only where nothing else does. */
+      add_cell(job, s, block, first + i,
+               is_solid && cells.types[i] == CELL_TETRAHEDRON && s->count == 4,
+               has_ghosts ? 1e-20 : 1.0);
+    }
+    job_rewind(job, mark);
+  }
+  job_free(sides);
+}
+
+void sample_mesh(sonde_job* job, const sonde_input* mesh, const sonde_quantity* vectors,
+                 const sonde_even_lattice* lattice, const sonde_reach* region,
+                 const sonde_reach* bounds, float* sampled) {
+  const int64_t nodes = box_count(box_of_size(lattice->size));
+  sampler s = {lattice,
+               region,
+               bounds,
+               .sums = NEW(job, node_sum, nodes),
+               .corners = NEW(job, places, 8),
+               .values = NEW(job, sonde_vector, 8),
+               .shares = NEW(job, double, 8)};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double *step = lattice->step[axis], squared = dot(step, step);
+    s.is_flat[axis] = bounds->high.at[axis] - bounds->low.at[axis] <= 1e-9 * bounds->farthest;
+    for (int k = 0; k < 3; ++k)
+      s.per_step[axis][k] = squared > 0.0 ? step[k] / squared : 0.0;
+  }
+  for (int64_t b = 0; b < mesh->blocks.count; ++b)
+    add_block(job, &s, mesh->blocks.at[b], vectors);
+  team_reduce(job, (double*)s.sums, 4 * nodes, SONDE_SUM);
+  for (int64_t i = 0; i < 3 * nodes; ++i)
+    sampled[i] = s.sums[i / 3].weight > 0.0
+                     ? (float)(s.sums[i / 3].vector[i % 3] / s.sums[i / 3].weight)
+                     : NAN;
+}
