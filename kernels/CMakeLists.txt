@@ -42,6 +42,7 @@ add_subdirectory(../examples/c examples)
 
 if(sonde_kernels_alone AND SONDE_BUILD_TESTS)
   add_subdirectory(../tests/kernels tests/kernels)
+  add_subdirectory(../tests/stages tests/stages)
   add_subdirectory(../tests/bench tests/bench)
   add_subdirectory(../tests/fuzz tests/fuzz)
 endif()

@@ -1,4 +1,5 @@
 add_subdirectory(kernels)
+add_subdirectory(stages)
 add_subdirectory(bench)
 add_subdirectory(fuzz)
 

@@ -58,13 +58,13 @@ static const sonde_option options[] = {
 static const sonde_array_spec spectrogram_arrays[] = {
     {"PowerDB", "dB", "The power, below that of the strongest bin."},
     {"Power", "arbitrary", "With speckle, as a scanner shows it.", 1, SONDE_FLOAT64},
-    {"MeanPower", "arbitrary", "Its expectation, without speckle.", 1, SONDE_FLOAT64},
+    {"MeanPower", "arbitrary", "Nearly free of speckle.", 1, SONDE_FLOAT64},
     {0}};
 static const sonde_array_spec table_arrays[] = {
     {"Time", "s", "The middle of the spectrum's window.", 1, SONDE_FLOAT64},
     {"MeanVelocity", "m/s", "Weighted by the power; positive towards the transducer.", 1,
      SONDE_FLOAT64},
-    {"PeakVelocity", "m/s", "The spectrum's outer edge.", 1, SONDE_FLOAT64},
+    {"PeakVelocity", "m/s", "That 97.5% of the power stays within.", 1, SONDE_FLOAT64},
     {"MeanFrequency", "kHz", "The Doppler shift of the mean.", 1, SONDE_FLOAT64},
     {"PeakFrequency", "kHz", "That of the peak.", 1, SONDE_FLOAT64},
     {"Power", "arbitrary", "Of the whole spectrum.", 1, SONDE_FLOAT64},

@@ -20,7 +20,7 @@ static const sonde_option options[] = {
     {0}};
 
 static const sonde_array_spec arrays[] = {
-    {"PressureRMS", "1", "The root mean square over the pulse."},
+    {"PressureRMS", "1", "Over the duration of the drive."},
     {"PressurePeak", "1", "The largest magnitude."},
     {"Pressure", "1", "At one time."},
     {"Valid", "1", "0 where the pressure could not be computed.", .type = SONDE_UINT8},

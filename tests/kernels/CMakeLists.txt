@@ -6,7 +6,7 @@ target_compile_definitions(sonde_test_data PRIVATE SONDE_DEFAULT_DATA="${SONDE_R
 target_link_libraries(sonde_test_data PUBLIC sonde sonde_kernel_settings PRIVATE ZLIB::ZLIB)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+pkg_check_modules(CMOCKA IMPORTED_TARGET GLOBAL cmocka)
 if(NOT CMOCKA_FOUND)
   sonde_add_skipped_test(kernels "cmocka is not installed")
   return()

@@ -1,0 +1,23 @@
+# The stages through their C interface, with no ParaView, so that the sanitizers can run them.
+if(NOT TARGET sonde_test_support)
+  sonde_add_skipped_test(stages "cmocka is not installed")
+  return()
+endif()
+find_package(Threads REQUIRED)
+
+add_library(sonde_stage_support OBJECT cases.c failing_memory.c samples.c thread_ranks.c)
+target_link_libraries(sonde_stage_support PUBLIC sonde_whole PkgConfig::CMOCKA Threads::Threads)
+target_compile_definitions(sonde_stage_support PRIVATE SONDE_SEEDS="${SONDE_ROOT}/tests/fuzz/seeds")
+foreach(function malloc calloc realloc aligned_alloc strdup)
+  target_link_options(sonde_stage_support PUBLIC "LINKER:--wrap=${function}")
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS sources)
+  get_filename_component(program "${source}" NAME_WE)
+  string(REGEX REPLACE "^test_" "" name "${program}")
+  add_executable(${program} "${source}")
+  target_link_libraries(${program} PRIVATE sonde_stage_support)
+  add_test(NAME stages.${name} COMMAND ${program})
+  set_tests_properties(stages.${name} PROPERTIES LABELS stages TIMEOUT 1200)
+endforeach()

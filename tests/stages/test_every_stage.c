@@ -1,0 +1,195 @@
+/* What holds for all stages: their tables are whole, and no failure leaks, hangs or does harm. */
+#include "support.h"
+
+#include <stdio.h>
+
+static void every_stage_has_a_case(void** state) {
+  (void)state;
+  for (int number = 0; sonde_stage_name(number); ++number) {
+    int i = 0;
+    while (i < stage_case_count - 1 && !text_is(stage_cases[i].stage, sonde_stage_name(number)))
+      ++i;
+    assert_string_equal(stage_cases[i].stage, sonde_stage_name(number));
+  }
+}
+
+static void expect(bool holds, const sonde_stage* stage, const char* what, const char* fault) {
+  if (!holds)
+    print_error("%s, %s: %s %s\n", stage->kind->name, what, fault, sonde_stage_error(stage));
+  assert_true(holds);
+}
+
+static bool is_numeric(const sonde_option* row) {
+  return row->kind == OPTION_NUMBER || row->kind == OPTION_NUMBERS;
+}
+
+static void tables_are_whole(void** state) {
+  (void)state;
+  for (int number = 0; sonde_stage_name(number); ++number) {
+    sonde_stage* stage = sonde_stage_create(sonde_stage_name(number));
+    assert_non_null(sonde_stage_description(stage));
+    for (int64_t i = 0; i < stage->settings.count; ++i) {
+      const sonde_option* row = stage->settings.at[i].row;
+      expect(find_setting(stage, row->name) == &stage->settings.at[i], stage, row->name,
+             "is there twice");
+      expect(text_ends_with(row->help, "."), stage, row->name, "has no help");
+      expect(!is_numeric(row) || row->least < row->most, stage, row->name, "has no range");
+      expect(!is_numeric(row) || (row->unit && *row->unit), stage, row->name, "has no unit");
+      expect(!row->recorded || find_note(row->recorded), stage, row->name, "names no note");
+    }
+    for (int port = 0; sonde_stage_output_kind(stage, port, false) >= 0; ++port)
+      for (const sonde_array_spec* spec = stage->kind->outputs[port].arrays; spec->name; ++spec)
+        expect(spec->unit && spec->help, stage, spec->name, "has no unit or help");
+    sonde_stage_destroy(stage);
+  }
+}
+
+static sonde_stage* connected(const stage_case* chosen) {
+  sonde_stage* stage = stage_of_case(chosen);
+  for (int port = 0; port < 2 && chosen->inputs[port]; ++port) {
+    sonde_data* input = input_of_case(chosen, port);
+    assert_int_equal(sonde_stage_set_input(stage, port, input), SONDE_OK);
+    sonde_data_release(input);
+  }
+  return stage;
+}
+
+static void expect_refusal(const stage_case* chosen, int64_t option, double value) {
+  sonde_stage* stage = connected(chosen);
+  const sonde_setting* setting = &stage->settings.at[option];
+  const sonde_option* row = setting->row;
+  const double values[16] = {value};
+  const bool is_shown = !row->shown_if && !(setting->group && setting->group->shown_if);
+  if (is_shown && row->kind != OPTION_NUMBERS && value != setting->initial_numbers.at[0]) {
+    assert_int_equal(sonde_stage_set_numbers(stage, row->name, values, setting->numbers.count),
+                     SONDE_OK);
+    expect(sonde_stage_run(stage, NULL) == SONDE_ERROR_ARGUMENT &&
+               text_starts_with(sonde_stage_error(stage), row->name),
+           stage, row->name, "took a value out of range");
+  }
+  sonde_stage_destroy(stage);
+}
+
+static void values_out_of_range_are_refused(void** state) {
+  sonde_stage* stage = stage_of_case(*state);
+  for (int64_t i = 0; i < stage->settings.count; ++i) {
+    const sonde_option* row = stage->settings.at[i].row;
+    if (row->kind == OPTION_CHOICE)
+      expect_refusal(*state, i, 99);
+    if (row->kind == OPTION_NUMBER && isfinite(row->least))
+      expect_refusal(*state, i, row->least - fabs(row->least) - 2);
+    if (row->kind == OPTION_NUMBER && isfinite(row->most))
+      expect_refusal(*state, i, row->most + fabs(row->most) + 2);
+  }
+  sonde_stage_destroy(stage);
+}
+
+static bool abort_at_once(void* user, double fraction) {
+  (void)user, (void)fraction;
+  return false;
+}
+
+static void describes_and_runs_after_an_abort(void** state) {
+  sonde_stage* stage = connected(*state);
+  expect(sonde_stage_describe(stage) == SONDE_OK, stage, "describing", "failed:");
+  int64_t described[3] = {0}, made[3] = {0};
+  sonde_data_image(sonde_stage_output(stage, 0), 0, NULL, described, NULL, NULL, NULL);
+  sonde_stage_set_host(stage, &(sonde_host){sizeof(sonde_host), .progress = abort_at_once});
+  assert_int_equal(sonde_stage_run(stage, NULL), SONDE_CANCELLED);
+  assert_null(sonde_stage_output(stage, 0));
+  sonde_stage_set_host(stage, NULL);
+  expect(sonde_stage_run(stage, NULL) == SONDE_OK, stage, "running", "failed:");
+  sonde_data_image(sonde_stage_output(stage, 0), 0, NULL, made, NULL, NULL, NULL);
+  assert_true(same_size(described, made));
+  sonde_stage_destroy(stage);
+}
+
+/* A fresh stage each time, so that the allocations of what it keeps fail too. */
+static void memory_runs_out(void** state) {
+  sonde_stage* model = connected(*state);
+  assert_int_equal(sonde_stage_run(model, NULL), SONDE_OK);
+  const uint64_t expected = digest_of_outputs(model);
+  for (int64_t number = 1, left = 0; left <= 0; ++number) {
+    sonde_stage* stage = stage_of_case(*state);
+    for (int port = 0; port < 2; ++port)
+      sonde_stage_set_input(stage, port, model->inputs[port]);
+    fail_allocation(number);
+    const sonde_status status = sonde_stage_run(stage, NULL);
+    left = fail_allocation(0);
+    if (status != SONDE_OK) {
+      expect(strstr(sonde_stage_error(stage), "emory") && !sonde_stage_output(stage, 0), stage,
+             "without memory", "said:");
+      expect(sonde_stage_run(stage, NULL) == SONDE_OK, stage, "the next run", "failed:");
+    }
+    expect(digest_of_outputs(stage) == expected, stage, "after a failure", "the result differs");
+    sonde_stage_destroy(stage);
+  }
+  sonde_stage_destroy(model);
+}
+
+enum {
+  RANKS = 3
+};
+
+typedef struct trial {
+  sonde_stage* stages[RANKS];
+  int failing_rank;
+  int64_t failing_number, left;
+  sonde_status statuses[RANKS];
+} trial;
+
+static void run_rank(const sonde_host* host, void* user) {
+  trial* all = user;
+  sonde_stage_set_host(all->stages[host->rank], host);
+  fail_allocation(host->rank == all->failing_rank ? all->failing_number : 0);
+  all->statuses[host->rank] = sonde_stage_run(all->stages[host->rank], NULL);
+  const int64_t left = fail_allocation(0);
+  if (host->rank == all->failing_rank)
+    all->left = left;
+}
+
+/* The last rank holds the inputs. A hang here means that a rank missed a collective call. */
+static void one_rank_runs_out_of_memory(void** state) {
+  const stage_case* chosen = *state;
+  trial all = {0};
+  sonde_data* nothing = sonde_data_create();
+  for (int rank = 0; rank < RANKS; ++rank) {
+    all.stages[rank] = rank == RANKS - 1 ? connected(chosen) : stage_of_case(chosen);
+    for (int port = 0; port < 2 && chosen->inputs[port] && rank < RANKS - 1; ++port)
+      sonde_stage_set_input(all.stages[rank], port, nothing);
+  }
+  sonde_data_release(nothing);
+  for (all.failing_number = 1; all.left <= 0; all.failing_number += 7) {
+    all.failing_rank = (all.failing_rank + 1) % RANKS;
+    on_ranks(RANKS, run_rank, &all);
+    for (int rank = 1; rank < RANKS; ++rank) {
+      assert_int_equal(all.statuses[rank], all.statuses[0]);
+      assert_string_equal(sonde_stage_error(all.stages[rank]), sonde_stage_error(all.stages[0]));
+    }
+    expect(all.statuses[0] == SONDE_OK || strstr(sonde_stage_error(all.stages[0]), "emory"),
+           all.stages[0], "on ranks", "said:");
+  }
+  assert_int_equal(all.statuses[0], SONDE_OK);
+  for (int rank = 0; rank < RANKS; ++rank)
+    sonde_stage_destroy(all.stages[rank]);
+}
+
+int main(int argc, char** argv) {
+  const struct CMUnitTest for_each[] = {cmocka_unit_test(describes_and_runs_after_an_abort),
+                                        cmocka_unit_test(values_out_of_range_are_refused),
+                                        cmocka_unit_test(memory_runs_out),
+                                        cmocka_unit_test(one_rank_runs_out_of_memory)};
+  static struct CMUnitTest tests[1024] = {cmocka_unit_test(every_stage_has_a_case),
+                                          cmocka_unit_test(tables_are_whole)};
+  static char names[COUNT_OF(tests)][96];
+  size_t count = 2;
+  for (int i = 0; i < stage_case_count; ++i)
+    for (int64_t k = 0; k < COUNT_OF(for_each); ++k, ++count) {
+      snprintf(names[count], sizeof *names, "%s.%d.%s", stage_cases[i].stage, i, for_each[k].name);
+      tests[count] = (struct CMUnitTest){names[count], for_each[k].test_func,
+                                         .initial_state = (void*)&stage_cases[i]};
+    }
+  if (argc > 1)
+    cmocka_set_test_filter(argv[1]);
+  return _cmocka_run_group_tests("stages", tests, count, make_scratch, remove_scratch);
+}
