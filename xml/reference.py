@@ -96,7 +96,8 @@ def notes_page(notes: list[list[str]]) -> str:
     rows = [[f"`{name}`", kind, prose(unit), prose(meaning)] for name, kind, unit, meaning in notes]
     lead = (
         "Notes are the facts that stages hand on with their data. ParaView shows them as field "
-        "data. A `*` stands for an array's name. The FITS readers also record header keywords."
+        "data. A `*` stands for any text. The FITS readers also record header keywords. A note "
+        "that no other page of the manual names may change." an array's name. The FITS readers also record header keywords."
     )
     return (
         "\n\n".join([NOTICE, "# Notes", lead, table(["Note", "Type", "Unit", "Meaning"], rows)])

@@ -1,4 +1,4 @@
-"""No public name goes or changes. SONDE_FREEZE=1 adds new ones to the lists, and removes none."""
+"""No name that the manual has shown goes or changes. SONDE_FREEZE=1 adds new ones to the lists."""
 
 import os
 from pathlib import Path
@@ -8,16 +8,25 @@ import pytest
 pytest.importorskip("cffi")
 from . import public_names  # noqa: E402
 
+FROZEN = Path(__file__).with_name("frozen")
 
-@pytest.mark.skipif("SONDE_STAGES" in os.environ, reason="it needs all stages")
-@pytest.mark.parametrize("kind", ["c", "proxy", "array", "command"])
-def test_names_are_frozen(kind):
-    path = Path(__file__).with_name("frozen") / f"{kind}_names.txt"
-    frozen = set(path.read_text().splitlines())
-    present = set(getattr(public_names, f"{kind}_names")())
+
+def compare(path, frozen, present, remedy):
     gone = sorted(frozen - present)
-    assert not gone, "\n".join(["these were released, and must stay as they are:", *gone])
+    assert not gone, "\n".join([remedy, *gone])
     if os.environ.get("SONDE_FREEZE") == "1":
         path.write_text("".join(f"{line}\n" for line in sorted(present)))
     else:
         assert not sorted(present - frozen), "review these, and add them with SONDE_FREEZE=1"
+
+
+def test_released_names_stay():
+    path = FROZEN / "released_names.txt"
+    frozen, present = set(path.read_text().splitlines()), set(public_names.released_names())
+    compare(path, frozen, present, "these were released, and must stay as they are:")
+
+
+def test_a_struct_grows_only_with_the_soname():
+    path, prefix = FROZEN / "struct_sizes.txt", f"{public_names.soname()}:"
+    frozen = {line for line in path.read_text().splitlines() if line.startswith(prefix)}
+    compare(path, frozen, set(public_names.struct_sizes()), "raise SOVERSION, as these changed:")

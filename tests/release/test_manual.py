@@ -1,8 +1,8 @@
 """The manual's snippets run, its links lead somewhere, and its property reference is current."""
 
 import re
-import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -138,7 +138,8 @@ def test_links(page):
         assert not anchor or anchor in anchors, anchor
 
 
-def test_the_property_reference_is_current():
-    expected = runpy.run_path(str(ROOT / "xml/reference.py"))["pages"](BUILD / "plugin/xml")
-    found = {path.name: path.read_text("utf-8") for path in ROOT.glob("docs/reference/*")}
+def test_the_property_reference_is_current(tmp_path):
+    finish([Path(sys.base_prefix) / "bin/python3", "-B", ROOT / "xml/reference.py", BUILD / "lib/libsonde.so", tmp_path])
+    expected = {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()}
+    found = {path.name: path.read_text("utf-8") for path in ROOT.glob("docs/reference/*")}{path.name: path.read_text("utf-8") for path in ROOT.glob("docs/reference/*")}
     assert found == expected, "run: cmake --build build --target reference"

@@ -2,7 +2,7 @@
  *
  * Data count their references. A caller's arrays are borrowed, not copied: keep them alive and
  * unchanged for as long as the data, or give the data a new stamp after changing them. A stage's
- * results own their memory, and outlive the stage. docs/c.md has an example. */
+ * results own their memory, and outlive the stage. docs/c-library.md has an example. */
 #ifndef SONDE_DATA_H
 #define SONDE_DATA_H
 
