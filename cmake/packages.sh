@@ -41,7 +41,7 @@ install_missing() {
   if [[ -n ${SONDE_NO_INSTALL:-} ]] || has_own_paraview || ! command -v apt-get >/dev/null; then
     command -v pvpython >/dev/null && command -v cmake >/dev/null && return
     echo "sonde: please install ParaView 5.11 or later with its development files and Python, CMake," \
-      "C and C++ compilers, pkg-config, zlib and CFITSIO, and put pvpython on the PATH." \
+      "C and C++ compilers, pkg-config, zlib, FFTW, CFITSIO and libmd, and put pvpython on the PATH." \
       "docs/installing.md has the details." >&2
     exit 1
   fi

@@ -97,7 +97,7 @@ def notes_page(notes: list[list[str]]) -> str:
     lead = (
         "Notes are the facts that stages hand on with their data. ParaView shows them as field "
         "data. A `*` stands for any text. The FITS readers also record header keywords. A note "
-        "that no other page of the manual names may change." an array's name. The FITS readers also record header keywords."
+        "that no other page of the manual names may change."
     )
     return (
         "\n\n".join([NOTICE, "# Notes", lead, table(["Note", "Type", "Unit", "Meaning"], rows)])

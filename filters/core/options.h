@@ -41,22 +41,14 @@ typedef enum sonde_member_type {
 } sonde_member_type;
 
 enum sonde_option_flags {
-  ADVANCED = 1,    /* hidden until the user asks for all properties */
-  ABOVE_LEAST = 2, /* `least` itself is out of range */
-  BELOW_MOST = 4,  /* and so for `most` */
-  OR_AUTO = 8,     /* an array: the list offers Auto, not None */
-  GREYED = 16,     /* while `shown_if` is false it is disabled, not hidden */
-  PICKED = 32,     /* a position, which the user can pick in a view of the first input */
-  OR_NAN = 64,     /* NaN is allowed too */
-  STAGE_READS_IT =
-      128 /* the stage itself applies `recorded`, as its rule is not a plain copy */ /* the stage
-                                                                                        itself
-                                                                                        applies
-                                                                                        `recorded`,
-                                                                                        as its rule
-                                                                                        is not a
-                                                                                        plain copy
-                                                                                      */
+  ADVANCED = 1,        /* hidden until the user asks for all properties */
+  ABOVE_LEAST = 2,     /* `least` itself is out of range */
+  BELOW_MOST = 4,      /* and so for `most` */
+  OR_AUTO = 8,         /* an array: the list offers Auto, not None */
+  GREYED = 16,         /* while `shown_if` is false it is disabled, not hidden */
+  PICKED = 32,         /* a position, which the user can pick in a view of the first input */
+  OR_NAN = 64,         /* NaN is allowed too */
+  STAGE_READS_IT = 128 /* the stage applies `recorded`, by a rule of its own */
 };
 
 typedef struct sonde_option {

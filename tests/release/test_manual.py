@@ -139,7 +139,15 @@ def test_links(page):
 
 
 def test_the_property_reference_is_current(tmp_path):
-    finish([Path(sys.base_prefix) / "bin/python3", "-B", ROOT / "xml/reference.py", BUILD / "lib/libsonde.so", tmp_path])
+    finish(
+        [
+            Path(sys.base_prefix) / "bin/python3",
+            "-B",
+            ROOT / "xml/reference.py",
+            BUILD / "lib/libsonde.so",
+            tmp_path,
+        ]
+    )
     expected = {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()}
-    found = {path.name: path.read_text("utf-8") for path in ROOT.glob("docs/reference/*")}{path.name: path.read_text("utf-8") for path in ROOT.glob("docs/reference/*")}
+    found = {path.name: path.read_text("utf-8") for path in ROOT.glob("docs/reference/*")}
     assert found == expected, "run: cmake --build build --target reference"
