@@ -16,6 +16,36 @@ static const sonde_note table[] = {
 
     /* ---- Solar: files and Stokes spectra ---- */
     {"ImageChannel", NOTE_TEXT, "", "The AIA channel that an image shows, such as AIA171."},
+    {"Wavelength", NOTE_NUMBERS, "Angstrom",
+     "In air, of each plane of a Stokes cube. The z coordinate indexes the list."},
+    {"SpectralLines", NOTE_NUMBERS, "Angstrom, 1",
+     "Six numbers for each line: its wavelength in air, J of the lower and upper level, their "
+     "Lande factors, and its relative strength."},
+    {"Mu", NOTE_NUMBER, "1", "The cosine of the angle between the line of sight and the vertical."},
+    {"ProfileWidth", NOTE_NUMBER, "Angstrom",
+     "The full width at half maximum of the instrument's Gaussian spectral profile; 0 for none."},
+    {"ProfileTable", NOTE_NUMBERS, "Angstrom, 1",
+     "The instrument's spectral profile, as pairs of an offset from the sample and a response."},
+    {"ProfileStep", NOTE_NUMBER, "Angstrom",
+     "The step of the grid on which the spectral profile is applied; 0 for the default."},
+    {"PrefilterTable", NOTE_NUMBERS, "Angstrom, 1",
+     "A filtergraph's fixed filter, as pairs of a wavelength and a transmission."},
+    {"StrayLightProfile", NOTE_NUMBERS, "as Stokes",
+     "The unpolarised stray light at each value of Wavelength."},
+    {"VelocityZero", NOTE_NUMBER, "km/s",
+     "The Doppler velocity at which an atmosphere at rest appears; positive is redshift."},
+    {"WavelengthShift", NOTE_NUMBER, "Angstrom",
+     "How far the instrument moves the lines of all pixels to the red."},
+    {"StokesNoise", NOTE_NUMBERS, "1",
+     "The standard deviation of I, Q, U and V, in units of the quiet continuum."},
+    {"PhotonNoise", NOTE_NUMBERS, "as Stokes",
+     "The standard deviation of I, Q, U and V where the mean I is one count. It grows with the "
+     "root of I."},
+    {"QuietContinuum", NOTE_NUMBER, "as Stokes", "The median continuum outside spots and sky."},
+    {"QuietSunVelocity", NOTE_NUMBER, "km/s",
+     "The Doppler velocity of the quiet Sun's mean profile, on the scale of Wavelength."},
+    {"VelocityReference", NOTE_TEXT, "",
+     "What is at rest for DopplerVelocity: QuietSun or Wavelengths."},
 
     /* ---- Solar: images of simulations ---- */
     {"Responses", NOTE_TEXT, "", "Where the channels' temperature responses came from."},
