@@ -46,6 +46,11 @@ static const sonde_note table[] = {
      "The Doppler velocity of the quiet Sun's mean profile, on the scale of Wavelength."},
     {"VelocityReference", NOTE_TEXT, "",
      "What is at rest for DopplerVelocity: QuietSun or Wavelengths."},
+    {"PixelPosition", NOTE_NUMBERS, "as the coordinates",
+     "The centre of the pixel whose spectrum a table holds."},
+    {"SolarRadius", NOTE_NUMBER, "as the coordinates", "The apparent radius of the Sun's disc."},
+    {"ObserverLatitude", NOTE_NUMBER, "degrees",
+     "The heliographic latitude B0 of the centre of the disc."},
 
     /* ---- Solar: images of simulations ---- */
     {"Responses", NOTE_TEXT, "", "Where the channels' temperature responses came from."},

@@ -28,6 +28,14 @@ typedef struct sonde_observation {
 /* ProfileTable and ProfileStep, for INCLUDE() with a member of this type. */
 extern const sonde_option spectral_profile_options[];
 
+/* CustomLines as a Milne-Eddington atmosphere needs them, for a member of type sonde_numbers. */
+#define CUSTOM_LINES_OPTION(member)                                                                \
+  NUMBERS("CustomLines", member, .columns = "Wavelength|J lower|J upper|g lower|g upper|Strength", \
+          .least = -INFINITY, .most = INFINITY, .unit = "Angstrom, 1", .flags = ANY_DOUBLE,        \
+          .shown_if = "Lines=Custom",                                                              \
+          .help = "A row for each line: its wavelength in air; J and the Lande factor of its "     \
+                  "lower and upper level; and its strength, which multiplies the line opacity.")
+
 sonde_numbers preset_lines(sonde_job* job, sonde_line_preset preset);
 /* The rows that the option Lines chooses: a preset's, `custom`, or none for AUTO_LINES. */
 sonde_numbers chosen_lines(sonde_job* job, int choice, sonde_numbers custom);
