@@ -9,13 +9,26 @@ static const sonde_note table[] = {
     {"SondeBytesExchanged", NOTE_NUMBER, "bytes", "What the ranks sent to each other."},
     {"LengthScale", NOTE_NUMBER, "cm", "The length of one unit of the coordinates."},
     {"TimeScale", NOTE_NUMBER, "s", "The duration of one unit of time."},
-    {"TimeOrigin", NOTE_NUMBER, "s", "The date of time 0."},
+    {"TimeOrigin", NOTE_NUMBER, "s",
+     "The date of time 0, as the seconds that have elapsed since 2000-01-01T00:00:00 UTC, leap "
+     "seconds included."},
     {"CoordinateUnit", NOTE_TEXT, "", "The unit of the coordinates, as FITS spells it."},
     {"CoordinateSystem", NOTE_TEXT, "",
      "Spherical or Cylindrical, if the grid's coordinates are not Cartesian."},
 
     /* ---- Solar: files and Stokes spectra ---- */
     {"ImageChannel", NOTE_TEXT, "", "The AIA channel that an image shows, such as AIA171."},
+    {"AIA*Exposure", NOTE_NUMBER, "s", "The exposure time of an AIA channel's file, from EXPTIME."},
+    {"AIA*Date", NOTE_TEXT, "", "The start of that exposure, in UTC."},
+    {"AIA*Misalignment", NOTE_NUMBER, "pixels",
+     "How far a channel's pixels lie from those of Image, at the worse of two opposite corners. "
+     "Only if that is more than one pixel."},
+    {"FITSHeader", NOTE_TEXTS, "",
+     "The cards of the file's header. Each value is also a note under its keyword."},
+    {"DATE_OBS", NOTE_TEXT, "", "The date of a Hinode raster's first slit position, in UTC."},
+    {"VerticalAxis", NOTE_TEXT, "", "The axis of a simulation that points up: X, Y or Z."},
+    {"Period", NOTE_NUMBERS, "as the coordinates",
+     "The length after which a simulation repeats along x, y and z; 0 where it does not."},
     {"Wavelength", NOTE_NUMBERS, "Angstrom",
      "In air, of each plane of a Stokes cube. The z coordinate indexes the list."},
     {"SpectralLines", NOTE_NUMBERS, "Angstrom, 1",

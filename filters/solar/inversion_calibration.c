@@ -154,14 +154,9 @@ static void choose_noise(sonde_job* job, const calibration_settings* s, sonde_fi
     fit->noise[i] = s->noise[i] != 0.0 ? s->noise[i] : fit->noise[i];
 }
 
-static void record_instrument(sonde_job* job, const calibration_settings* s,
-                              const sonde_observation* observation) {
-  drop_note(job, "PrefilterTable");
-  drop_note(job, "ProfileTable");
-  record_observation(job, observation);
-  /* The note StrayLightProfile belongs to all wavelengths, of which this cube may hold only some.
-   * The input's is passed on if it was used, and another replaces it only if it is as long. */
-  const sonde_numbers used = observation->stray_light;
+/* The note belongs to all wavelengths, of which this cube may hold only some. So the input's is
+ * passed on if it was used, and another replaces it only if it is as long. */
+static void record_stray_light(sonde_job* job, const calibration_settings* s, sonde_numbers used) {
   if (used.count == 0 || s->stray_light != STRAY_LIGHT_AUTO || s->observation.stray_light.count > 0)
     drop_note(job, "StrayLightProfile");
   if (used.count > 0 &&
@@ -187,7 +182,10 @@ sonde_observation calibrate_inversion(sonde_job* job, const calibration_settings
   choose_noise(job, s, owned, observation.wavelengths, quiet, fit);
 
   record_number(job, "QuietContinuum", quiet);
-  record_instrument(job, s, &observation);
+  drop_note(job, "PrefilterTable");
+  drop_note(job, "ProfileTable");
+  record_observation(job, &observation);
   record_numbers(job, "StokesNoise", fit->noise, 4);
+  record_stray_light(job, s, observation.stray_light);
   return observation;
 }
