@@ -142,39 +142,37 @@ static double scale_of_step(sonde_job* job, const sonde_input* input, const char
   return scale;
 }
 
-/* Collective. The file is number `part` of `parts`, and `time` may be NaN. */
-static void write_file(sonde_job* job, const settings* s, const sonde_input* input,
-                       const char* path, double time, int64_t part, int64_t parts) {
+/* Collective. Writes all of a file, which is number `part` of `parts`. `time` may be NaN. */
+static draft* write_draft(sonde_job* job, const settings* s, const sonde_input* input,
+                          const char* path, double time, int64_t part, int64_t parts) {
   const sonde_quantities arrays = arrays_to_write(job, s, input);
   const sonde_scales scales = {scale_of_step(job, input, "LengthScale", s->scales.length),
                                scale_of_step(job, input, "TimeScale", s->scales.time)};
-  draft file = {.path = path,
-                .cards = fits_cards_of(job, &input->notes, scales, time, s->start_date)};
+  draft* file = NEW(job, draft, 1);
+  *file = (draft){path, .cards = fits_cards_of(job, &input->notes, scales, time, s->start_date)};
   const sonde_volume primary = volume_of(job, input, arrays.at, 1);
   if (team_rank(job) == 0)
-    create_draft(job, &file);
+    create_draft(job, file);
   for (int64_t i = 0; i < arrays.count; ++i) {
     job_progress_part(job, part * arrays.count + i, parts * arrays.count);
-    write_array(job, &file, input, &arrays.at[i]);
+    write_array(job, file, input, &arrays.at[i]);
   }
-  team_agree(job); /* so that no file replaces another after a rank has failed */
-  if (!file.output)
-    return;
-  put_notes_table(job, file.output, &input->notes, file.cards.origin.header,
-                  fits_axes_of(job, primary.grid, &input->notes).wavelengths);
-  sonde_fits_commit(file.output);
-  check_draft(job, &file);
+  if (file->output)
+    put_notes_table(job, file->output, &input->notes, file->cards.origin.header,
+                    fits_axes_of(job, primary.grid, &input->notes).wavelengths);
+  return file;
 }
 
-static void run(sonde_job* job, const void* untyped) {
-  const settings* s = untyped;
-  require_file_name(job, s->path);
-  const sonde_numbers times = job_input_times(job, 0);
-  if (!s->all_steps || times.count == 0 || job_connection(job, 0).is_live) {
-    const sonde_input* input = job_input(job, 0);
-    write_file(job, s, input, s->path, input->time, 0, 1);
+static void commit_draft(sonde_job* job, void* untyped) {
+  const draft* file = untyped;
+  if (!file->output)
     return;
-  }
+  sonde_fits_commit(file->output);
+  check_draft(job, file);
+}
+
+/* Collective. */
+static void write_series(sonde_job* job, const settings* s, sonde_numbers times) {
   job_release_input(job, 0);
   const char* extension = path_extension(s->path);
   for (int64_t step = 0; step < times.count; ++step) {
@@ -182,10 +180,24 @@ static void run(sonde_job* job, const void* untyped) {
     const char* path =
         text_of(job, "%.*s_%06" PRId64 "%s", (int)(extension - s->path), s->path, step, extension);
     sonde_input* input = job_pull(job, 0, times.at[step]);
-    write_file(job, s, input, path, times.at[step], step, times.count);
+    draft* file = write_draft(job, s, input, path, times.at[step], step, times.count);
+    team_agree(job); /* so that no file is replaced after a rank has failed */
+    commit_draft(job, file);
     job_rewind(job, mark);
     input_release(input);
   }
+}
+
+static void run(sonde_job* job, const void* untyped) {
+  const settings* s = untyped;
+  require_file_name(job, s->path);
+  const sonde_numbers times = job_input_times(job, 0);
+  if (s->all_steps && times.count > 0 && !job_connection(job, 0).is_live) {
+    write_series(job, s, times);
+    return;
+  }
+  const sonde_input* input = job_input(job, 0);
+  job_finish_with(job, commit_draft, write_draft(job, s, input, s->path, input->time, 0, 1));
 }
 
 const sonde_stage_kind fits_writer_stage = {

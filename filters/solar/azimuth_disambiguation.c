@@ -1,7 +1,6 @@
 /* Resolves the 180 degree ambiguity of a vector magnetogram: docs/azimuth.md. */
 #include "filters/core/stage.h"
 #include "filters/io/fits_coordinates.h"
-#include "filters/io/fits_time.h"
 #include "filters/io/recorded_header.h"
 
 #include <sonde/azimuth.h>
@@ -183,7 +182,7 @@ static void run(sonde_job* job, const void* untyped) {
   if (map.grid->axes[2].size != 1)
     fail(job,
          "Input has %" PRId64 " layers along z, but a magnetogram is a map in x and y. Take one "
-                              "layer with Extract Subset.",
+         "layer with Extract Subset.",
          map.grid->axes[2].size);
   sonde_azimuth_params search = placed_search(job, s, &map);
   const bool simulated =
