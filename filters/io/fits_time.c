@@ -1,52 +1,59 @@
 #include "filters/io/fits_time.h"
 
+#include <erfa.h>
+#include <erfam.h>
+
 #include <ctype.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
+/* ERFA knows the calendar and the leap seconds. Its conversions of whole dates go through fractions
+ * of a day, which would round, so the seconds within a day are counted here. A day is numbered from
+ * 2000-01-01. */
 enum {
   DAY = 86400,
-  TAI_AHEAD_IN_2000 = 32
+  MJD_OF_2000 = 51544,
+  TAI_AHEAD_IN_2000 = 32 /* seconds */
 };
 
-static bool is_leap_year(int year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
+typedef struct calendar_date {
+  int year, month, day;
+} calendar_date;
 
-static int days_in_month(int year, int month) {
-  static const int days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-  return days[month - 1] + (month == 2 && is_leap_year(year));
+/* False if the Gregorian calendar has no such date. */
+static bool day_of_date(calendar_date date, int64_t* day) {
+  double zero = 0.0, mjd = 0.0;
+  const bool exists = eraCal2jd(date.year, date.month, date.day, &zero, &mjd) == 0;
+  *day = (int64_t)mjd - MJD_OF_2000;
+  return exists;
 }
 
-/* From 2000-01-01 to the first day of a month. */
-static int64_t days_before(int year, int month) {
-  const int past = year - 1, up_to_2000 = 730119;
-  int64_t days = 365 * past + past / 4 - past / 100 + past / 400 - up_to_2000;
-  for (int earlier = 1; earlier < month; ++earlier)
-    days += days_in_month(year, earlier);
-  return days;
+static calendar_date date_of_day(int64_t day) {
+  calendar_date date = {0};
+  double fraction = 0.0;
+  eraJd2cal(ERFA_DJM0, (double)(day + MJD_OF_2000), &date.year, &date.month, &date.day, &fraction);
+  return date;
 }
 
-/* The leap seconds from 2000 to the start of a day, as announced in the IERS's Bulletin C. */
-static int leap_seconds(int64_t day) {
-  static const int followed_by[] = {197207, 197301, 197401, 197501, 197601, 197701, 197801,
-                                    197901, 198001, 198107, 198207, 198307, 198507, 198801,
-                                    199001, 199101, 199207, 199307, 199407, 199601, 199707,
-                                    199901, 200601, 200901, 201207, 201507, 201701};
-  int count = 10 - TAI_AHEAD_IN_2000;
-  for (size_t i = 0; i < sizeof followed_by / sizeof *followed_by; ++i)
-    count += day >= days_before(followed_by[i] / 100, followed_by[i] % 100);
-  return count;
+/* The time of a day's start in UTC. Before 1972 UTC drifted against TAI by fractions of a second,
+ * which is left out: every day then has 86400 s. */
+static double day_start(int64_t day) {
+  calendar_date date = date_of_day(day);
+  if (date.year < 1972)
+    date = (calendar_date){1972, 1, 1};
+  double tai_ahead = 0.0;
+  eraDat(date.year, date.month, date.day, 0.0, &tai_ahead); /* the last value holds in the future */
+  return (double)day * DAY + (tai_ahead - TAI_AHEAD_IN_2000);
 }
-
-static double day_start(int64_t day) { return (double)day * DAY + leap_seconds(day); }
 
 static double time_in_system(int64_t day, double seconds, const char* system) {
   const double tai = (double)day * DAY + seconds - TAI_AHEAD_IN_2000;
   if (strstr(system, "TAI"))
     return tai;
   if (strstr(system, "TT") || strstr(system, "TDB"))
-    return tai - 32.184;
+    return tai - ERFA_TTMTAI;
   return strstr(system, "GPS") ? tai + 19.0 : day_start(day) + seconds;
 }
 
@@ -95,28 +102,32 @@ double sonde_time_from_date(const char* date, const char* system) {
   } else if (first_digits != 4) {
     return NAN;
   }
-  if (year < 1 || month < 1 || month > 12 || day < 1 || day > days_in_month(year, month))
+  int64_t number = 0;
+  if (year < 1 || !day_of_date((calendar_date){year, month, day}, &number))
     return NAN;
   const double clock =
       take_one_of(&date, "Tt_ ") && isdigit((unsigned char)*date) ? take_clock(&date) : 0.0;
   date += strspn(date, "_ ");
   if (take_one_of(&date, "+-")) { /* an offset from UTC */
     const double sign = date[-1] == '+' ? -1.0 : 1.0;
-    return time_in_system(days_before(year, month) + day - 1, clock + sign * take_clock(&date), "");
+    return time_in_system(number, clock + sign * take_clock(&date), "");
   }
   if (*date && !isalpha((unsigned char)*date))
     return NAN;
-  return time_in_system(days_before(year, month) + day - 1, clock, *date ? date : system);
+  return time_in_system(number, clock, *date ? date : system);
 }
 
 double sonde_time_from_mjd(double day, const char* system) {
-  const double since_2000 = day - 51544.0, whole = floor(since_2000);
+  const double since_2000 = day - MJD_OF_2000, whole = floor(since_2000);
   return fabs(whole) < 1e6 ? time_in_system((int64_t)whole, (since_2000 - whole) * DAY, system)
                            : NAN;
 }
 
 bool sonde_date_from_time(double time, char date[SONDE_DATE_BYTES]) {
-  if (!(time >= day_start(days_before(1, 1)) && time < day_start(days_before(10000, 1)) - 1.0))
+  int64_t first = 0, end = 0;
+  day_of_date((calendar_date){1, 1, 1}, &first);
+  day_of_date((calendar_date){10000, 1, 1}, &end);
+  if (!(time >= day_start(first) && time < day_start(end) - 1.0))
     return false;
   const int64_t micro = 1000000, now = llround(time * 1e6);
   int64_t day = (int64_t)floor(time / DAY) + 1;
@@ -125,25 +136,21 @@ bool sonde_date_from_time(double time, char date[SONDE_DATE_BYTES]) {
   const int64_t rest = now - (int64_t)day_start(day) * micro;
   /* A leap second is the 61st of the day's last minute. */
   const int minutes = (int)(rest / micro < DAY ? rest / micro / 60 : DAY / 60 - 1);
-  int year = 2001 + (int)(day / 365), month = 12;
-  while (days_before(year, 1) > day)
-    --year;
-  while (days_before(year + 1, 1) <= day)
-    ++year;
-  while (days_before(year, month) > day)
-    --month;
-  snprintf(date, SONDE_DATE_BYTES, "%04d-%02d-%02dT%02d:%02d:%02d.%06d", year, month,
-           (int)(day - days_before(year, month)) + 1, minutes / 60, minutes % 60,
-           (int)(rest / micro) - 60 * minutes, (int)(rest % micro));
+  const calendar_date found = date_of_day(day);
+  snprintf(date, SONDE_DATE_BYTES, "%04d-%02d-%02dT%02d:%02d:%02d.%06d", found.year, found.month,
+           found.day, minutes / 60, minutes % 60, (int)(rest / micro) - 60 * minutes,
+           (int)(rest % micro));
   return true;
 }
 
+/* From the Sun's mean anomaly, by the usual series for its elliptic orbit. */
 double sonde_sun_distance(double time) {
   const double degree = 0.017453292519943295, days_from_noon = time / DAY - 0.5;
   const double anomaly = (357.528 + 0.9856003 * days_from_noon) * degree;
   return 1.00014 - 0.01671 * cos(anomaly) - 0.00014 * cos(2.0 * anomaly);
 }
 
+/* The Sun's equator is tilted by 7.25 degrees, and `node` is where it crosses the ecliptic. */
 double sonde_earth_latitude(double time) {
   const double degree = acos(-1.0) / 180.0, days = time / 86400.0 - 0.5;
   const double anomaly = (357.529 + 0.98560028 * days) * degree;
