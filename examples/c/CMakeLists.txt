@@ -1,3 +1,5 @@
-add_executable(mri_q mri_q.c)
-target_compile_options(mri_q PRIVATE ${SONDE_WARNINGS})
-target_link_libraries(mri_q PRIVATE Sonde::sonde)
+foreach(program invert_hinode mri_q)
+  add_executable(${program} ${program}.c)
+  target_compile_options(${program} PRIVATE ${SONDE_WARNINGS})
+  target_link_libraries(${program} PRIVATE Sonde::sonde)
+endforeach()

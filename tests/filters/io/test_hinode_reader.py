@@ -1,3 +1,5 @@
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +50,38 @@ def test_real_slits_invert_as_well_as_with_pymilne():
     field, inclination = (default[name].T.ravel() for name in ("FieldStrength", "Inclination"))
     assert np.percentile(abs(field - peer["B_G"]), 95) < 10
     assert np.percentile(abs(inclination - np.degrees(peer["inc_rad"])), 95) < 1
+
+
+def invert_hinode(*words):
+    program = (
+        Path(os.environ["PV_PLUGIN_PATH"].split(os.pathsep)[0]).parents[1] / "bin/invert_hinode"
+    )
+    return subprocess.run([program, *words], capture_output=True, text=True, check=False)
+
+
+def test_the_c_example_writes_what_the_pipeline_gives(tmp_path):
+    done = invert_hinode("-o", tmp_path / "c.fits", *real_slits())
+    assert (done.returncode, done.stderr) == (0, "")
+    stage = simple.SondeStokesInversion(Input=simple.SondeHinodeReader(FileName=real_slits()))
+    simple.SondeFITSWriter(Input=stage, FileName=str(tmp_path / "pipeline.fits")).UpdatePipeline()
+    difference = fits.FITSDiff(
+        tmp_path / "c.fits", tmp_path / "pipeline.fits", ignore_keywords=["CHECKSUM", "DATASUM"]
+    )
+    assert difference.identical, difference.report()
+    field = fits.getdata(tmp_path / "c.fits", "FieldStrength")
+    assert np.array_equal(field, run(stage)["FieldStrength"][0]) and field.max() > 2200
+
+
+def test_the_c_example_says_what_is_wrong(tmp_path):
+    slits, target = real_slits(), tmp_path / "c.fits"
+    for words, cause in (
+        (slits * 2, "Usage"),  # without -o, the first file must not be taken for the output
+        (["-o", target, tmp_path / "absent.fits"], "absent.fits' cannot be opened"),
+        (["-o", tmp_path / "no/c.fits", *slits], "c.fits' cannot be written"),
+    ):
+        done = invert_hinode(*words)
+        assert done.returncode != 0 and cause in done.stderr and done.stderr.count("\n") == 1
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_real_umbra_is_at_rest_and_the_instrument_improves_the_fit(tmp_path):
