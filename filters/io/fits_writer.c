@@ -104,7 +104,7 @@ static void write_samples(sonde_job* job, const draft* file, const sonde_volume*
                           const sonde_quantity* array) {
   const sonde_box whole = grid_whole(volume->grid);
   const int slowest = whole.size[2] > 1 ? 2 : 1;
-  const int64_t layers = whole.size[slowest], layer = box_count(whole) / layers;
+  const int64_t layers = whole.size[slowest], layer = whole.size[0] * whole.size[3 - slowest];
   const int64_t thickness = sonde_max(SLAB_VALUES / (layer * array->components), 1);
   for (int64_t first = 0; first < layers; first += thickness) {
     job_progress(job, (double)first / (double)layers);

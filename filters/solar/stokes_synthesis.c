@@ -118,7 +118,7 @@ static sonde_grid cube_grid(sonde_job* job, const sonde_grid* sky,
   if (sky->axes[2].size != 1)
     fail(job,
          "Input has %" PRId64 " layers along z, but a Milne-Eddington atmosphere is a map in x and "
-                              "y. Take one layer with Extract Subset.",
+         "y. Take one layer with Extract Subset.",
          sky->axes[2].size);
   return grid_stacked(sky, observation->wavelengths.count);
 }
@@ -183,7 +183,7 @@ static void record_noise(sonde_job* job, double noise, sonde_fields owned) {
 }
 
 static void describe(sonde_job* job, const void* s) {
-  const sonde_grid* sky = open_maps(job, s, (sonde_quantity[MAPS]){0}).grid;
+  const sonde_grid* sky = open_maps(job, s, NEW(job, sonde_quantity, MAPS)).grid;
   const sonde_observation observation = observe(job, s);
   const sonde_grid grid = cube_grid(job, sky, &observation);
   declare_grid(job, 0, &grid);
@@ -191,7 +191,7 @@ static void describe(sonde_job* job, const void* s) {
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  sonde_quantity quantities[MAPS];
+  sonde_quantity* quantities = NEW(job, sonde_quantity, MAPS);
   const sonde_volume volume = open_maps(job, s, quantities);
   sonde_observation observation = observe(job, s);
   const bool diluted = quantities[SONDE_STOKES_FILLING_FACTOR].array ||
