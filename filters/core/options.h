@@ -47,8 +47,8 @@ enum sonde_option_flags {
   OR_AUTO = 8,         /* an array: the list offers Auto, not None */
   GREYED = 16,         /* while `shown_if` is false it is disabled, not hidden */
   PICKED = 32,         /* a position, which the user can pick in a view of the first input */
-  OR_NAN = 64,         /* NaN is allowed too */
-  STAGE_READS_IT = 128 /* the stage applies `recorded`, by a rule of its own */
+  STAGE_READS_IT = 64, /* the stage itself applies `recorded`, as its rule is not a plain copy */
+  ANY_DOUBLE = 128     /* infinities and NaN pass too, and the stage or its kernel judges them */
 };
 
 typedef struct sonde_option {
