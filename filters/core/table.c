@@ -94,6 +94,7 @@ static void open_table(sonde_job* job, const sonde_data* data, sonde_table* tabl
       fail_for_memory(job);
   if (!arrays_add_missing(&table->notes, &data->notes))
     fail_for_memory(job);
+  table->stamp = data->stamp;
   if (team_size(job) > 1)
     gather_rows(job, table);
   table->rows = table->columns.count > 0 ? table->columns.at[0]->tuples : 0;

@@ -10,6 +10,7 @@ typedef struct sonde_table {
   int64_t rows;
   sonde_arrays columns;
   sonde_notes notes;
+  uint64_t stamp; /* changes whenever this rank's rows may have */
 } sonde_table;
 
 /* Collective, on the first call. The ranks' rows follow each other, unless all ranks hold the same
