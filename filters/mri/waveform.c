@@ -1,0 +1,291 @@
+#include "filters/mri/waveform.h"
+
+#include <inttypes.h>
+
+#define COLUMN(name, unit, help)                                                                   \
+  { name, unit, help, .type = SONDE_FLOAT64 }
+const sonde_array_spec waveform_arrays[] = {
+    COLUMN("Time", "ms", "When the row starts."),
+    COLUMN("Duration", "ms", "How long its fields last."),
+    COLUMN("B1x", "microtesla", "The RF along x, which tips +z towards +y."),
+    COLUMN("B1y", "microtesla", "The RF along y."),
+    COLUMN("Gx", "mT/m", "The gradient along x."),
+    COLUMN("Gy", "mT/m", "The gradient along y."),
+    COLUMN("Gz", "mT/m", "The gradient along z."),
+    COLUMN("ADC", "1", "1 where the signal is sampled, at the row's end."),
+    COLUMN("ADCPhase", "degrees", "The sample is multiplied by exp(-i ADCPhase)."),
+    COLUMN("RFUse", "1", "1 in an excitation, 2 in a refocusing pulse, and else 0."),
+    COLUMN("RFCenter", "1",
+           "Where it is known: in the row that holds a pulse's centre, how far into it that lies."),
+    COLUMN("Readout", "1", "Where it is known: the number of a sample's readout."),
+    COLUMN("Slice", "1", "Where it is known: the number of its slice."),
+    COLUMN("Repetition", "1", "Where it is known: the number of its repetition."),
+    {0}};
+
+/* Places in waveform_arrays. */
+enum {
+  TIME,
+  DURATION,
+  FIRST_FIELD,
+  FIRST_OPTIONAL = 10, /* the columns before it are always written; a later one may be unknown */
+  COLUMNS = COUNT_OF(waveform_arrays) - 1
+};
+
+/* For any column but Time, which the kernels do without. */
+static const double** member_of(sonde_waveform* w, int column) {
+  const double** const members[COLUMNS] = {NULL,
+                                           &w->duration,
+                                           &w->b1[0],
+                                           &w->b1[1],
+                                           &w->gradient[0],
+                                           &w->gradient[1],
+                                           &w->gradient[2],
+                                           &w->adc,
+                                           &w->adc_phase,
+                                           &w->rf_use,
+                                           &w->rf_center,
+                                           &w->readout,
+                                           &w->slice,
+                                           &w->repetition};
+  return members[column];
+}
+
+void require_gamma(sonde_job* job, double gamma) {
+  if (!isnormal(gamma))
+    fail(job, "Gamma is %g. Give it in MHz/T, such as 42.577478 for protons.", gamma);
+}
+
+/* ---- Reading ---- */
+
+/* Copies of a table's columns. An absent one is NULL. */
+typedef struct columns {
+  double* at[COLUMNS];
+  int64_t rows;
+} columns;
+
+static _Noreturn void refuse_without_times(sonde_job* job, const sonde_table* table) {
+  sonde_texts names = {0};
+  for (int64_t i = 0; i < table->columns.count; ++i)
+    APPEND(job, names, table->columns.at[i]->name);
+  fail(job,
+       "Waveform has no column Time or Duration, only '%s'. Name one so, in ms. In a CSV file, the "
+       "first line must hold the names and no title.",
+       text_join(job, names, "', '"));
+}
+
+/* A missing column is zero, so one that is merely misnamed must not go unnoticed. ADC is spared,
+ * since ADCPhase starts with its name. */
+static void refuse_near_misses(sonde_job* job, const sonde_table* table) {
+  for (int64_t i = 0; i < table->columns.count; ++i)
+    for (int column = FIRST_FIELD; column < FIRST_OPTIONAL; ++column) {
+      const char *present = table->columns.at[i]->name, *wanted = waveform_arrays[column].name;
+      if (!table_has_column(table, wanted) && !text_is(wanted, "ADC") &&
+          text_starts_with(text_lower(job, present), text_lower(job, wanted)))
+        fail(job,
+             "Waveform has the column '%s' but no '%s'. Rename it, in the unit of the manual, or "
+             "remove it.",
+             present, wanted);
+    }
+}
+
+static bool runs_backwards(const columns* c) {
+  for (int64_t row = 1; row < c->rows; ++row)
+    if (c->at[TIME][row] < c->at[TIME][row - 1])
+      return true;
+  return false;
+}
+
+static bool is_all_zero(const columns* c, int64_t row) {
+  for (int column = 0; column < COLUMNS; ++column)
+    if (c->at[column] && c->at[column][row] != 0.0)
+      return false;
+  return true;
+}
+
+/* A spreadsheet's empty rows arrive as zeros, which after the start would turn back the time. */
+static void drop_empty_rows(sonde_job* job, columns* c) {
+  int64_t kept = 0;
+  for (int64_t row = 0; row < c->rows; ++row) {
+    if (kept > 0 && c->at[TIME][kept - 1] > 0.0 && is_all_zero(c, row))
+      continue;
+    for (int column = 0; column < COLUMNS; ++column)
+      if (c->at[column])
+        c->at[column][kept] = c->at[column][row];
+    ++kept;
+  }
+  if (kept < c->rows)
+    warn(job,
+         "Waveform has %" PRId64 " rows that are empty or all 0, which were left out. Remove them.",
+         c->rows - kept);
+  c->rows = kept;
+}
+
+static void check_times(sonde_job* job, const columns* c) {
+  const double* time = c->at[TIME];
+  for (int64_t row = 0; row < c->rows; ++row)
+    if (!isfinite(time[row]) || (row > 0 && time[row] < time[row - 1]))
+      fail(job,
+           "Time is %g in row %" PRId64
+           " of Waveform. Make it finite, and never less than in the row before.",
+           time[row], row);
+}
+
+/* The last Time only marks the end, so its row is dropped. */
+static void derive_durations(sonde_job* job, columns* c) {
+  if (c->rows == 1)
+    fail(job,
+         "Waveform has one row, and its Time only marks the end. Add a row, or a Duration column.");
+  c->at[DURATION] = job_allocate(job, --c->rows, sizeof(double));
+  for (int64_t row = 0; row < c->rows; ++row)
+    c->at[DURATION][row] = c->at[TIME][row + 1] - c->at[TIME][row];
+}
+
+static bool is_seamless(const columns* c) {
+  const double *time = c->at[TIME], *duration = c->at[DURATION];
+  for (int64_t row = 1; row < c->rows; ++row)
+    if (!(fabs(time[row] - time[row - 1] - duration[row - 1]) <= 1e-7 * fabs(time[row])))
+      return false;
+  return true;
+}
+
+static bool times_fit_digits(const columns* c, double digits) {
+  for (int64_t row = 0; row < c->rows; ++row) {
+    const double time = c->at[TIME][row];
+    const double scaled = time * pow(10.0, digits - ceil(log10(fabs(time))));
+    if (time != 0.0 && !(fabs(scaled - round(scaled)) < 1e-6))
+      return false;
+  }
+  return true;
+}
+
+/* The ms between each row's end and the next row's Time. Times that have been through a CSV file or
+ * single precision have lost digits, and what is lost is no gap. */
+static double* find_gaps(sonde_job* job, const columns* c) {
+  const double *time = c->at[TIME], *duration = c->at[DURATION];
+  const double precision = times_fit_digits(c, 5) ? 6e-5 : times_fit_digits(c, 6) ? 6e-6 : 1e-7;
+  double* gaps = job_allocate(job, c->rows, sizeof *gaps);
+  for (int64_t row = 0; row < c->rows; ++row) {
+    const double next = row + 1 < c->rows ? time[row + 1] : time[row] + duration[row];
+    const double gap = next - time[row] - duration[row];
+    const double rounding = precision * (fabs(time[row]) + fabs(next));
+    if (gap < -rounding)
+      fail(job,
+           "Row %" PRId64 " of Waveform lasts beyond the next row's Time. Correct its Duration, or "
+           "remove one of the two columns.",
+           row);
+    gaps[row] = gap > rounding ? gap : 0.0;
+  }
+  return gaps;
+}
+
+/* Leaves Time as it was. */
+static void fill_gaps(sonde_job* job, columns* c) {
+  double* gaps = find_gaps(job, c);
+  int64_t rows = c->rows;
+  for (int64_t row = 0; row < c->rows; ++row)
+    rows += gaps[row] > 0.0;
+  for (int column = DURATION; column < COLUMNS; ++column) {
+    double* given = c->at[column];
+    if (!given)
+      continue;
+    double* next = c->at[column] = job_allocate(job, rows, sizeof *next);
+    for (int64_t row = 0; row < c->rows; ++row) {
+      *next++ = given[row];
+      if (gaps[row] > 0.0)
+        *next++ = column == DURATION ? gaps[row] : 0.0;
+    }
+    job_free(given);
+  }
+  job_free(gaps);
+  c->rows = rows;
+}
+
+/* Makes Duration say all that Time does, but for the start, which it gives. */
+static double read_times(sonde_job* job, columns* c) {
+  if (runs_backwards(c))
+    drop_empty_rows(job, c);
+  check_times(job, c);
+  if (!c->at[DURATION])
+    derive_durations(job, c);
+  else if (!is_seamless(c))
+    fill_gaps(job, c);
+  return c->at[TIME][0];
+}
+
+sonde_timed_waveform waveform_of(sonde_job* job, int port) {
+  const sonde_table* table = job_table(job, port);
+  columns c = {.rows = table->rows};
+  for (int column = 0; column < COLUMNS; ++column)
+    c.at[column] = table_column(job, table, waveform_arrays[column].name, 1).at;
+  if (!c.at[TIME] && !c.at[DURATION])
+    refuse_without_times(job, table);
+  sonde_timed_waveform waveform = {.start = c.at[TIME] ? read_times(job, &c) : 0.0};
+  refuse_near_misses(job, table);
+  job_free(c.at[TIME]);
+  waveform.rows.rows = c.rows;
+  for (int column = DURATION; column < COLUMNS; ++column)
+    *member_of(&waveform.rows, column) = c.at[column];
+  return waveform;
+}
+
+double waveform_end(const sonde_timed_waveform* waveform) {
+  double time = waveform->start;
+  for (int64_t row = 0; row < waveform->rows.rows; ++row)
+    time += waveform->rows.duration[row];
+  return time;
+}
+
+sonde_waveform waveform_until(sonde_job* job, const sonde_timed_waveform* waveform, double time) {
+  sonde_waveform part = waveform->rows;
+  double now = waveform->start;
+  int64_t last = 0;
+  while (last < part.rows && now + part.duration[last] <= time)
+    now += part.duration[last++];
+  if (last == part.rows)
+    return part;
+  part.rows = last + 1;
+  double* durations = job_copy(job, part.duration, part.rows, sizeof *durations);
+  durations[last] = fmax(time - now, 0.0);
+  part.duration = durations;
+  return part;
+}
+
+const double* waveform_edges(sonde_job* job, const sonde_waveform* rows) {
+  const double steps_per_microsecond = 20; /* a sample lies at half a dwell of 0.1 us */
+  double* edges = job_allocate(job, rows->rows + 1, sizeof *edges);
+  edges[0] = 0.0;
+  long double time = 0.0;
+  for (int64_t row = 0; row < rows->rows; ++row) {
+    time += rows->duration[row];
+    const double edge = (double)(1000 * time);
+    const double on_raster = round(steps_per_microsecond * edge) / steps_per_microsecond;
+    edges[row + 1] =
+        fmax(fabs(edge - on_raster) < 1e-6 + 1e-13 * edge ? on_raster : edge, edges[row]);
+  }
+  return edges;
+}
+
+static void release_labels(void* labels) { sonde_labels_release(labels); }
+
+const sonde_labels* waveform_labels(sonde_job* job, const sonde_waveform* rows, double gamma) {
+  sonde_labels* labels = NEW(job, sonde_labels, 1);
+  job_defer(job, release_labels, labels);
+  job_check(job, sonde_labels_create(job_context(job), rows, gamma, labels));
+  return labels;
+}
+
+/* ---- Writing ---- */
+
+void output_waveform(sonde_job* job, int port, const sonde_waveform* rows) {
+  const sonde_output table = output_table(job, port, rows->rows);
+  double* time = output_add_as(job, &table, waveform_arrays[TIME]).at->data;
+  for (int64_t row = 0; row < rows->rows; ++row)
+    time[row] = row > 0 ? time[row - 1] + rows->duration[row - 1] : 0.0;
+  sonde_waveform members = *rows;
+  for (int column = DURATION; column < COLUMNS; ++column) {
+    const double* values = *member_of(&members, column);
+    if (values || column < FIRST_OPTIONAL)
+      field_copy(sonde_field_dense(values, SONDE_FLOAT64, rows->rows, 1, 1),
+                 *output_add_as(job, &table, waveform_arrays[column]).at);
+  }
+}

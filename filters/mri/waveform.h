@@ -1,0 +1,57 @@
+/* Waveform tables, to and from the kernels' form. A row is an interval of constant field. */
+#ifndef SONDE_FILTERS_WAVEFORM_H
+#define SONDE_FILTERS_WAVEFORM_H
+
+#include "filters/core/stage.h"
+
+#include <sonde/bloch.h>
+
+/* The option Gamma. No range can leave out 0, which the kernels and require_gamma() refuse. */
+#define GAMMA_OPTION(member)                                                                       \
+  NUMBER("Gamma", member, .least = -INFINITY, .most = INFINITY, .unit = "MHz/T",                   \
+         .flags = ADVANCED,                                                                        \
+         .help = "The gyromagnetic ratio over 2 pi, which is not 0. The default is the proton's.")
+void require_gamma(sonde_job* job, double gamma);
+
+/* The choices of the option Use and the values of the note PulseUse are those of sonde_rf_use, and
+ * this one, which the column RFUse does not tell from an unknown use. */
+enum {
+  USE_INVERSION = 3
+};
+static inline sonde_rf_use rf_use_of(int use) {
+  return use == USE_INVERSION ? SONDE_RF_UNKNOWN : (sonde_rf_use)use;
+}
+
+/* ---- Reading ---- */
+
+/* Ends the help of an input port. */
+#define WAVEFORM_TABLE_HELP                                                                        \
+  " A table from Sonde RF Pulse, a Pulseq file or a CSV file, with a row for each interval of "    \
+  "constant field: Time or Duration (ms), and any of B1x, B1y (microtesla), Gx, Gy, Gz (mT/m), "   \
+  "ADC, ADCPhase (degrees) and RFUse."
+
+typedef struct sonde_timed_waveform {
+  sonde_waveform rows; /* in the job's memory */
+  double start;        /* ms: the first row's Time */
+} sonde_timed_waveform;
+
+/* Collective. Either Time or Duration is enough, and other missing columns are zero. With both, a
+ * gap between two rows becomes a row without fields. */
+sonde_timed_waveform waveform_of(sonde_job* job, int port);
+/* In ms. */
+double waveform_end(const sonde_timed_waveform* waveform);
+/* The rows before `time`, of which the last is cut short. */
+sonde_waveform waveform_until(sonde_job* job, const sonde_timed_waveform* waveform, double time);
+/* Where each row starts and the last one ends, in microseconds from the first row's start. Rounding
+ * errors are taken out, so that an edge which lies on a scanner's raster does so exactly. */
+const double* waveform_edges(sonde_job* job, const sonde_waveform* rows);
+/* The readout, slice and repetition of each sample. They last until the job is rewound. */
+const sonde_labels* waveform_labels(sonde_job* job, const sonde_waveform* rows, double gamma);
+
+/* ---- Writing ---- */
+
+extern const sonde_array_spec waveform_arrays[];
+/* Only on the rank that holds the tables. */
+void output_waveform(sonde_job* job, int port, const sonde_waveform* rows);
+
+#endif
