@@ -1,6 +1,7 @@
 #include "filters/io/text_lines.h"
 
-#include <locale.h>
+#include "filters/core/text.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +10,8 @@ static size_t length_of(sonde_text text) { return (size_t)(text.end - text.start
 static bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
 
 sonde_text sonde_text_of(const char* bytes, size_t count) {
-  const bool marked = count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0;
-  return (sonde_text){bytes + (marked ? 3 : 0), bytes + count};
+  /* The bytes need not end with a zero, so fewer than the mark's three are not looked at. */
+  return (sonde_text){count >= 3 ? after_byte_order_mark(bytes) : bytes, bytes + count};
 }
 
 bool sonde_text_line(sonde_text* rest, sonde_text* line) {
@@ -65,10 +66,7 @@ double sonde_text_number(sonde_text word) {
   for (size_t i = 0; i < length; ++i) {
     if (!word.start[i] || !strchr("0123456789.-+eEdD", word.start[i]))
       return NAN;
-    /* strtod() wants the locale's decimal point. */
-    plain[i] = word.start[i] == '.'          ? *localeconv()->decimal_point
-               : lower(word.start[i]) == 'd' ? 'e'
-                                             : word.start[i];
+    plain[i] = lower(word.start[i]) == 'd' ? 'e' : word.start[i];
   }
   plain[length] = '\0';
   const double number = strtod(plain, &end);

@@ -1,4 +1,5 @@
-/* Lines, words and numbers of a text in memory, whatever the locale and the line ends. */
+/* Lines, words and numbers of a text in memory, whatever its line ends. Numbers need the C locale,
+ * which holds while a stage runs. */
 #ifndef SONDE_TEXT_LINES_H
 #define SONDE_TEXT_LINES_H
 
