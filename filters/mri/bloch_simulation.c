@@ -190,7 +190,7 @@ static void output_kspace(sonde_job* job, const sonde_timed_waveform* waveform, 
   const sonde_output table = output_table(job, 1, samples);
   double *time = output_add(job, &table, "Time").at->data, *k[3];
   for (int axis = 0; axis < 3; ++axis)
-    k[axis] = output_add(job, &table, text_of(job, "K%c", "xyz"[axis])).at->data;
+    k[axis] = output_add(job, &table, k_column_name(axis)).at->data;
   job_check(job, sonde_waveform_trajectory(job_context(job), &waveform->rows, gamma, time, k));
   for (int64_t i = 0; i < samples; ++i)
     time[i] += waveform->start;
@@ -231,8 +231,7 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_quantity quantities[QUANTITIES];
   select_quantities(job, s, quantities);
   const int coils = count_coils(job, &quantities[SENSITIVITIES]);
-  const sonde_timed_waveform waveform = waveform_of(job, 1);
-  job_check(job, sonde_waveform_check(job_context(job), &waveform.rows, s->solver.gamma));
+  const sonde_timed_waveform waveform = checked_waveform_of(job, 1, s->solver.gamma);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
 

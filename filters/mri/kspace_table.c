@@ -100,11 +100,10 @@ static sonde_field view_k(sonde_job* job, const sonde_table* table, const char* 
 }
 
 sonde_kspace kspace_of(sonde_job* job, const sonde_table* table) {
-  static const char* const names[3] = {"Kx", "Ky", "Kz"};
   const sonde_fields signal = view_signal(job, table);
   bool has_k = false;
   for (int axis = 0; axis < 3; ++axis)
-    has_k = has_k || table_has_column(table, names[axis]);
+    has_k = has_k || table_has_column(table, k_column_name(axis));
   if (signal.count == 0 || !has_k)
     fail(job,
          "%s is no k-space table: it needs the columns Kx, Ky, Kz and Signal. Connect a CFL or "
@@ -115,7 +114,7 @@ sonde_kspace kspace_of(sonde_job* job, const sonde_table* table) {
          signal.count);
   sonde_kspace samples = {.samples = table->rows, .coils = signal.count / 2, .signal = signal.at};
   for (int axis = 0; axis < 3; ++axis)
-    samples.k[axis] = view_k(job, table, names[axis]);
+    samples.k[axis] = view_k(job, table, k_column_name(axis));
   return samples;
 }
 

@@ -22,6 +22,10 @@
     "Repetition", "1", "The number of its repetition.", 1, SONDE_INT32                             \
   }
 
+static inline const char* k_column_name(int axis) {
+  return (const char*[]){"Kx", "Ky", "Kz"}[axis];
+}
+
 /* The same array with a real and an imaginary component for each coil, and names for them. */
 sonde_array_spec complex_spec(sonde_job* job, sonde_array_spec spec, int coils);
 

@@ -228,6 +228,12 @@ sonde_timed_waveform waveform_of(sonde_job* job, int port) {
   return waveform;
 }
 
+sonde_timed_waveform checked_waveform_of(sonde_job* job, int port, double gamma) {
+  const sonde_timed_waveform waveform = waveform_of(job, port);
+  job_check(job, sonde_waveform_check(job_context(job), &waveform.rows, gamma));
+  return waveform;
+}
+
 double waveform_end(const sonde_timed_waveform* waveform) {
   double time = waveform->start;
   for (int64_t row = 0; row < waveform->rows.rows; ++row)

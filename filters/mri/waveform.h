@@ -6,10 +6,12 @@
 
 #include <sonde/bloch.h>
 
+#define QUOTED(words) #words
+#define VALUE_QUOTED(macro) QUOTED(macro)
 /* The option Gamma. No range can leave out 0, which the kernels and require_gamma() refuse. */
 #define GAMMA_OPTION(member)                                                                       \
-  NUMBER("Gamma", member, .least = -INFINITY, .most = INFINITY, .unit = "MHz/T",                   \
-         .flags = ADVANCED,                                                                        \
+  NUMBER("Gamma", member, .initial = VALUE_QUOTED(SONDE_PROTON_GAMMA), .least = -INFINITY,         \
+         .most = INFINITY, .unit = "MHz/T", .flags = ADVANCED,                                     \
          .help = "The gyromagnetic ratio over 2 pi, which is not 0. The default is the proton's.")
 void require_gamma(sonde_job* job, double gamma);
 
@@ -38,6 +40,8 @@ typedef struct sonde_timed_waveform {
 /* Collective. Either Time or Duration is enough, and other missing columns are zero. With both, a
  * gap between two rows becomes a row without fields. */
 sonde_timed_waveform waveform_of(sonde_job* job, int port);
+/* The same, and fails on a value that the kernels do not accept. */
+sonde_timed_waveform checked_waveform_of(sonde_job* job, int port, double gamma);
 /* In ms. */
 double waveform_end(const sonde_timed_waveform* waveform);
 /* The rows before `time`, of which the last is cut short. */

@@ -1,0 +1,182 @@
+/* An image, or a k-space table and its trajectory, as BART arrays: docs/reconstruction.md. */
+#include "filters/io/cfl_file.h"
+#include "filters/mri/scan.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+  const char *path, *image, *trajectory_path;
+  double field_of_view[3];
+} settings;
+
+#define SETTINGS settings
+static const sonde_option options[] = {
+    PATH("FileName", path, .help = "The .cfl file to write."),
+    ARRAY("ImageArray", image, .initial = "Auto", .flags = OR_AUTO,
+          .help = "Of an image: a real array, or one with two components for each coil. Auto takes "
+                  "Image, else the active scalars."),
+    PATH("TrajectoryFileName", trajectory_path,
+         .help = "Of a table: the file for its trajectory. Empty takes NAME_traj.cfl, beside "
+                 "NAME.cfl."),
+    NUMBER("FieldOfView", field_of_view, .most = INFINITY, .unit = "mm", .recorded = "FieldOfView",
+           .flags = STAGE_READS_IT,
+           .help = "It turns k in 1/m into BART's cycles per field of view. 0 takes the one that "
+                   "Sonde MRI Reconstruction would."),
+    {0}};
+
+/* Gives the axes after the coils' the size 1. */
+static void set_size(int64_t size[SONDE_CFL_AXES], const int64_t inner[3], int coils) {
+  for (int axis = 0; axis < SONDE_CFL_AXES; ++axis)
+    size[axis] = axis < SONDE_CFL_COILS ? inner[axis] : 1;
+  size[SONDE_CFL_COILS] = coils;
+}
+
+static void write_image(sonde_job* job, const settings* s) {
+  const sonde_input* input = job_input(job, 0);
+  const bool takes_image = text_is(s->image, "Auto") && input_has_array(input, "Image");
+  const sonde_quantity array =
+      input_select_required(job, input, "Image", takes_image ? "Image" : s->image, ANY_COMPONENTS);
+  const bool is_real = array.components == 1;
+  if (!is_real && array.components % 2 != 0)
+    fail(job,
+         "The array '%s' has %d components. Set ImageArray to a real array, or to one with two for "
+         "each coil.",
+         array.array, array.components);
+  const sonde_volume volume = volume_of(job, input, &array, 1);
+  grid_require_uniform(job, volume.grid, "Input");
+  const sonde_box box = team_rank(job) == 0 ? grid_whole(volume.grid) : (sonde_box){0};
+  const sonde_fields values = volume_fetch(job, &volume, &array, box);
+  if (team_rank(job) != 0)
+    return;
+  const int coils = is_real ? 1 : array.components / 2;
+  int64_t size[SONDE_CFL_AXES];
+  set_size(size, box.size, coils);
+  const cfl_draft draft = cfl_create(job, s->path, size);
+  for (int coil = 0; coil < coils; ++coil) {
+    job_progress(job, (double)coil / coils);
+    const sonde_field parts[2] = {values.at[2 * coil],
+                                  is_real ? sonde_field_constant(0.0) : values.at[2 * coil + 1]};
+    cfl_append(job, draft, parts, 2, box_count(box));
+  }
+  cfl_commit(job, &draft, 1);
+}
+
+/* ---- k-space. A frame is the rows of one slice and repetition. ---- */
+
+/* With k in cycles for each field of view, along the axes of the image that it would make. */
+static sonde_kspace samples_in_cycles(sonde_job* job, const settings* s, const sonde_table* table) {
+  const sonde_kspace samples = kspace_of(job, table);
+  if (!kspace_is_per_metre(table))
+    return samples;
+  sonde_mri_request request = {
+      .slice = -1, .repetition = -1, .per_metre = true, .length_unit = 1e-3};
+  memcpy(request.field_of_view, s->field_of_view, sizeof s->field_of_view);
+  const sonde_mark mark = job_mark(job);
+  const sonde_mri_scan scan = mri_scan_of(job, table, &request);
+  sonde_vector axes[3];
+  for (int a = 0; a < 3; ++a)
+    axes[a] = vector_scaled(scan.axes[a], scan.size[a] > 1 ? scan.width[a] : 0.0);
+  job_rewind(job, mark);
+  return kspace_along(job, samples, axes);
+}
+
+/* If the frame's readouts all have one length, that; else the frame is one shot. */
+static int64_t shot_length(const sonde_row_group* frame, const int32_t* readouts) {
+  const int64_t* rows = frame->rows;
+  int64_t length = 1;
+  while (length < frame->count && readouts[rows[length]] == readouts[rows[0]])
+    ++length;
+  bool is_even = frame->count % length == 0;
+  for (int64_t i = 1; i < frame->count && is_even; ++i)
+    is_even = (readouts[rows[i]] != readouts[rows[i - 1]]) == (i % length == 0);
+  return is_even ? length : frame->count;
+}
+
+static int64_t count_distinct(sonde_numbers labels) {
+  qsort(labels.at, (size_t)labels.count, sizeof *labels.at, compare_numbers);
+  int64_t count = 0;
+  for (int64_t i = 0; i < labels.count; ++i)
+    count += i == 0 || labels.at[i] != labels.at[i - 1];
+  return count;
+}
+
+/* Of the samples' array. Its shots are those of the first frame. */
+static void find_size(sonde_job* job, const sonde_table* table, sonde_row_groups frames, int coils,
+                      int64_t size[SONDE_CFL_AXES]) {
+  const int64_t length = shot_length(frames.at, kspace_labels(job, table, "Readout"));
+  set_size(size, (int64_t[]){1, length, frames.at->count / length}, coils);
+  const sonde_numbers slices = numbers_new(job, frames.count);
+  const sonde_numbers repetitions = numbers_new(job, frames.count);
+  for (int64_t i = 0; i < frames.count; ++i) {
+    slices.at[i] = frames.at[i].major;
+    repetitions.at[i] = frames.at[i].minor;
+  }
+  size[SONDE_CFL_SLICES] = count_distinct(slices);
+  size[SONDE_CFL_TIME] = count_distinct(repetitions);
+  for (const sonde_row_group* frame = frames.at; frame < frames.at + frames.count; ++frame)
+    if (frame->count * size[SONDE_CFL_SLICES] * size[SONDE_CFL_TIME] != table->rows)
+      fail(job,
+           "Slice %d has %" PRId64 " samples in repetition %d, but a BART array needs as many in "
+           "each. Remove the columns Slice and Repetition, or select a part of the table.",
+           frame->major, frame->count, frame->minor);
+}
+
+static const char* trajectory_path(sonde_job* job, const settings* s) {
+  const char* name = cfl_name(job, s->path);
+  const char* path = *s->trajectory_path ? s->trajectory_path : text_of(job, "%s_traj", name);
+  if (text_is(cfl_name(job, path), name))
+    fail(job, "TrajectoryFileName is the same as FileName. Give the trajectory a file of its own.");
+  return path;
+}
+
+static void write_kspace(sonde_job* job, const settings* s) {
+  const sonde_table* table = job_table(job, 0);
+  if (team_rank(job) != 0)
+    return;
+  const sonde_kspace samples = samples_in_cycles(job, s, table);
+  /* BART's order: the slices' axis comes after that of time. */
+  const int32_t* slices = kspace_labels(job, table, "Slice");
+  const sonde_row_groups frames =
+      group_rows(job, slices, kspace_labels(job, table, "Repetition"), table->rows);
+  int64_t size[SONDE_CFL_AXES];
+  find_size(job, table, frames, samples.coils, size);
+
+  const char* beside = trajectory_path(job, s);
+  const cfl_draft data = cfl_create(job, s->path, size);
+  size[0] = 3;
+  size[SONDE_CFL_COILS] = 1;
+  const cfl_draft trajectory = cfl_create(job, beside, size);
+  for (int64_t i = 0; i < frames.count; ++i) {
+    job_progress(job, (double)i / (double)frames.count);
+    const sonde_mark mark = job_mark(job);
+    const sonde_kspace own = kspace_part(job, samples, &frames.at[i]);
+    const sonde_field zero = sonde_field_constant(0.0);
+    cfl_append(job, trajectory, (sonde_field[]){own.k[0], zero, own.k[1], zero, own.k[2], zero}, 6,
+               own.samples);
+    for (int coil = 0; coil < own.coils; ++coil)
+      cfl_append(job, data, &own.signal[2 * coil], 2, own.samples);
+    job_rewind(job, mark);
+  }
+  cfl_commit(job, (cfl_draft[]){data, trajectory}, 2);
+}
+
+static void run(sonde_job* job, const void* untyped) {
+  const settings* s = untyped;
+  require_file_name(job, s->path);
+  if (job_input_is_table(job, 0))
+    write_kspace(job, s);
+  else
+    write_image(job, s);
+}
+
+const sonde_stage_kind cfl_writer_stage = {
+    .name = "CFLWriter",
+    .summary = "Write a BART array.",
+    .purpose = "Write an image, or a k-space table and its trajectory, as BART arrays.",
+    .help = "Existing files are replaced only once the new ones are whole.",
+    .file_kind = "BART arrays",
+    .extensions = "cfl",
+    SETTINGS_FROM(options, NULL),
+    .inputs = {{"Input", SONDE_PORT_ANY, "An evenly spaced image, or a k-space table."}},
+    .run = run};
