@@ -41,13 +41,14 @@ typedef enum sonde_member_type {
 } sonde_member_type;
 
 enum sonde_option_flags {
-  ADVANCED = 1,       /* hidden until the user asks for all properties */
-  ABOVE_LEAST = 2,    /* `least` itself is out of range */
-  BELOW_MOST = 4,     /* and so for `most` */
-  OR_AUTO = 8,        /* an array: the list offers Auto, not None */
-  GREYED = 16,        /* while `shown_if` is false it is disabled, not hidden */
-  PICKED = 32,        /* a position, which the user can pick in a view of the first input */
-  STAGE_READS_IT = 64 /* the stage itself applies `recorded`, as its rule is not a plain copy */
+  ADVANCED = 1,        /* hidden until the user asks for all properties */
+  ABOVE_LEAST = 2,     /* `least` itself is out of range */
+  BELOW_MOST = 4,      /* and so for `most` */
+  OR_AUTO = 8,         /* an array: the list offers Auto, not None */
+  GREYED = 16,         /* while `shown_if` is false it is disabled, not hidden */
+  PICKED = 32,         /* a position, which the user can pick in a view of the first input */
+  STAGE_READS_IT = 64, /* the stage itself applies `recorded`, as its rule is not a plain copy */
+  ANY_DOUBLE = 128     /* infinities and NaN pass too, and the stage or its kernel judges them */
 };
 
 typedef struct sonde_option {
