@@ -52,6 +52,11 @@ const char* job_attempt(sonde_job* job, void (*work)(sonde_job*, void*), void* u
   return message;
 }
 
+void job_finish_with(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
+  job->last_work = work;
+  job->last_user = user;
+}
+
 sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_job*, void*),
                         void* user) {
   if (!stage)

@@ -29,6 +29,10 @@ _Noreturn void fail_for_memory(sonde_job* job);
  * Running out of memory and an abort are not caught. */
 const char* job_attempt(sonde_job* job, void (*work)(sonde_job*, void*), void* user);
 
+/* Collective. `work` runs when nothing else of the run can fail any more. A writer commits its file
+ * there, so that a run which reports a failure has replaced none. `work` must not be collective. */
+void job_finish_with(sonde_job* job, void (*work)(sonde_job*, void*), void* user);
+
 /* Shown once, when the stage has succeeded. */
 void warn(sonde_job* job, const char* format, ...) PRINTS(2, 3);
 bool job_has_warned(const sonde_job* job);

@@ -192,6 +192,10 @@ static void run_kind(sonde_job* job, void* time) {
   job->stage->kind->run(job, settings);
   collect_reports(job);
   complete_outputs(job);
+  if (job->last_work) {
+    team_agree(job);
+    job->last_work(job, job->last_user);
+  }
 }
 
 static void describe_outputs(sonde_job* job, void* unused) {

@@ -76,6 +76,8 @@ struct sonde_job {
   bool has_passed;
   sonde_texts dropped, warnings;
   double output_time;
+  void (*last_work)(sonde_job*, void*); /* see job_finish_with() */
+  void* last_user;
   char backend[SONDE_NAME_BYTES];
   int64_t bytes_sent;
 };
