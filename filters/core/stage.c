@@ -200,7 +200,7 @@ static void run_kind(sonde_job* job, void* time) {
 
 static void describe_outputs(sonde_job* job, void* unused) {
   (void)unused;
-  if (job->stage->kind->has_times)
+  if (job->stage->kind->has_times && sonde_stage_input_kind(job->stage, 0) < 0)
     declare_times(job, (sonde_numbers){0});
   if (job->stage->kind->describe)
     job->stage->kind->describe(job, begin(job));

@@ -41,7 +41,7 @@ typedef struct sonde_stage_kind {
 
   /* Of a reader or a writer: what its files are called, and their extensions or name patterns. */
   const char *file_kind, *extensions, *file_patterns;
-  bool has_times; /* a reader that declares time steps */
+  bool has_times; /* it may declare time steps of its own */
 
   const sonde_option* options;
   bool computes; /* it has the options Backend and Threads */
