@@ -45,20 +45,21 @@ float* cfl_read(sonde_job* job, const cfl_file* file, int64_t first, int64_t cou
   return values;
 }
 
-cfl_draft cfl_create(sonde_job* job, const char* path, const int64_t size[SONDE_CFL_AXES]) {
-  cfl_draft draft;
-  draft.values = new_file_open(job, text_of(job, "%s.cfl", cfl_name(job, path)));
-  draft.header = new_file_open(job, text_of(job, "%s.hdr", cfl_name(job, path)));
+sonde_new_file* cfl_create(sonde_job* job, sonde_new_files* files, const char* path,
+                           const int64_t size[SONDE_CFL_AXES]) {
+  const char* name = cfl_name(job, path);
+  sonde_new_file* values = new_file_open(job, files, text_of(job, "%s.cfl", name));
   sonde_writing header = {0};
   write_text(job, &header, "# Dimensions\n");
   for (int axis = 0; axis < SONDE_CFL_AXES; ++axis)
     write_text(job, &header, "%" PRId64 " ", size[axis]);
   write_text(job, &header, "\n");
-  new_file_write(job, draft.header, header.at, header.count);
-  return draft;
+  new_file_write(job, new_file_open(job, files, text_of(job, "%s.hdr", name)), header.at,
+                 header.count);
+  return values;
 }
 
-void cfl_append(sonde_job* job, cfl_draft draft, const sonde_field* parts, int part_count,
+void cfl_append(sonde_job* job, sonde_new_file* file, const sonde_field* parts, int part_count,
                 int64_t count) {
   const int64_t run = sonde_min(count, 1 << 14);
   float *one = job_allocate(job, run * (1 + part_count), sizeof(float)), *all = one + run;
@@ -69,18 +70,7 @@ void cfl_append(sonde_job* job, cfl_draft draft, const sonde_field* parts, int p
       for (int64_t i = 0; i < length; ++i)
         all[i * part_count + part] = one[i];
     }
-    new_file_write(job, draft.values, all, length * part_count * (int64_t)sizeof(float));
+    new_file_write(job, file, all, length * part_count * (int64_t)sizeof(float));
   }
   job_free(one);
-}
-
-void cfl_commit(sonde_job* job, const cfl_draft* drafts, int count) {
-  for (int i = 0; i < count; ++i) {
-    new_file_close(job, drafts[i].values);
-    new_file_close(job, drafts[i].header);
-  }
-  for (int i = 0; i < count; ++i) {
-    new_file_commit(job, drafts[i].values);
-    new_file_commit(job, drafts[i].header);
-  }
 }

@@ -24,15 +24,11 @@ float* cfl_read(sonde_job* job, const cfl_file* file, int64_t first, int64_t cou
 
 /* ---- Writing ---- */
 
-typedef struct cfl_draft {
-  sonde_new_file *values, *header;
-} cfl_draft;
-
-cfl_draft cfl_create(sonde_job* job, const char* path, const int64_t size[SONDE_CFL_AXES]);
+/* Writes the header, and gives the file for the values. */
+sonde_new_file* cfl_create(sonde_job* job, sonde_new_files* files, const char* path,
+                           const int64_t size[SONDE_CFL_AXES]);
 /* Appends the samples of some fields, interleaved. A field with no data gives its constant. */
-void cfl_append(sonde_job* job, cfl_draft draft, const sonde_field* parts, int part_count,
+void cfl_append(sonde_job* job, sonde_new_file* file, const sonde_field* parts, int part_count,
                 int64_t count);
-/* Replaces no file before all are whole. */
-void cfl_commit(sonde_job* job, const cfl_draft* drafts, int count);
 
 #endif

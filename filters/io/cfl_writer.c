@@ -32,7 +32,7 @@ static void set_size(int64_t size[SONDE_CFL_AXES], const int64_t inner[3], int c
   size[SONDE_CFL_COILS] = coils;
 }
 
-static void write_image(sonde_job* job, const settings* s) {
+static void write_image(sonde_job* job, const settings* s, sonde_new_files* files) {
   const sonde_input* input = job_input(job, 0);
   const bool takes_image = text_is(s->image, "Auto") && input_has_array(input, "Image");
   const sonde_quantity array =
@@ -52,14 +52,13 @@ static void write_image(sonde_job* job, const settings* s) {
   const int coils = is_real ? 1 : array.components / 2;
   int64_t size[SONDE_CFL_AXES];
   set_size(size, box.size, coils);
-  const cfl_draft draft = cfl_create(job, s->path, size);
+  sonde_new_file* file = cfl_create(job, files, s->path, size);
   for (int coil = 0; coil < coils; ++coil) {
     job_progress(job, (double)coil / coils);
     const sonde_field parts[2] = {values.at[2 * coil],
                                   is_real ? sonde_field_constant(0.0) : values.at[2 * coil + 1]};
-    cfl_append(job, draft, parts, 2, box_count(box));
+    cfl_append(job, file, parts, 2, box_count(box));
   }
-  cfl_commit(job, &draft, 1);
 }
 
 /* ---- k-space. A frame is the rows of one slice and repetition. ---- */
@@ -130,7 +129,7 @@ static const char* trajectory_path(sonde_job* job, const settings* s) {
   return path;
 }
 
-static void write_kspace(sonde_job* job, const settings* s) {
+static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* files) {
   const sonde_table* table = job_table(job, 0);
   if (team_rank(job) != 0)
     return;
@@ -143,10 +142,10 @@ static void write_kspace(sonde_job* job, const settings* s) {
   find_size(job, table, frames, samples.coils, size);
 
   const char* beside = trajectory_path(job, s);
-  const cfl_draft data = cfl_create(job, s->path, size);
+  sonde_new_file* data = cfl_create(job, files, s->path, size);
   size[0] = 3;
   size[SONDE_CFL_COILS] = 1;
-  const cfl_draft trajectory = cfl_create(job, beside, size);
+  sonde_new_file* trajectory = cfl_create(job, files, beside, size);
   for (int64_t i = 0; i < frames.count; ++i) {
     job_progress(job, (double)i / (double)frames.count);
     const sonde_mark mark = job_mark(job);
@@ -158,16 +157,15 @@ static void write_kspace(sonde_job* job, const settings* s) {
       cfl_append(job, data, &own.signal[2 * coil], 2, own.samples);
     job_rewind(job, mark);
   }
-  cfl_commit(job, (cfl_draft[]){data, trajectory}, 2);
 }
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  require_file_name(job, s->path);
+  sonde_new_files* files = new_files_begin(job, s->path);
   if (job_input_is_table(job, 0))
-    write_kspace(job, s);
+    write_kspace(job, s, files);
   else
-    write_image(job, s);
+    write_image(job, s, files);
 }
 
 const sonde_stage_kind cfl_writer_stage = {

@@ -50,12 +50,6 @@ void require_file_name(sonde_job* job, const char* path) {
     fail(job, "FileName is empty. Give it the path of the file to write.");
 }
 
-void file_write(sonde_job* job, const char* path, const void* bytes, int64_t count) {
-  sonde_new_file* file = new_file_open(job, path);
-  new_file_write(job, file, bytes, count);
-  new_file_commit(job, file);
-}
-
 struct sonde_new_file {
   const char* path;
   sonde_draft draft;
@@ -75,13 +69,14 @@ static void check(sonde_job* job, const sonde_new_file* file, const char* failur
     fail_with(job, SONDE_ERROR_FILE, "'%s' " SONDE_DRAFT_FAILURE, file->path, failure);
 }
 
-sonde_new_file* new_file_open(sonde_job* job, const char* path) {
+sonde_new_file* new_file_open(sonde_job* job, sonde_new_files* files, const char* path) {
   sonde_new_file* file = NEW(job, sonde_new_file, 1);
   file->path = text_of(job, "%s", path);
   job_defer(job, discard, file);
   check(job, file, sonde_draft_begin(&file->draft, path));
   file->stream = fopen(file->draft.path, "wb");
   check(job, file, file->stream ? NULL : strerror(errno));
+  APPEND(job, *files, file);
   return file;
 }
 
@@ -91,16 +86,21 @@ void new_file_write(sonde_job* job, sonde_new_file* file, const void* bytes, int
   file->written += count;
 }
 
-void new_file_close(sonde_job* job, sonde_new_file* file) {
-  FILE* stream = file->stream;
-  if (!stream)
-    return;
-  file->stream = NULL;
-  check(job, file, fclose(stream) == 0 ? NULL : strerror(errno));
-  check(job, file, sonde_draft_settle(&file->draft, file->written));
+static void commit_all(sonde_job* job, void* untyped) {
+  const sonde_new_files* files = untyped;
+  for (int64_t i = 0; i < files->count; ++i) {
+    sonde_new_file* file = files->at[i];
+    const int failed = fclose(file->stream);
+    file->stream = NULL;
+    check(job, file, failed ? strerror(errno) : sonde_draft_settle(&file->draft, file->written));
+  }
+  for (int64_t i = 0; i < files->count; ++i)
+    check(job, files->at[i], sonde_draft_commit(&files->at[i]->draft));
 }
 
-void new_file_commit(sonde_job* job, sonde_new_file* file) {
-  new_file_close(job, file);
-  check(job, file, sonde_draft_commit(&file->draft));
+sonde_new_files* new_files_begin(sonde_job* job, const char* path) {
+  require_file_name(job, path);
+  sonde_new_files* files = NEW(job, sonde_new_files, 1);
+  job_finish_with(job, commit_all, files);
+  return files;
 }

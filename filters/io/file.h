@@ -12,16 +12,16 @@ sonde_writing file_read(sonde_job* job, const char* path, int64_t most_bytes);
 
 /* For a writer's first step, which all ranks take. */
 void require_file_name(sonde_job* job, const char* path);
-/* An existing file is replaced only once the new one is whole. */
-void file_write(sonde_job* job, const char* path, const void* bytes, int64_t count);
 
-/* Written beside its target, which stays as it is unless the commit succeeds. The job removes what
- * was not committed. */
+/* The files of one run. Each is written beside its target. The targets are replaced as the run's
+ * last step, once all files are whole, and a run that fails leaves them as they are. */
 typedef struct sonde_new_file sonde_new_file;
-sonde_new_file* new_file_open(sonde_job* job, const char* path);
+typedef LIST(sonde_new_file*) sonde_new_files;
+
+/* Collective, as a writer's first step: it requires `path`, the option FileName. The job must not
+ * be rewound to before this or before new_file_open(). */
+sonde_new_files* new_files_begin(sonde_job* job, const char* path);
+sonde_new_file* new_file_open(sonde_job* job, sonde_new_files* files, const char* path);
 void new_file_write(sonde_job* job, sonde_new_file* file, const void* bytes, int64_t count);
-/* Of files that belong together, close all before committing any. */
-void new_file_close(sonde_job* job, sonde_new_file* file);
-void new_file_commit(sonde_job* job, sonde_new_file* file);
 
 #endif

@@ -103,7 +103,7 @@ static void write_binary(sonde_job* job, sonde_new_file* file, all_values all) {
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  require_file_name(job, s->path);
+  sonde_new_files* files = new_files_begin(job, s->path);
   const sonde_input* input = job_input(job, 0);
   const sonde_quantity q = input_select_required(job, input, "Q", s->array, 2);
   const all_values all = collect(job, input, &q);
@@ -111,12 +111,11 @@ static void run(sonde_job* job, const void* untyped) {
     return;
   const char* name = text_lower(job, s->path);
   const bool named_as_text = text_ends_with(name, ".txt") || text_ends_with(name, ".csv");
-  sonde_new_file* file = new_file_open(job, s->path);
+  sonde_new_file* file = new_file_open(job, files, s->path);
   if (s->format == FORMAT_AUTO ? named_as_text : s->format == FORMAT_TEXT)
     write_lines(job, file, all);
   else
     write_binary(job, file, all);
-  new_file_commit(job, file);
 }
 
 const sonde_stage_kind parboil_writer_stage = {

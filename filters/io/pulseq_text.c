@@ -1,7 +1,5 @@
 #include "filters/io/pulseq_text.h"
 
-#include "filters/io/file.h"
-
 #include <inttypes.h>
 #include <md5.h>
 #include <search.h>
@@ -163,7 +161,7 @@ static void write_signed(sonde_job* job, sonde_new_file* file, MD5_CTX* md5, con
   new_file_write(job, file, text, (int64_t)length);
 }
 
-void pulseq_save(sonde_job* job, const pulseq_text* text, const char* path) {
+void pulseq_save(sonde_job* job, const pulseq_text* text, sonde_new_file* file) {
   static const char* const titles[PULSEQ_TABLES] = {
       [PULSEQ_BLOCKS] = "# id duration rf gx gy gz adc extension\n[BLOCKS]\n",
       [PULSEQ_RF] =
@@ -171,7 +169,6 @@ void pulseq_save(sonde_job* job, const pulseq_text* text, const char* path) {
       [PULSEQ_GRADIENTS] = "# id Hz/m first last shape time delay(us)\n[GRADIENTS]\n",
       [PULSEQ_ADC] = "# id samples dwell(ns) delay(us) ppm rad/MHz Hz rad phase\n[ADC]\n",
       [PULSEQ_SHAPES] = "[SHAPES]\n"};
-  sonde_new_file* file = new_file_open(job, path);
   MD5_CTX md5;
   MD5Init(&md5);
   write_signed(job, file, &md5,
@@ -180,7 +177,7 @@ void pulseq_save(sonde_job* job, const pulseq_text* text, const char* path) {
                        "[VERSION]\nmajor 1\nminor 5\nrevision 0\n\n[DEFINITIONS]\n%s\n",
                        text_or(text->definitions.at, "")));
   for (int i = 0; i < PULSEQ_TABLES; ++i)
-    if (text->sections[i].count > 0) {
+    if (titles[i] && text->sections[i].lines.at) {
       write_signed(job, file, &md5, titles[i]);
       write_signed(job, file, &md5, text->sections[i].lines.at);
       write_signed(job, file, &md5, "\n");
@@ -188,5 +185,4 @@ void pulseq_save(sonde_job* job, const pulseq_text* text, const char* path) {
   char hash[MD5_DIGEST_STRING_LENGTH];
   const char* signature = text_of(job, "\n[SIGNATURE]\nType md5\nHash %s\n", MD5End(&md5, hash));
   new_file_write(job, file, signature, (int64_t)strlen(signature));
-  new_file_commit(job, file);
 }

@@ -2,7 +2,7 @@
 #ifndef SONDE_FILTERS_PULSEQ_TEXT_H
 #define SONDE_FILTERS_PULSEQ_TEXT_H
 
-#include "filters/core/text.h"
+#include "filters/io/file.h"
 #include "filters/io/pulseq_file.h"
 
 /* It grows in the job's memory, so the job must not be rewound while it is in use. */
@@ -30,7 +30,7 @@ void pulseq_add_block(sonde_job* job, pulseq_text* text, int64_t rasters, pulseq
 void pulseq_define(sonde_job* job, pulseq_text* text, const char* key, const double* values,
                    int count);
 
-/* Writes the file, with its signature. */
-void pulseq_save(sonde_job* job, const pulseq_text* text, const char* path);
+/* Writes the whole text, with its signature. */
+void pulseq_save(sonde_job* job, const pulseq_text* text, sonde_new_file* file);
 
 #endif

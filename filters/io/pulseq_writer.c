@@ -106,7 +106,7 @@ static void add_definitions(sonde_job* job, const settings* s, pulseq_text* text
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  require_file_name(job, s->path);
+  sonde_new_files* files = new_files_begin(job, s->path);
   const sonde_waveform rows = checked_waveform_of(job, 0, s->gamma).rows;
   if (team_rank(job) != 0)
     return;
@@ -116,7 +116,7 @@ static void run(sonde_job* job, const void* untyped) {
   const pulseq_export from = {rows, edges, s->gamma, s->conjugates ? -1.0 : 1.0,
                               pulseq_text_new(job)};
   add_definitions(job, s, from.text, add_blocks(job, s, &from));
-  pulseq_save(job, from.text, s->path);
+  pulseq_save(job, from.text, new_file_open(job, files, s->path));
 }
 
 const sonde_stage_kind pulseq_writer_stage = {

@@ -118,7 +118,7 @@ static void write_header(sonde_job* job, const settings* s, const even_pulse* pu
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  require_file_name(job, s->path);
+  sonde_new_files* files = new_files_begin(job, s->path);
   const sonde_waveform rows = checked_waveform_of(job, 0, s->gamma).rows;
   if (team_rank(job) != 0)
     return;
@@ -132,7 +132,7 @@ static void run(sonde_job* job, const void* untyped) {
     write_text(job, &text, "%.9f\t%.9f\t; (%" PRId64 ")\n", cabs(pulse.samples[i]) / pulse.peak,
                phase < -1e-10 ? phase + 2 * SONDE_PI : fabs(phase), i);
   }
-  file_write(job, s->path, text.at, text.count);
+  new_file_write(job, new_file_open(job, files, s->path), text.at, text.count);
 }
 
 const sonde_stage_kind rf_shape_writer_stage = {
