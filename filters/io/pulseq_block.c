@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* An entry, as the origin of a reference. */
+/* The entry that refers to another, for the message if that one is missing. */
 typedef struct place {
   pulseq_file* file;
   pulseq_section section;
@@ -194,7 +194,7 @@ static bool resolve_duration(place at, pulseq_block* b) {
     b->duration = fmax(longest, delay ? delay[ENTRY_FIELDS] : 0);
   else
     return false;
-  /* Beyond this, a double no longer tells instants apart. */
+  /* In a longer block, a double cannot tell times apart that differ by PULSEQ_INSTANT. */
   if (b->duration > 1e10)
     return FAIL(at, "the block lasts over 10,000 s. Shorten it.");
   return longest <= b->duration + 1e-3 ||

@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* A layout has a letter for each column of version 1.5: n is a number, p one that is not negative,
- * i a whole one, t a whole one or -1, u a pulse's use and l a label. This version lacks a '-'. */
+ * i a whole one, t a whole one or -1, u a pulse's use and l a label. A '-' stands for a column
+ * that the layout's own version does not have. */
 static const struct {
   const char* name;
   const char* layouts[4]; /* of versions 1.2 to 1.5; NULL is as the one before */
@@ -30,7 +31,7 @@ static const struct {
     [PULSEQ_DEFINITIONS] = {"[DEFINITIONS]", {""}},
     [PULSEQ_SIGNATURE] = {"[SIGNATURE]", {""}}};
 
-/* A few bytes can stand for any number of samples. */
+/* A compressed shape of a few bytes can claim any number of samples, so they are limited. */
 static const double most_samples = 5e7;
 
 typedef struct parser {
@@ -38,7 +39,7 @@ typedef struct parser {
   pulseq_section section; /* PULSEQ_SECTIONS before the first */
   double line;
   double* shape;       /* the one whose values are being read */
-  pulseq_table packed; /* these values */
+  pulseq_table packed; /* its values so far, as the file stores them */
 } parser;
 
 const char* pulseq_section_name(pulseq_section section) {
@@ -123,8 +124,8 @@ static bool read_entry(parser* p, sonde_text line) {
 
 /* ---- Shapes ---- */
 
-/* The values are differences, and a pair of equal ones is followed by how many more there are.
- * Gives the number of samples, or -1. `samples` may be NULL. */
+/* A compressed shape holds differences, and a pair of equal ones is followed by how many more there
+ * are. Gives the number of samples, or -1. `samples` may be NULL. */
 static double unpack(const pulseq_table* packed, double* samples) {
   double count = 0, sum = 0;
   for (int64_t i = 0; i < packed->count; ++i) {
@@ -365,7 +366,7 @@ bool pulseq_parse(const char* bytes, size_t count, pulseq_file* file) {
                     "again.");
   for (pulseq_section section = PULSEQ_RF; good && section <= PULSEQ_IGNORED; ++section)
     good = sort_by_id(file, section);
-  /* Early files give it in mm. */
+  /* Early files give the field of view in mm, and none in m is so wide. */
   const bool in_mm = file->field_of_view[0] > 5 || file->field_of_view[1] > 5;
   for (int axis = 0; axis < 3 && in_mm; ++axis)
     file->field_of_view[axis] /= 1000;

@@ -110,19 +110,19 @@ static double complex rf_sample(const player* p, int64_t i) {
   const pulseq_block* b = &p->block;
   const double turns = b->phase.values ? p->scanner->phase_sign * b->phase.values[i] : 0;
   const double size = b->rf[RF_AMPLITUDE] * b->magnitude.values[i];
-  /* A real pulse stays real. */
+  /* Whole and half turns are taken exactly, so that a real pulse stays real. */
   if (2 * turns == floor(2 * turns))
     return turns == floor(turns) ? size : -size;
   return size * cexp(I * TWO_PI * turns);
 }
 
-/* From the end of the delay. */
+/* A sample's time in microseconds, from the end of the pulse's delay. */
 static double rf_sample_time(const player* p, int64_t i) {
   const double* times = p->block.rf_times.values;
   return p->file->rf_raster * (times ? times[i] : (double)i + 0.5);
 }
 
-/* The middle of the samples at the peak. */
+/* The time halfway between the first and the last sample at the pulse's peak. */
 static double rf_peak_time(const player* p) {
   const pulseq_shape* shape = &p->block.magnitude;
   double highest = 0;
@@ -169,7 +169,7 @@ static double rf_cut(player* p, double now) {
   return steady ? knot : fmin(knot, tick);
 }
 
-/* In Hz, at a time within the pulse. */
+/* The RF in Hz, at a time within the pulse. */
 static double complex rf_at(const player* p, double time) {
   const double since = time - p->block.rf[RF_DELAY];
   double complex value;
@@ -261,7 +261,7 @@ static void play_block(player* p) {
   p->out->readouts += b->adc != NULL;
 }
 
-/* No fewer than play_block() makes. */
+/* An upper bound on the rows that play_block() makes. */
 static double most_rows_of(const pulseq_file* file, const pulseq_block* b) {
   double rows = 1 + (b->adc ? b->adc[ADC_SAMPLES] : 0);
   if (b->rf)

@@ -36,9 +36,11 @@ static void sort_into_slices(sonde_job* job, sonde_mri_scan* scan, const sonde_t
                              const sonde_mri_request* request) {
   const sonde_kspace all = kspace_of(job, table);
   const sonde_row_groups groups = choose_rows(job, table, request);
-  for (const sonde_row_group* group = groups.at; group < groups.at + groups.count; ++group)
-    APPEND(job, scan->slices,
-           (sonde_mri_slice){group->major, kspace_part(job, all, group), NAN, NAN, 1.0});
+  scan->slices.at = NEW(job, sonde_mri_slice, groups.count);
+  scan->slices.count = groups.count;
+  for (int64_t i = 0; i < groups.count; ++i)
+    scan->slices.at[i] =
+        (sonde_mri_slice){groups.at[i].major, kspace_part(job, all, &groups.at[i]), NAN, NAN, 1.0};
   job_free(groups.at->rows);
 }
 

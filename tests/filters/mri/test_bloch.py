@@ -224,6 +224,27 @@ def test_animation_shows_the_spins_at_each_time_and_keeps_the_signal_whole():
         assert_close(run(stage, 1, time)["Signal"], [[0, 5 * density], [0, 0]], 1e-9)
 
 
+def test_animation_follows_a_changed_waveform():
+    pulse = simple.SondeRFPulse(Shape="Hard", PulseDuration=1)
+    sampled = simple.Calculator(Input=pulse, ResultArrayName="ADC", Function="1")
+    stage = simulate(line(), sampled, AnimationSteps=3, Precision="Double")
+    for flip in (90, 30):
+        pulse.FlipAngle = flip
+        for time in (0, 0.5):
+            assert_close(run(stage, 1, time)["Signal"], [[0, 5 * np.sin(np.radians(flip))]], 1e-9)
+
+
+def test_a_series_of_phantoms_keeps_its_time_steps():
+    stage = simulate(source([line(), line()], times=[3, 7]), {"Duration": [1.0]})
+    stage.UpdatePipelineInformation()
+    assert list(stage.TimestepValues) == [3, 7]
+
+
+def test_infinite_relaxation_times_mean_no_relaxation():
+    result = run(simulate(line(), {"Duration": [100.0]}, T1=np.inf, T2=np.inf, **ALONG_X))
+    assert_close(result["Magnetization"][0, 0, 0], [1, 0, 0], 1e-12)
+
+
 def test_a_reconstructed_phantom_does_not_pass_on_its_own_scan():
     earlier = {"FieldOfView": [0.2, 0.2, 0.2], "SlicePositions": [0.1]}
     scan = simulate(line(fields=earlier), {"Duration": [1.0], "ADC": [1]})
