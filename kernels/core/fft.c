@@ -64,3 +64,25 @@ void sonde_fft_line_destroy(sonde_fft_line* plan) {
 #pragma omp critical(sonde_fftw_planner)
   fftwf_destroy_plan((fftwf_plan)plan);
 }
+
+sonde_fft_doubles* sonde_fft_doubles_create(sonde_context* context, double* values, int length,
+                                            bool forward) {
+  fftw_complex* line = (fftw_complex*)values;
+  fftw_plan plan = NULL;
+#pragma omp critical(sonde_fftw_planner)
+  plan =
+      fftw_plan_dft_1d(length, line, line, forward ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE);
+  if (!plan)
+    sonde_fail(context, SONDE_ERROR_MEMORY,
+               "FFTW cannot plan a Fourier transform of %d values. Free some memory.", length);
+  return (sonde_fft_doubles*)plan;
+}
+
+void sonde_fft_doubles_run(const sonde_fft_doubles* plan) { fftw_execute((fftw_plan)plan); }
+
+void sonde_fft_doubles_destroy(sonde_fft_doubles* plan) {
+  if (!plan)
+    return;
+#pragma omp critical(sonde_fftw_planner)
+  fftw_destroy_plan((fftw_plan)plan);
+}

@@ -27,6 +27,14 @@ sonde_fft_line* sonde_fft_line_create(sonde_context* context, int64_t length, bo
 void sonde_fft_line_run(const sonde_fft_line* plan, const float* input, float* output);
 void sonde_fft_line_destroy(sonde_fft_line* plan);
 
+/* A plan that transforms `values`, interleaved complex doubles, in place. Planning leaves them as
+ * they are, and neither direction divides by the length. NULL on failure, which destroy takes. */
+typedef struct sonde_fft_doubles sonde_fft_doubles;
+sonde_fft_doubles* sonde_fft_doubles_create(sonde_context* context, double* values, int length,
+                                            bool forward);
+void sonde_fft_doubles_run(const sonde_fft_doubles* plan);
+void sonde_fft_doubles_destroy(sonde_fft_doubles* plan);
+
 #ifdef __cplusplus
 }
 #endif

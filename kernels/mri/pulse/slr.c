@@ -1,5 +1,7 @@
 #include "mri/pulse/slr.h"
 
+#include "core/fft.h"
+
 #include <complex.h>
 #include <math.h>
 #include <string.h>
@@ -10,8 +12,9 @@ enum {
 };
 
 typedef struct workspace {
-  int size; /* of the spectra, a power of two */
-  double complex spectrum[MOST_FREQUENCIES], roots[MOST_FREQUENCIES / 2];
+  double complex spectrum[MOST_FREQUENCIES]; /* first, so that it is aligned for FFTW */
+  int size;                                  /* of the spectra, a power of two */
+  sonde_fft_doubles *forward, *backward;
   double weights[MOST_FREQUENCIES];
   double moments[2 * MOST_TAPS], wanted[2 * MOST_TAPS], predictor[2 * MOST_TAPS];
   double a[MOST_TAPS], b[2 * MOST_TAPS], angles[MOST_TAPS];
@@ -24,30 +27,11 @@ typedef struct filter {
   double stop_weight;
 } filter;
 
-/* The logarithms below need double precision, and the FFTW that Sonde links to has only single. */
+/* In double precision, which the logarithm of a deep stop band needs. */
 static void transform(workspace* w, bool forward) {
-  double complex* x = w->spectrum;
-  for (int i = 1, j = 0; i < w->size; ++i) {
-    int bit = w->size / 2;
-    for (; j & bit; bit /= 2)
-      j ^= bit;
-    j |= bit;
-    if (i < j) {
-      const double complex other = x[i];
-      x[i] = x[j];
-      x[j] = other;
-    }
-  }
-  for (int half = 1; half < w->size; half *= 2)
-    for (int first = 0, stride = w->size / (2 * half); first < w->size; first += 2 * half)
-      for (int k = 0; k < half; ++k) {
-        const double complex root = w->roots[k * stride];
-        const double complex odd = x[first + half + k] * (forward ? root : conj(root));
-        x[first + half + k] = x[first + k] - odd;
-        x[first + k] += odd;
-      }
+  sonde_fft_doubles_run(forward ? w->forward : w->backward);
   for (int i = 0; !forward && i < w->size; ++i)
-    x[i] /= w->size;
+    w->spectrum[i] /= w->size;
 }
 
 static void spectrum_of(workspace* w, const double* taps, int count) {
@@ -249,10 +233,11 @@ sonde_status sonde_slr_pulse(sonde_context* context, const sonde_pulse_params* p
   const int count = (int)sonde_min(rows, MOST_TAPS);
   for (w->size = 2; w->size < 32 * count;)
     w->size *= 2;
-  for (int i = 0; i < w->size / 2; ++i)
-    w->roots[i] = cexp(-2.0 * SONDE_PI * I * i / w->size);
+  w->forward = sonde_fft_doubles_create(context, (double*)w->spectrum, w->size, true);
+  w->backward = sonde_fft_doubles_create(context, (double*)w->spectrum, w->size, false);
   const double flip = fabs(params->flip_angle) * SONDE_RADIANS_PER_DEGREE;
-  const sonde_status status = design_beta(context, params, flip, count, w);
+  const sonde_status status =
+      w->forward && w->backward ? design_beta(context, params, flip, count, w) : SONDE_ERROR_MEMORY;
   if (status == SONDE_OK) {
     invert(w, flip, count);
     const bool rephased =
@@ -266,6 +251,8 @@ sonde_status sonde_slr_pulse(sonde_context* context, const sonde_pulse_params* p
                     (w->angles[n] + (place - n) * (w->angles[next] - w->angles[n]));
     }
   }
+  sonde_fft_doubles_destroy(w->forward);
+  sonde_fft_doubles_destroy(w->backward);
   sonde_free(w);
   return status;
 }
