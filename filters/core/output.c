@@ -167,5 +167,5 @@ void output_alias(sonde_job* job, const sonde_output* output, const char* array,
 
 void output_set_role(const sonde_output* output, sonde_role role, const char* array) {
   sonde_arrays* arrays = &output->block->arrays[SONDE_ON_POINTS];
-  arrays->roles[role] = arrays_find(arrays, array);
+  arrays->roles[role] = array ? arrays_find(arrays, array) : NULL;
 }

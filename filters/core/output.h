@@ -55,6 +55,7 @@ sonde_field* output_add_all(sonde_job* job, const sonde_output* output);
 sonde_fields output_add_as(sonde_job* job, const sonde_output* output, sonde_array_spec spec);
 /* The values of `array` under a second name, without a copy. */
 void output_alias(sonde_job* job, const sonde_output* output, const char* array, const char* name);
+/* With NULL, no array has the role. */
 void output_set_role(const sonde_output* output, sonde_role role, const char* array);
 
 #endif
