@@ -49,6 +49,19 @@ static const sonde_note table[] = {
 
     /* ---- Solar: images of simulations ---- */
     {"Responses", NOTE_TEXT, "", "Where the channels' temperature responses came from."},
+    {"ViewInclination", NOTE_NUMBER, "degrees", "The angle between the vertical and the observer."},
+    {"ViewAzimuth", NOTE_NUMBER, "degrees",
+     "The side towards which the observer leans, from the first lateral axis towards the second."},
+    {"ContinuumWavelength", NOTE_NUMBER, "Angstrom",
+     "The wavelength of a continuum image, in air."},
+    {"LogOpticalDepth", NOTE_NUMBER, "1",
+     "log10 of the continuum's optical depth at which the true atmosphere is given."},
+    {"*Wavelength", NOTE_NUMBER, "Angstrom",
+     "The wavelength of the channel whose name comes first."},
+    {"RedRange", NOTE_NUMBERS, "as the array", "The values of black and of full red in a blend."},
+    {"GreenRange", NOTE_NUMBERS, "as the array",
+     "The values of black and of full green in a blend."},
+    {"BlueRange", NOTE_NUMBERS, "as the array", "The values of black and of full blue in a blend."},
 
     /* ---- Solar: emission measures ---- */
     {"Degradation", NOTE_NUMBERS, "1",

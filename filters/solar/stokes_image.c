@@ -1,0 +1,337 @@
+/* The Stokes spectra that a simulated atmosphere emits in lines of Fe I, in LTE, and the true
+ * atmosphere at one optical depth: docs/stokes-image.md. */
+#include "filters/solar/observation.h"
+#include "filters/solar/ray_detector.h"
+#include "filters/solar/stokes_cube.h"
+#include "filters/solar/stratification.h"
+
+#include <sonde/stokes_image.h>
+
+/* A row of CustomLines: the line's place and Zeeman pattern, then a sonde_iron_line. */
+enum {
+  ZEEMAN_COLUMNS = 5,
+  LOG_GF = ZEEMAN_COLUMNS,
+  EXCITATION,
+  LINE_COLUMNS = 10
+};
+
+typedef struct {
+  sonde_scene_settings scene;
+  sonde_vector_setting velocity, field;
+  double velocity_scale, field_scale, blur_width, noise;
+  int lines, seed;
+  sonde_numbers custom_lines;
+  sonde_observation observation;      /* but for its lines and mu */
+  sonde_stokes_image_params transfer; /* but for its observation and atomic data */
+} settings;
+
+#define SETTINGS settings
+#define UNBOUNDED .least = -INFINITY, .most = INFINITY
+static const sonde_option options[] = {
+    INCLUDE(scene_options, scene),
+    GROUP("Flow and field"),
+    QUANTITY("Velocity", velocity,
+             "The flow: three components in world axes, before the scale is applied.", UNBOUNDED,
+             .unit = "as the array"),
+    VELOCITY_SCALE_OPTION(velocity_scale),
+    QUANTITY("MagneticField", field,
+             "The magnetic field: three components in world axes, before the scale is applied.",
+             UNBOUNDED, .unit = "as the array"),
+    PLASMA_SCALE_OPTION("MagneticFieldScale", field_scale, "G",
+                        "One unit of the field: 1e4 for tesla, and 3.5449 for G over sqrt(4 pi)."),
+    GROUP("Spectrum"),
+    CHOICE("Lines", lines, .choices = "FeI6301+6302 FeI6173 FeI6301 FeI6302 Custom=-2",
+           .help = "The spectral lines. Custom takes any others of neutral iron."),
+    NUMBERS("CustomLines", custom_lines, UNBOUNDED, .unit = "the columns' units",
+            .columns = "Wavelength|J lower|J upper|g lower|g upper|log gf|Excitation|Sigma|Alpha|"
+                       "log Gamma",
+            .shown_if = "Lines=Custom",
+            .help = "A row for each line: its wavelength in Angstrom, in air; J and the Lande "
+                    "factor of its lower and upper level; log gf; the lower level's energy in eV; "
+                    "the cross section in Bohr radii squared and the velocity exponent of "
+                    "collisions with hydrogen; and log10 of the radiative damping in 1/s."),
+    NUMBERS("Wavelengths", observation.wavelengths, .least = -1e8, .most = 1e8, .unit = "Angstrom",
+            .flags = ADVANCED,
+            .help = "In air, in any order and spacing. If empty, the pair is sampled as by Hinode, "
+                    "and any other line at 81 points."),
+    NUMBER("LogOpticalDepth", transfer.log_optical_depth, .least = -10, .most = 1, .unit = "1",
+           .help = "Where the second output is taken: log10 of the continuum's optical depth along "
+                   "the ray, at the first line. The lines form between about -2 and -1."),
+    SWITCH("SuppressHotEmission", transfer.suppress_hot_emission,
+           .help = "LTE would let a thin chromosphere or corona shine. With this, gas in front of "
+                   "an optical depth of 0.03 is never brighter than the photosphere behind it."),
+    NUMBER("Refinement", transfer.refinement, .least = 0.1, .most = 32, .unit = "1",
+           .help = "Multiplies the number of steps within cells where the plasma changes fast."),
+    GROUP("Instrument"),
+    NUMBER("ProfileWidth", observation.profile_width, .most = INFINITY, .unit = "Angstrom",
+           .help = "The full width at half maximum of a Gaussian spectral profile. 0 is a perfect "
+                   "spectrograph."),
+    INCLUDE(spectral_profile_options, observation),
+    NUMBER("BlurWidth", blur_width, .most = INFINITY, .unit = "km",
+           .help = "The full width at half maximum of a Gaussian point spread function, on the "
+                   "Sun. 1 arcsec is 725 km. The second output stays sharp."),
+    NUMBER("AddedNoise", noise, .most = 1e3, .unit = "1",
+           .help = "The standard deviation of Gaussian noise in I, Q, U and V, in units of the "
+                   "quiet continuum."),
+    NUMBER("Seed", seed, UNBOUNDED, .unit = "1", .flags = ADVANCED,
+           .help = "Another seed gives other noise."),
+    {0}};
+
+static const sonde_array_spec cube_arrays[] = {
+    STOKES_ARRAY("erg s-1 cm-2 Hz-1 sr-1", "I, Q, U and V. +Q lies along the image's first axis."),
+    {"Valid", "1", "0 where the ray sees an unusable sample, or enters a side below the surface.",
+     .type = SONDE_UINT8},
+    {0}};
+/* In the order of sonde_stokes_image_result, and under the inversion's names. */
+static const sonde_array_spec truth_arrays[] = {
+    {"FieldStrength", "G", "The strength of the magnetic field."},
+    {"Inclination", "degrees", "Between the field and the direction to the observer."},
+    {"Azimuth", "degrees", "Of the field in the sky, from +Q."},
+    {"DopplerVelocity", "km/s", "Along the line of sight; positive is redshift."},
+    {"MagneticField", "G", "Along the image's x and y, and towards the observer.", 3},
+    {"Temperature", "K", "The gas's temperature."},
+    {"Height", "as the coordinates", "Where the ray reaches LogOpticalDepth, along the vertical."},
+    {"Valid", "1", "0 where the spectrum is not valid, or the ray is too thin.",
+     .type = SONDE_UINT8},
+    {0}};
+
+static void defaults(void* untyped) {
+  ((settings*)untyped)->transfer = sonde_stokes_image_defaults(SONDE_LINES_FE_I_6173);
+}
+
+/* ---- The light ---- */
+
+static void* create_plan(void) { return sonde_stokes_image_plan_create(); }
+static void destroy_plan(void* plan) { sonde_stokes_image_plan_destroy(plan); }
+
+static sonde_status image(const sonde_light_call* call) {
+  return sonde_stokes_image(call->context, call->plan, call->atmosphere, call->view,
+                            call->parameters, &call->window, call->result);
+}
+
+static sonde_status trace(const sonde_light_call* call, sonde_segments* traced) {
+  sonde_stokes_segment* segments = NULL;
+  SONDE_TRY(sonde_stokes_image_trace(call->context, call->plan, call->atmosphere, call->view,
+                                     call->parameters, &call->window, &segments, &traced->count));
+  traced->at = segments;
+  return SONDE_OK;
+}
+
+static sonde_status composite(const sonde_light_call* call, sonde_segments segments) {
+  return sonde_stokes_image_composite(call->context, call->plan, call->atmosphere, call->view,
+                                      call->parameters, &call->window, segments.at, segments.count,
+                                      call->result);
+}
+
+static const sonde_light light = {.create_plan = create_plan,
+                                  .destroy_plan = destroy_plan,
+                                  .image = image,
+                                  .images_windows = true,
+                                  .segment_bytes = sizeof(sonde_stokes_segment),
+                                  .trace = trace,
+                                  .composite = composite,
+                                  .tracing_share = 0.1};
+
+/* This light's segments carry the plasma along the ray: about two samples for each level that it
+ * crosses, each held up to four times on its way. */
+static double rays_per_band(const sonde_scene* scene) {
+  const double levels = (double)scene->grid.size[vertical_of(&scene->grid)];
+  const double slant = 1.0 / fmax(cos(scene->view.inclination * SONDE_RADIANS_PER_DEGREE), 0.2);
+  const double bytes_per_band = 200e6;
+  return bytes_per_band / (4.0 * 2.0 * sizeof(sonde_ray_sample) * levels * slant);
+}
+
+/* ---- The lines ---- */
+
+/* As the Milne-Eddington stages want them, with the strengths that the lines have at 5040 K. */
+static sonde_numbers spectral_lines_of(sonde_job* job, sonde_numbers custom) {
+  sonde_numbers lines = {0};
+  for (int64_t start = 0; start < custom.count; start += LINE_COLUMNS) {
+    const double *row = custom.at + start, *first = custom.at;
+    for (int column = 0; column < ZEEMAN_COLUMNS; ++column)
+      APPEND(job, lines, row[column]);
+    APPEND(job, lines,
+           pow(10.0, (row[LOG_GF] - row[EXCITATION]) - (first[LOG_GF] - first[EXCITATION])));
+  }
+  return lines;
+}
+
+static const sonde_iron_line* atomic_data_of(sonde_job* job, const settings* s) {
+  if (s->lines != CUSTOM_LINES)
+    return sonde_stokes_image_defaults((sonde_line_preset)s->lines).iron;
+  LIST(sonde_iron_line) iron = {0};
+  for (int64_t start = 0; start < s->custom_lines.count; start += LINE_COLUMNS) {
+    const double* data = s->custom_lines.at + start + ZEEMAN_COLUMNS;
+    APPEND(job, iron, (sonde_iron_line){data[0], data[1], data[2], data[3], data[4]});
+  }
+  return iron.at;
+}
+
+static sonde_observation observation_of(sonde_job* job, const settings* s) {
+  sonde_observation observation = s->observation;
+  /* Near the limb and beyond, an inversion's slope is better left as it appears. */
+  const double mu = cos(s->scene.view.inclination * SONDE_PI / 180.0);
+  observation.mu = mu > 0.1 ? mu : 1.0;
+  const sonde_numbers custom = s->lines == CUSTOM_LINES ? s->custom_lines : (sonde_numbers){0};
+  observation.lines = chosen_lines(job, s->lines, spectral_lines_of(job, custom));
+  observation_complete_wavelengths(job, &observation, s->lines);
+  return observation;
+}
+
+/* ---- The instrument ---- */
+
+/* The spectra are blurred by the sigma that `user` points to. The truth stays sharp. */
+static void record_spectra(sonde_job* job, const sonde_instrument* instrument, const void* user,
+                           sonde_fields fine, sonde_fields recorded) {
+  const int spectra = 4; /* they come first in the result */
+  for (int i = 0; i < recorded.count; ++i)
+    if (i < spectra)
+      instrument_record(job, instrument, *(const double*)user, fine.at[i], NULL, recorded.at[i]);
+    else
+      instrument_crop(instrument, fine.at[i], recorded.at[i]);
+}
+
+/* Collective. */
+static void observe(sonde_job* job, const settings* s, const sonde_tracer* tracer, sonde_box pixels,
+                    sonde_stokes_image_result result) {
+  const sonde_scene* scene = tracer->scene;
+  if (s->blur_width == 0.0) {
+    const sonde_fields fields = RESULT_FIELDS(job, result);
+    trace_pixels(job, tracer, pixels, fields);
+    hide_interior(job, scene, &scene->view, pixels, fields);
+    return;
+  }
+  const double widths_per_sigma = sqrt(8.0 * log(2.0));
+  const double sigma = s->blur_width / widths_per_sigma * CM_PER_KM / scene->grid.length_scale;
+  const sonde_instrument instrument = instrument_of(job, scene, false, sigma);
+  const sonde_field valid = result.valid;
+  result.valid = (sonde_field){0};
+  trace_through_instrument(job, tracer, &instrument, pixels, RESULT_FIELDS(job, result),
+                           record_spectra, &sigma);
+  mark_finite(result.stokes[0], valid);
+}
+
+/* Collective. */
+static void add_noise(sonde_job* job, const settings* s, const sonde_output* cube,
+                      sonde_fields stokes) {
+  const double quiet = quiet_continuum(job, owned_part(job, stokes, cube, cube->box.size[2]));
+  sonde_stokes_synthesis_params params = sonde_stokes_synthesis_defaults();
+  for (int i = 0; i < 4; ++i)
+    params.noise[i] = s->noise * quiet;
+  params.seed = (uint64_t)s->seed;
+  memcpy(params.first_pixel, cube->box.first, sizeof params.first_pixel);
+  if (!box_is_empty(cube->box))
+    job_check(job, sonde_stokes_add_noise(job_context(job), &params, stokes.at));
+  record_numbers(job, "StokesNoise", (double[]){s->noise, s->noise, s->noise, s->noise}, 4);
+}
+
+/* ---- The stage ---- */
+
+static sonde_scene framed_scene(sonde_job* job, const settings* s) {
+  sonde_scene scene = scene_of(job, &s->scene);
+  scene_find_vector(job, &scene, PLASMA_VELOCITY, &s->velocity, s->velocity_scale);
+  scene_find_vector(job, &scene, PLASMA_MAGNETIC_FIELD, &s->field, s->field_scale);
+  scene_frame(job, &s->scene, &scene);
+  return scene;
+}
+
+/* Collective. A corona may hold any speed, so the units are judged where the truth is taken. */
+static void check_photosphere(sonde_job* job, const sonde_scene* scene, sonde_box pixels,
+                              const sonde_stokes_image_result* truth) {
+  const int64_t count = box_count(pixels);
+  double largest[] = {job_has_warned(job), largest_float(job, truth->doppler_velocity.data, count),
+                      largest_float(job, truth->field_strength.data, count)};
+  team_reduce(job, largest, COUNT_OF(largest), SONDE_MAXIMUM);
+  const double warned = largest[0], speed = largest[1], field = largest[2];
+  const bool thin =
+      image_lacks(job, pixels, count > 0 && memchr(truth->truth_valid.data, 1, (size_t)count));
+  if (thin && scene->guessed.length_scale)
+    fail(job, "Input records no unit of length, and in cm no ray reaches LogOpticalDepth. Set "
+              "LengthScale to the cm in one unit.");
+  if (thin && warned == 0.0)
+    warn(job, "No ray reaches LogOpticalDepth, so there is no photosphere in view. Check "
+              "LengthScale, DensityScale and VerticalAxis.");
+  if (scene->guessed.scales[PLASMA_VELOCITY] && speed > 100.0)
+    fail(job,
+         "'%s' reaches %g in the photosphere, so it is not in km/s. Set VelocityScale to the km/s "
+         "in one unit.",
+         scene->plasma[PLASMA_VELOCITY].array, speed);
+  if (scene->guessed.scales[PLASMA_MAGNETIC_FIELD] && (field > 2e4 || (field > 0.0 && field < 2.0)))
+    fail(job,
+         "'%s' peaks at %g in the photosphere, so it is hardly in G. Set MagneticFieldScale to the "
+         "G in one unit: 1e4 for tesla.",
+         scene->plasma[PLASMA_MAGNETIC_FIELD].array, field);
+}
+
+static void describe(sonde_job* job, const void* s) {
+  const sonde_scene scene = framed_scene(job, s);
+  const sonde_grid cube = grid_stacked(&scene.image, observation_of(job, s).wavelengths.count);
+  declare_grid(job, 0, &cube);
+  declare_grid(job, 1, &scene.image);
+}
+
+static void record_notes(sonde_job* job, const settings* s, const sonde_observation* observation) {
+  record_observation(job, observation);
+  record_numbers(job, "Wavelength", observation->wavelengths.at, observation->wavelengths.count);
+  record_text(job, "StokesUnit", output_spec(job, 0, "Stokes").unit);
+  record_text(job, "MagneticFieldUnit", "G");
+  record_text(job, "TemperatureUnit", "K");
+  record_number(job, "LogOpticalDepth", s->transfer.log_optical_depth);
+}
+
+static void run(sonde_job* job, const void* untyped) {
+  const settings* s = untyped;
+  sonde_scene scene = framed_scene(job, s);
+  scene.photosphere = find_photosphere(job, &scene, survey_of(job, &scene));
+  const sonde_observation observation = observation_of(job, s);
+  sonde_stokes_image_params transfer = s->transfer;
+  transfer.observation = observation_view(job, &observation);
+  transfer.iron = atomic_data_of(job, s);
+  sonde_tracer tracer = tracer_of(job, &scene, &light, &transfer);
+  tracer.rays_per_band = rays_per_band(&scene);
+
+  const sonde_grid cube_grid = grid_stacked(&scene.image, observation.wavelengths.count);
+  const sonde_output cube = output_image(job, 0, &cube_grid, CUT_KEEP_Z);
+  const sonde_output truth = output_image(job, 1, &scene.image, CUT_KEEP_Z);
+  const sonde_fields stokes = add_stokes(job, &cube);
+  const sonde_field* maps = output_add_all(job, &truth);
+  sonde_stokes_image_result result = {.valid =
+                                          *fields_allocate(job, truth.box.size, 1, SONDE_UINT8).at,
+                                      maps[0],
+                                      maps[1],
+                                      maps[2],
+                                      maps[3],
+                                      {maps[4], maps[5], maps[6]},
+                                      maps[7],
+                                      maps[8],
+                                      maps[9]};
+  fields_store(stokes, result.stokes);
+  observe(job, s, &tracer, truth.box, result);
+
+  const sonde_field valid_planes = *output_add(job, &cube, "Valid").at;
+  if (!box_is_empty(truth.box))
+    repeat_map(result.valid, valid_planes);
+  grid_turn_to_world(&scene.image, result.magnetic_field->data, box_count(truth.box));
+  check_photosphere(job, &scene, truth.box, &result);
+  if (s->noise > 0.0)
+    add_noise(job, s, &cube, stokes);
+  record_notes(job, s, &observation);
+  record_scene(job, &s->scene, &scene);
+}
+
+const sonde_stage_kind stokes_image_stage = {
+    .name = "StokesImage",
+    .summary = "See a simulation as a spectropolarimeter would.",
+    .purpose = "The Stokes spectra of a simulated photosphere in lines of Fe I, from any "
+               "direction, by polarised transfer in LTE.",
+    .help = "The first output is a Stokes cube, which Sonde Stokes Inversion takes with no "
+            "settings. The second holds the true atmosphere at one optical depth, in the "
+            "observer's frame, for comparison with the inversion.",
+    SETTINGS_FROM(options, defaults),
+    .computes = true,
+    .inputs = {SIMULATION_PORT},
+    .outputs = {{"Spectra", SONDE_PORT_IMAGE, cube_arrays, "Slice"},
+                {"Truth", SONDE_PORT_IMAGE, truth_arrays, "Surface", .hidden = true}},
+    .describe = describe,
+    .run = run,
+    TRACER_KEEPS};
