@@ -59,6 +59,7 @@ void output_alias(sonde_job* job, const sonde_output* output, const char* array,
  * or if only its lender keeps it alive. */
 bool output_share(sonde_job* job, const sonde_output* output, const sonde_array* array,
                   const char* name);
+/* With NULL, no array has the role. */
 void output_set_role(const sonde_output* output, sonde_role role, const char* array);
 
 #endif
