@@ -4,7 +4,7 @@
 build_packages=(
   build-essential gfortran cmake ninja-build pkg-config
   paraview paraview-dev python3-paraview python3-numpy python3-matplotlib
-  libcfitsio-dev liberfa-dev libmd-dev libfftw3-dev zlib1g-dev libopenmpi-dev openmpi-bin
+  libcfitsio-dev libmd-dev libfftw3-dev zlib1g-dev libopenmpi-dev openmpi-bin
   xvfb xauth libgl1-mesa-dri libx11-dev
   # What ParaView's CMake package looks for, without paraview-dev depending on it.
   libhdf5-mpi-dev libnetcdf-dev libgdal-dev libutfcpp-dev libdouble-conversion-dev liblz4-dev

@@ -14,7 +14,7 @@ file(CONFIGURE OUTPUT stage_list.h CONTENT "${stage_list}")
 
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(SONDE_FILES REQUIRED IMPORTED_TARGET GLOBAL cfitsio erfa libmd)
+pkg_check_modules(SONDE_FILES REQUIRED IMPORTED_TARGET GLOBAL cfitsio libmd)
 
 add_library(sonde_filter_settings INTERFACE)
 target_include_directories(sonde_filter_settings INTERFACE "${SONDE_ROOT}")

@@ -211,7 +211,7 @@ def add_proxy(group: Element, stage: Table) -> None:
         name=f"Sonde{stage['name']}",
         label=f"Sonde {label_of(stage)}",
         file_name_method="SetFileName" if writes else None,
-        **{"class": f"vtkSonde{stage['name']}_"},
+        **{"class": f"vtkSonde{stage['name']}"},
     )
     summaries = {"short_help": stage["summary"], "long_help": stage["purpose"]}
     add(proxy, "Documentation", **summaries).text = stage["help"]
@@ -251,11 +251,4 @@ def proxies(stages: list[Table]) -> Element:
 
 if __name__ == "__main__":
     tree = proxies(read_stages(Path(sys.argv[1])))
-    from xml.etree.ElementTree import parse  # OLD
-
-    done = {proxy.get("name") for proxy in tree.iterfind("*/*")}  # OLD
-    for path in sys.argv[3:]:  # OLD
-        for old in parse(path).getroot():  # OLD
-            left = [proxy for proxy in old if proxy.get("name") not in done]  # OLD
-            tree.find(f"*[@name='{old.get('name')}']").extend(left)  # OLD
     Path(sys.argv[2]).write_text(tostring(tree, encoding="unicode") + "\n", encoding="utf-8")

@@ -1,18 +1,16 @@
+#define _DEFAULT_SOURCE /* timegm */
 #include "filters/io/fits_time.h"
-
-#include <erfa.h>
-#include <erfam.h>
 
 #include <ctype.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
-/* ERFA knows the calendar and the leap seconds. Its conversions of whole dates go through fractions
- * of a day, which would round, so the seconds within a day are counted here. A day is numbered from
- * 2000-01-01. */
+/* The C library knows the calendar, but not the leap seconds. A day is numbered from 2000-01-01. */
 enum {
+  UNIX_DAYS_TO_2000 = 10957,
   DAY = 86400,
   MJD_OF_2000 = 51544,
   TAI_AHEAD_IN_2000 = 32 /* seconds */
@@ -22,29 +20,33 @@ typedef struct calendar_date {
   int year, month, day;
 } calendar_date;
 
-/* False if the Gregorian calendar has no such date. */
-static bool day_of_date(calendar_date date, int64_t* day) {
-  double zero = 0.0, mjd = 0.0;
-  const bool exists = eraCal2jd(date.year, date.month, date.day, &zero, &mjd) == 0;
-  *day = (int64_t)mjd - MJD_OF_2000;
-  return exists;
+static calendar_date date_of_day(int64_t day) {
+  const time_t noon = (day + UNIX_DAYS_TO_2000) * DAY + DAY / 2;
+  struct tm found = {0};
+  gmtime_r(&noon, &found);
+  return (calendar_date){found.tm_year + 1900, found.tm_mon + 1, found.tm_mday};
 }
 
-static calendar_date date_of_day(int64_t day) {
-  calendar_date date = {0};
-  double fraction = 0.0;
-  eraJd2cal(ERFA_DJM0, (double)(day + MJD_OF_2000), &date.year, &date.month, &date.day, &fraction);
-  return date;
+/* False if the Gregorian calendar has no such date. */
+static bool day_of_date(calendar_date date, int64_t* day) {
+  struct tm noon = {
+      .tm_year = date.year - 1900, .tm_mon = date.month - 1, .tm_mday = date.day, .tm_hour = 12};
+  *day = (int64_t)floor((double)timegm(&noon) / DAY) - UNIX_DAYS_TO_2000;
+  return noon.tm_mon == date.month - 1 && noon.tm_mday == date.day;
 }
 
 /* The time of a day's start in UTC. Before 1972 UTC drifted against TAI by fractions of a second,
  * which is left out: every day then has 86400 s. */
 static double day_start(int64_t day) {
-  calendar_date date = date_of_day(day);
-  if (date.year < 1972)
-    date = (calendar_date){1972, 1, 1};
-  double tai_ahead = 0.0;
-  eraDat(date.year, date.month, date.day, 0.0, &tai_ahead); /* the last value holds in the future */
+  /* The months that followed a leap second, as announced in the IERS's Bulletin C. */
+  static const int months[] = {197207, 197301, 197401, 197501, 197601, 197701, 197801,
+                               197901, 198001, 198107, 198207, 198307, 198507, 198801,
+                               199001, 199101, 199207, 199307, 199407, 199601, 199707,
+                               199901, 200601, 200901, 201207, 201507, 201701};
+  const calendar_date date = date_of_day(day);
+  int tai_ahead = 10;
+  for (size_t i = 0; i < sizeof months / sizeof *months; ++i)
+    tai_ahead += 100 * (int64_t)date.year + date.month >= months[i];
   return (double)day * DAY + (tai_ahead - TAI_AHEAD_IN_2000);
 }
 
@@ -53,7 +55,7 @@ static double time_in_system(int64_t day, double seconds, const char* system) {
   if (strstr(system, "TAI"))
     return tai;
   if (strstr(system, "TT") || strstr(system, "TDB"))
-    return tai - ERFA_TTMTAI;
+    return tai - 32.184;
   return strstr(system, "GPS") ? tai + 19.0 : day_start(day) + seconds;
 }
 

@@ -87,7 +87,7 @@ vtkSondeStage* vtkSondeStage::New(const char* name) {
 }
 
 vtkSondeStage::vtkSondeStage(const char* name, sonde_stage* stage)
-    : ClassName(std::string("vtkSonde") + name + "_"), Stage(stage),
+    : ClassName(std::string("vtkSonde") + name), Stage(stage),
       Controller(vtkMultiProcessController::GetGlobalController()) {
   int inputs = 0, outputs = 0;
   while (sonde_stage_input_kind(stage, inputs) >= 0)

@@ -1,9 +1,8 @@
-include(SondeProxies)
-sonde_expand_proxies(old_files)
+# The plugin: the VTK class that hosts the stages, and proxies that follow from their tables.
 file(GLOB generators CONFIGURE_DEPENDS "${SONDE_ROOT}/xml/*.py")
 set(proxies "${CMAKE_CURRENT_BINARY_DIR}/proxies.xml")
 add_custom_command(OUTPUT "${proxies}"
-  COMMAND python3 -B "${SONDE_ROOT}/xml/proxies.py" $<TARGET_FILE:sonde> "${proxies}" ${old_files}
+  COMMAND python3 -B "${SONDE_ROOT}/xml/proxies.py" $<TARGET_FILE:sonde> "${proxies}"
   DEPENDS sonde ${generators} VERBATIM)
 file(GLOB host CONFIGURE_DEPENDS "${SONDE_ROOT}/filters/vtk/*.cxx")
 
@@ -11,9 +10,6 @@ paraview_add_plugin(Sonde
   VERSION ${SONDE_VERSION}
   REQUIRED_ON_CLIENT
   REQUIRED_ON_SERVER
-  MODULES Sonde::Filters
-  MODULE_FILES "${SONDE_ROOT}/filters/old/vtk.module"
-  MODULE_ARGS INSTALL_HEADERS OFF
   SERVER_MANAGER_XML "${proxies}" "${SONDE_ROOT}/xml/charts.xml" "${SONDE_ROOT}/xml/extractor.xml"
   SOURCES sondeColors.cxx sondeCommands.cxx ${host}
   EXTRA_INCLUDES sondeColors.h sondeCommands.h

@@ -69,7 +69,7 @@ int Command(vtkClientServerInterpreter* interpreter, vtkObjectBase* object, cons
 
 void Register(vtkClientServerInterpreter* interpreter) {
   for (int number = 0; const char* stage = sonde_stage_name(number); ++number) {
-    const std::string name = std::string("vtkSonde") + stage + "_";
+    const std::string name = std::string("vtkSonde") + stage;
     interpreter->AddNewInstanceFunction(
         name.c_str(),
         [](void* kind) -> vtkObjectBase* { return vtkSondeStage::New(static_cast<char*>(kind)); },

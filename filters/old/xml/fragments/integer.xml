@@ -1,4 +1,0 @@
-<IntVectorProperty name="@name@" label="@label@" command="Set@name@" number_of_elements="1"
-                   default_values="@default@">
-  <Documentation>@help@</Documentation>
-</IntVectorProperty>
