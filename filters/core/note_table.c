@@ -81,6 +81,12 @@ static const sonde_note table[] = {
      "The values of black and of full green in a blend."},
     {"BlueRange", NOTE_NUMBERS, "as the array", "The values of black and of full blue in a blend."},
 
+    /* ---- Solar: the units of a simulation ---- */
+    {"TemperatureScale", NOTE_NUMBER, "K", "One unit of the temperature."},
+    {"DensityScale", NOTE_NUMBER, "g/cm^3", "One unit of the density."},
+    {"VelocityScale", NOTE_NUMBER, "km/s", "One unit of the velocity."},
+    {"MagneticFieldScale", NOTE_NUMBER, "G", "One unit of the magnetic field."},
+
     /* ---- Solar: emission measures ---- */
     {"Degradation", NOTE_NUMBERS, "1",
      "The sensitivity used for each channel, over that at launch."},

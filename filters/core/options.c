@@ -75,10 +75,9 @@ const char* range_in_words(sonde_job* job, const sonde_option* row) {
     return choices_in_words(job, row);
   const char* unit = row->unit && !text_is(row->unit, "1") ? text_of(job, " %s", row->unit) : "";
   const bool above = row->flags & ABOVE_LEAST, below = row->flags & BELOW_MOST;
-  if (row->flags & ANY_DOUBLE)
-    return *unit ? text_of(job, "any value in%s", unit) : "any value";
   if (isinf(row->least) && isinf(row->most))
-    return *unit ? text_of(job, "any finite value in%s", unit) : "any finite value";
+    return text_of(job, "any %svalue%s%s", row->flags & OR_NOT_FINITE ? "" : "finite ",
+                   *unit ? " in" : "", unit);
   if (isinf(row->most))
     return text_of(job, above ? "more than %g%s" : "%g%s or more", row->least, unit);
   if (isinf(row->least))

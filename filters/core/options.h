@@ -48,7 +48,7 @@ enum sonde_option_flags {
   GREYED = 16,         /* while `shown_if` is false it is disabled, not hidden */
   PICKED = 32,         /* a position, which the user can pick in a view of the first input */
   STAGE_READS_IT = 64, /* the stage itself applies `recorded`, as its rule is not a plain copy */
-  ANY_DOUBLE = 128     /* infinities and NaN pass too, and the stage or its kernel judges them */
+  OR_NOT_FINITE = 128  /* NaN and infinities pass, for the stage or its kernel to judge */
 };
 
 typedef struct sonde_option {

@@ -290,7 +290,7 @@ static bool is_allowed(sonde_job* job, const sonde_option* row, double value) {
         return true;
     return false;
   }
-  return row->kind == OPTION_SWITCH || (row->flags & ANY_DOUBLE) ||
+  return row->kind == OPTION_SWITCH || (!isfinite(value) && (row->flags & OR_NOT_FINITE)) ||
          (isfinite(value) &&
           (row->flags & ABOVE_LEAST ? value > row->least : value >= row->least) &&
           (row->flags & BELOW_MOST ? value < row->most : value <= row->most));

@@ -22,7 +22,8 @@ double aia_pixels_averaged(sonde_job* job, const sonde_notes* notes) {
   return binning > 1.05 ? binning * binning : 1.0;
 }
 
-double aia_degradation(sonde_job* job, const sonde_notes* notes, int channel) {
+/* A channel's sensitivity on the images' date, over that at launch; 1 for simulated images. */
+static double degradation_of(sonde_job* job, const sonde_notes* notes, int channel) {
   const sonde_header header = camera_header(job, notes);
   if (header.count == 0)
     return 1.0;
@@ -36,7 +37,7 @@ double aia_degradation(sonde_job* job, const sonde_notes* notes, int channel) {
   return factor;
 }
 
-void aia_require_aligned(sonde_job* job, const sonde_notes* notes, const char* array) {
+static void require_aligned(sonde_job* job, const sonde_notes* notes, const char* array) {
   const double pixels = note_number(notes, text_of(job, "%sMisalignment", array), NAN);
   if (!isnan(pixels))
     fail(
@@ -44,4 +45,25 @@ void aia_require_aligned(sonde_job* job, const sonde_notes* notes, const char* a
         "%s lies up to %g pixels off the first channel, as level-1 images do, so a pixel would mix "
         "different places. Register them first, as level 1.5.",
         array, pixels);
+}
+
+void aia_calibrate(sonde_job* job, const sonde_notes* notes, sonde_channels responses,
+                   sonde_aia_image image, sonde_dem_channel* channel) {
+  const int row = channels_find(responses, text_of(job, "%d", image.wavelength));
+  if (row < 0)
+    fail(job, "Responses has no column whose name ends in %d. Give it one for each channel in use.",
+         image.wavelength);
+  channel->response = responses.at[row];
+  channel->degradation =
+      image.degradation != 0.0 ? image.degradation : degradation_of(job, notes, image.wavelength);
+  const char* note = text_of(job, "AIA%dExposure", image.wavelength);
+  const double exposure = image.exposure != 0.0 ? image.exposure : note_number(notes, note, 0.0);
+  if (!(exposure > 0.0) && image.in_counts)
+    fail(job, "InputUnit is DN, but Input has no field data %s. Set Exposures, in seconds.", note);
+  channel->exposure = exposure > 0.0 ? exposure : channel->exposure;
+  if (image.already_corrected) { /* the noise is still that of the counts which the camera saw */
+    channel->exposure *= image.in_counts ? 1.0 : channel->degradation;
+    channel->degradation = 1.0;
+  }
+  require_aligned(job, notes, image.array);
 }

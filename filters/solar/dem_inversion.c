@@ -1,9 +1,6 @@
 /* The differential emission measure of each pixel, from AIA's coronal channels: docs/dem.md. */
 #include "filters/core/stage.h"
 #include "filters/solar/aia_camera.h"
-#include "filters/solar/channels.h"
-
-#include <sonde/dem.h>
 
 #define CHANNELS SONDE_DEM_CHANNELS
 static const int wavelengths[CHANNELS] = {94, 131, 171, 193, 211, 335};
@@ -42,9 +39,8 @@ static const sonde_option options[] = {
     NUMBER("SystematicError", fit.systematic_error, .most = 1, .unit = "1",
            .help = "A share of the intensity, added in quadrature to the photon and read noise."),
     NUMBER("PixelsAveraged", pixels_averaged, .least = 1, .most = 1e8, .unit = "1",
-           .help =
-               "The camera's pixels in one: 16 for a disc of 1024 x 1024. It lowers the modelled "
-               "noise. 0 takes it from the files' CDELT, and is 1 for simulated images."),
+           .help = "The camera's pixels in one, which lower the noise: 16 for a disc of 1024 x "
+                   "1024. 0 takes it from CDELT, and 1 for simulated images."),
     GROUP("Solution"),
     NUMBER("TemperatureRange", fit.log_temperature, .least = 4, .most = 9, .unit = "log10 K",
            .help = "The DEM is 0 outside this range."),
@@ -102,28 +98,6 @@ static sonde_grid cube_grid(sonde_job* job, const sonde_dem_params* fit, const s
   return cube;
 }
 
-static void calibrate(sonde_job* job, const settings* s, sonde_channels responses, int c,
-                      sonde_dem_channel* channel) {
-  const sonde_notes* notes = &job_input(job, 0)->notes;
-  const int row = channels_find(responses, text_of(job, "%d", wavelengths[c]));
-  if (row < 0)
-    fail(job, "Responses has no column whose name ends in %d. Give it one for each channel in use.",
-         wavelengths[c]);
-  channel->response = responses.at[row];
-  channel->degradation =
-      s->degradation[c] != 0.0 ? s->degradation[c] : aia_degradation(job, notes, wavelengths[c]);
-  const char* note = text_of(job, "AIA%dExposure", wavelengths[c]);
-  const double exposure = s->exposures[c] != 0.0 ? s->exposures[c] : note_number(notes, note, 0.0);
-  if (!(exposure > 0.0) && s->in_counts)
-    fail(job, "InputUnit is DN, but Input has no field data %s. Set Exposures, in seconds.", note);
-  channel->exposure = exposure > 0.0 ? exposure : channel->exposure;
-  if (s->already_corrected) { /* the noise is still that of the counts which the camera saw */
-    channel->exposure *= s->in_counts ? 1.0 : channel->degradation;
-    channel->degradation = 1.0;
-  }
-  aia_require_aligned(job, notes, s->images[c]);
-}
-
 static void describe(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   const sonde_grid* sky = open_images(job, s, (sonde_quantity[2 * CHANNELS]){0}).grid;
@@ -146,7 +120,10 @@ static void run(sonde_job* job, const void* untyped) {
   double factors[CHANNELS];
   for (int c = 0; c < CHANNELS; ++c) {
     if (arrays[c].array)
-      calibrate(job, s, responses, c, &fit.channels[c]);
+      aia_calibrate(job, &volume.input->notes, responses,
+                    (sonde_aia_image){arrays[c].array, wavelengths[c], s->exposures[c],
+                                      s->degradation[c], fit.in_counts, s->already_corrected},
+                    &fit.channels[c]);
     factors[c] = fit.channels[c].degradation;
     images.intensity[c] = *volume_fetch(job, &volume, &arrays[c], maps.box).at;
     images.error[c] = *volume_fetch(job, &volume, &arrays[CHANNELS + c], maps.box).at;
@@ -158,7 +135,6 @@ static void run(sonde_job* job, const void* untyped) {
     const sonde_grid grid = cube_grid(job, &fit, volume.grid);
     const sonde_output cube = output_image(job, 1, &grid, CUT_KEEP_Z);
     result.dem = *output_add(job, &cube, "DEM").at;
-    record_text(job, "DEMUnit", "cm-5");
   }
   if (!box_is_empty(maps.box))
     job_check(job, sonde_dem_invert(job_context(job), &fit, &images, &result));
@@ -166,6 +142,8 @@ static void run(sonde_job* job, const void* untyped) {
   record_number(job, "PixelsAveraged", fit.pixels_averaged);
   record_text(job, "Responses", responses.source);
   record_text(job, "EmissionMeasureUnit", "cm-5");
+  if (s->with_cube)
+    record_text(job, "DEMUnit", "cm-5");
   drop_note(job, "ImageChannel");
 }
 

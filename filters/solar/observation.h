@@ -31,7 +31,7 @@ extern const sonde_option spectral_profile_options[];
 /* CustomLines as a Milne-Eddington atmosphere needs them, for a member of type sonde_numbers. */
 #define CUSTOM_LINES_OPTION(member)                                                                \
   NUMBERS("CustomLines", member, .columns = "Wavelength|J lower|J upper|g lower|g upper|Strength", \
-          .least = -INFINITY, .most = INFINITY, .unit = "Angstrom, 1", .flags = ANY_DOUBLE,        \
+          .least = -INFINITY, .most = INFINITY, .unit = "Angstrom, 1", .flags = OR_NOT_FINITE,     \
           .shown_if = "Lines=Custom",                                                              \
           .help = "A row for each line: its wavelength in air; J and the Lande factor of its "     \
                   "lower and upper level; and its strength, which multiplies the line opacity.")

@@ -39,7 +39,7 @@ typedef struct {
 #define UNBOUNDED .least = -INFINITY, .most = INFINITY
 /* The kernel narrows a bound to what is physical, so an infinite one means none. */
 #define BOUNDS_ROW(p, name, unit_, meaning)                                                        \
-  NUMBER(name "Bounds", bounds[p], UNBOUNDED, .unit = (unit_), .flags = ADVANCED | ANY_DOUBLE,     \
+  NUMBER(name "Bounds", bounds[p], UNBOUNDED, .unit = (unit_), .flags = ADVANCED | OR_NOT_FINITE,  \
          .help = "The least and the most that " name " may be. Equal bounds fix it.")
 static const sonde_option options[] = {
     GROUP("Spectra"),
@@ -84,7 +84,7 @@ static const sonde_option options[] = {
            .help = "Factors on the residuals of I, Q, U and V; they are squared with them. 0 "
                    "leaves one out."),
     NUMBERS("WeightedRanges", weighted_ranges, .columns = "From|To|I|Q|U|V", UNBOUNDED,
-            .unit = "Angstrom, 1", .flags = ADVANCED | ANY_DOUBLE,
+            .unit = "Angstrom, 1", .flags = ADVANCED | OR_NOT_FINITE,
             .help = "Further factors. A row has two wavelengths, and the factors of I, Q, U and V "
                     "between them. Zeros mask a telluric line."),
     GROUP("Instrument (Angstrom, km/s)"),

@@ -25,7 +25,7 @@ const sonde_option transmit_options[] = {
            .help = "The elements along x that send each line; 0 takes a quarter of the array, and "
                    "fewer at its ends so that the lines cover all of it."),
     NUMBERS("TransmitDelays", delays, .least = -INFINITY, .most = INFINITY, .unit = "us",
-            .flags = ADVANCED | ANY_DOUBLE, .shown_if = "Transmits=Auto",
+            .flags = ADVANCED | OR_NOT_FINITE, .shown_if = "Transmits=Auto",
             .help = "Any transmits: a delay for each element of the first, then of the second, and "
                     "so on. NaN switches an element off."),
     {0}};

@@ -40,7 +40,7 @@ const stage_case stage_cases[] = {
     {"BlochSimulation", "", {"cloud", "waveform"}},
     {"PulseDesign", "Iterations=1", {"SliceTarget", "RFPulse"}},
     {"MRIQ", "", {"phantom", "BlochSimulation:1"}},
-    {"MRIReconstruction", "Resolution=8 8 1", {"BlochSimulation:1"}},
+    {"MRIReconstruction", "Dimensions=8 8 1", {"BlochSimulation:1"}},
     {"PulseqWriter", "FileName=~/pulse.seq", {"RFPulse"}},
     {"PulseqReader", "FileName=~/pulse.seq"},
     {"RFShapeWriter", "FileName=~/pulse.pta", {"RFPulse"}},

@@ -34,7 +34,7 @@ static const sample samples[] = {
      1e5,
      {{"Density", 1, 1e-6, 0.05, -5.0},
       {"Temperature", 1, 11000, 0.03, -0.9},
-      {"Velocity", 3, 1e5, 1.0},
+      {"Velocity", 3, 1, 1.0},
       {"MagneticField", 3, 500, 1.0}}},
     {"channels",
      {14, 9, 1},
