@@ -35,7 +35,8 @@ def largest_error(stage, record):
         output = stage.GetOutput(port)
         found = output.GetRowData() if output.IsA("vtkTable") else output.GetPointData()
         for name, expected in arrays.items():
-            values = vtk_to_numpy(found.GetArray(name)).astype(float).ravel()
+            array = found.GetArray(name) or output.GetCellData().GetArray(name)
+            values = vtk_to_numpy(array).astype(float).ravel()
             expected = np.frombuffer(expected)
             known = ~np.isnan(expected)
             assert np.array_equal(known, ~np.isnan(values)), name

@@ -1,0 +1,79 @@
+"""Uses the package sonde as a script would, alone or under pvbatch: python_host.py FOLDER"""
+
+import gc
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sonde
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
+from vtkmodules.vtkCommonCore import vtkFloatArray, vtkObject
+from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkParallelCore import vtkMultiProcessController
+
+CONTROLLER = vtkMultiProcessController.GetGlobalController()
+RANK, RANKS = (
+    (CONTROLLER.GetLocalProcessId(), CONTROLLER.GetNumberOfProcesses()) if CONTROLLER else (0, 1)
+)
+
+
+def frame(shift):
+    y, x = np.mgrid[:60, :70].astype(float)
+    x -= shift
+    values = np.sin(0.9 * x + 0.31 * y) + np.sin(0.37 * x - 1.1 * y) + np.sin(0.53 * x + 0.71 * y)
+    image, array = vtkImageData(), numpy_to_vtk(values.ravel(), deep=True)
+    array.SetName("Image")
+    if RANK == 0:
+        image.SetDimensions(70, 60, 1)
+        image.GetPointData().AddArray(array)
+    return image
+
+
+def write_series(folder):
+    for step in range(3):
+        writer = sonde.vtkSondeFITSWriter()
+        writer.SetInputData(frame(0.5 * step))
+        writer.SetFileName(folder / f"frame{step}.fits")
+        assert writer.Write() == 1, writer.GetErrorMessage()
+    writer.SetFileName(folder / "absent/frame.fits")
+    assert writer.Write() == 0 and "cannot be written" in writer.GetErrorMessage()
+
+
+def track_series(folder):
+    reader, tracking = sonde.vtkSondeFITSReader(), sonde.vtkSondeCorrelationTracking()
+    for step in range(3):
+        reader.AddFileName(str(folder / f"frame{step}.fits"))
+    tracking.SetInputConnection(reader.GetOutputPort())
+    tracking.SetFrameGap(2)
+    tracking.SetMethod("Refined")
+    assert (tracking.GetFrameGap(), tracking.GetImageArray(), len(reader.GetFileName())) == (
+        2,
+        "Auto",
+        3,
+    )
+    del reader
+    gc.collect()
+    tracking.UpdateTimeStep(2.0, RANK, RANKS, 0)
+    assert not tracking.GetErrorMessage(), tracking.GetErrorMessage()
+    assert tracking.GetOutput().GetNumberOfPoints() < 1.1 * 70 * 60 / RANKS
+
+    # A copy must outlive the stage, and the results that follow it.
+    copy = vtkFloatArray()
+    copy.ShallowCopy(tracking.GetOutput().GetPointData().GetArray("Displacement"))
+    tracking.SetWindowSigma(99)
+    tracking.UpdateTimeStep(2.0, RANK, RANKS, 0)
+    assert tracking.GetErrorMessage() == "WindowSigma is 99. Set it to between 1 and 50 pixels."
+    assert tracking.GetOutput().GetNumberOfPoints() == 0
+    with pytest.raises(TypeError, match="Refined or SoftMinimum"):
+        tracking.SetMethod("Best")
+    del tracking
+    gc.collect()
+    np.testing.assert_allclose(np.nanmedian(vtk_to_numpy(copy), axis=0), [1, 0, 0], atol=0.01)
+
+
+vtkObject.GlobalWarningDisplayOff()
+write_series(Path(sys.argv[1]))
+track_series(Path(sys.argv[1]))
+assert not sonde._vtk_data.held, "the library still holds arrays"
+print("done")
