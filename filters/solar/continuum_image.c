@@ -1,5 +1,4 @@
 /* The continuum image of a simulation, by radiative transfer in LTE: docs/continuum.md. */
-* /
 #include "filters/solar/ray_tracer.h"
 #include "filters/solar/stratification.h"
 
