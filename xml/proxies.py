@@ -75,31 +75,37 @@ def add_condition(item: Element, condition: Table | None, greyed: bool = False) 
         )
 
 
-def caption(option: Table) -> str:
-    """The range and the unit, short enough to stand under a field."""
-    least, most = option["least"], option["most"]
-    unit = "" if option["unit"] == "1" else option["unit"]
-    if least is None:
-        span = "" if most is None else f"up to {most:g}"
-    else:
-        span = f"from {least:g}" if most is None else f"{least:g} to {most:g}"
-    return f"{span} {unit}".strip()
+def has_slider(option: Table) -> bool:
+    """ParaView draws one for a range with both ends. It has no room for a unit, and few steps."""
+    if len(option["default"]) != 1 or None in (option["least"], option["most"]):
+        return False
+    span = option["most"] - option["least"]
+    return bool(span <= 128 if option["whole"] else span <= 2 and option["unit"] == "1")
+
+
+def captions_of(option: Table) -> list[str]:
+    """What stands before each field: the columns' labels, or else a short unit before the first."""
+    unit = option["unit"]
+    if option["columns"] or unit == "1" or len(unit) > 11 or option["kind"] == "numbers":
+        return list(option["columns"])
+    return [unit] + [" "] * (len(option["default"]) - 1)
 
 
 def add_range(item: Element, stage: Table, option: Table) -> None:
     if option["picked"]:
         domain = add(item, "BoundsDomain", name="range", mode="normal", default_mode="mid")
         require_input(domain, stage)
-    # With both ends ParaView would draw a slider, which has no caption and suits no wide range.
     elif option["least"] is not None and option["kind"] == "number":
-        lows = [min(option["least"], value) for value in option["default"]]
-        kind = "Int" if option["whole"] else "Double"
-        add(item, f"{kind}RangeDomain", name="range", min=numbers_text(lows))
-    count = len(option["default"])
-    captions = option["columns"] or [
-        caption(option) if i == count // 2 else " " for i in range(count)
-    ]
-    if "".join(captions).strip():
+        lows = numbers_text([min(option["least"], value) for value in option["default"]])
+        high = option["most"] if has_slider(option) else None
+        add(
+            item,
+            f"{'Int' if option['whole'] else 'Double'}RangeDomain",
+            name="range",
+            min=lows,
+            max=high,
+        )
+    if captions := captions_of(option):
         labels = add(hints(item), "ShowComponentLabels")
         for component, text in enumerate(captions):
             add(labels, "ComponentLabel", component=component, label=text)
