@@ -15,7 +15,7 @@ def write_database(build: Path, folder: Path) -> list[str]:
     chosen: dict[str, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         path = Path(entry["file"])
-        is_ours = build not in path.parents or path.match("filters/*/*/Unity/*")
+        is_ours = build not in path.parents
         if not is_ours or path.suffix not in (".c", ".cxx"):
             continue
         if entry["file"] not in chosen or "f32_avx2" in entry["command"]:
@@ -28,7 +28,7 @@ def write_database(build: Path, folder: Path) -> list[str]:
 def passes(database: Path, file: str) -> bool:
     # The path-by-path analysis spends minutes in VTK's templates, so it is for the C alone.
     checks = (
-        ["--checks=-clang-analyzer-*,-bugprone-suspicious-include", "--extra-arg=-std=c++17"]
+        ["--checks=-clang-analyzer-*", "--extra-arg=-std=c++17"]
         if file.endswith(".cxx")
         else []
     )
