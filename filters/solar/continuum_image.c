@@ -1,11 +1,10 @@
-/* The continuum image of a simulated atmosphere, by radiative transfer in LTE: docs/continuum.md.
- */
+/* The continuum image of a simulation, by radiative transfer in LTE: docs/continuum.md. */
 #include "filters/solar/ray_tracer.h"
 #include "filters/solar/stratification.h"
 
 #include <sonde/continuum.h>
 
-typedef struct {
+    typedef struct {
   sonde_scene_settings scene;
   sonde_continuum_params transfer;
   bool with_depth;

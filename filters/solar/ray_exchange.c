@@ -32,12 +32,19 @@ sonde_routes routes_to(sonde_job* job, sonde_boxes wanted) {
   return routes;
 }
 
-/* Segments are packed without message_extend()'s padding, so that they arrive as one array. */
-static void post(sonde_job* job, sonde_message* message, const sonde_segment* segment,
-                 int64_t bytes) {
-  message->bytes = job_reserve(job, message->bytes, message->size + bytes, 1);
-  memcpy(message->bytes + message->size, segment, (size_t)bytes);
+/* Segments are posted in two passes, so that no message has to grow. In the first, the message has
+ * no memory and only counts. They are packed without padding, and so arrive as one array. */
+static void post(sonde_message* message, const sonde_segment* segment, int64_t bytes) {
+  if (message->bytes)
+    memcpy(message->bytes + message->size, segment, (size_t)bytes);
   message->size += bytes;
+}
+
+/* Between the two passes. */
+static void make_room(sonde_job* job, sonde_message* messages, int count) {
+  for (int i = 0; i < count; ++i)
+    if (messages[i].size > 0)
+      messages[i] = (sonde_message){job_allocate(job, messages[i].size, 1)};
 }
 
 static bool has_pixel(const sonde_box* box, const int32_t pixel[2]) {
@@ -45,8 +52,8 @@ static bool has_pixel(const sonde_box* box, const int32_t pixel[2]) {
          pixel[1] >= box->first[1] && pixel[1] < box->first[1] + box->size[1];
 }
 
-void routes_add(sonde_job* job, sonde_routes* routes, sonde_shared_window window,
-                sonde_segments traced) {
+static void post_window(sonde_job* job, sonde_routes* routes, sonde_shared_window window,
+                        sonde_segments traced) {
   /* Successive segments lie close together, so the index is searched for a tile at a time. */
   const int64_t side = 64;
   sonde_box tile = {0};
@@ -62,10 +69,17 @@ void routes_add(sonde_job* job, sonde_routes* routes, sonde_shared_window window
       const int64_t rank = near.at[n];
       if (rank >= window.first_rank && rank < window.end_rank &&
           has_pixel(&routes->wanted.at[rank], pixel))
-        post(job, &routes->outgoing[rank], segment, traced.bytes_each);
+        post(&routes->outgoing[rank], segment, traced.bytes_each);
     }
   }
   job_free(near.at);
+}
+
+void routes_add(sonde_job* job, sonde_routes* routes, sonde_shared_window window,
+                sonde_segments traced) {
+  post_window(job, routes, window, traced);
+  make_room(job, routes->outgoing + window.first_rank, window.end_rank - window.first_rank);
+  post_window(job, routes, window, traced);
 }
 
 /* Collective. Each message is freed once it is copied, so that few segments are held twice. */
@@ -90,11 +104,17 @@ sonde_segments routes_deliver(sonde_job* job, sonde_routes* routes, int64_t byte
   return exchange(job, routes->outgoing, bytes_each);
 }
 
-sonde_segments return_pending(sonde_job* job, sonde_segments delivered) {
-  sonde_message* outgoing = NEW(job, sonde_message, team_size(job));
-  for (int64_t rank = 0, i = 0; rank < team_size(job); ++rank)
+static void post_pending(sonde_segments delivered, sonde_message* outgoing, int ranks) {
+  for (int64_t rank = 0, i = 0; rank < ranks; ++rank)
     for (; i < delivered.sender_ends[rank]; ++i)
       if (segment_at(delivered, i)->flags & SONDE_SEGMENT_PENDING)
-        post(job, &outgoing[rank], segment_at(delivered, i), delivered.bytes_each);
+        post(&outgoing[rank], segment_at(delivered, i), delivered.bytes_each);
+}
+
+sonde_segments return_pending(sonde_job* job, sonde_segments delivered) {
+  sonde_message* outgoing = NEW(job, sonde_message, team_size(job));
+  post_pending(delivered, outgoing, team_size(job));
+  make_room(job, outgoing, team_size(job));
+  post_pending(delivered, outgoing, team_size(job));
   return exchange(job, outgoing, delivered.bytes_each);
 }

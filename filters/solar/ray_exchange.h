@@ -34,7 +34,7 @@ typedef struct sonde_routes {
 } sonde_routes;
 
 sonde_routes routes_to(sonde_job* job, sonde_boxes wanted);
-/* Copies each segment of a window for those of its ranks that want the pixel. */
+/* Once for each window. Copies each segment for those of its ranks that want the pixel. */
 void routes_add(sonde_job* job, sonde_routes* routes, sonde_shared_window window,
                 sonde_segments traced);
 /* Collective. Sends what was added, and gives what came in, in the order of the senders. */

@@ -125,7 +125,7 @@ static void fill_patch(sonde_plasma_patch* patch, int which, sonde_fields values
 
 static patch_list view_own_samples(sonde_job* job, const sonde_scene* scene, sonde_pool* pool) {
   const sonde_layout* layout = scene->volume.layout;
-  LIST(sonde_plasma_patch) patches = {0};
+  LIST(sonde_plasma_patch) patches = {NEW(job, sonde_plasma_patch, 1)};
   sonde_boxes boxes = {0};
   for (int64_t b = 0; b < layout->blocks.count; ++b) {
     const sonde_placed_block* block = &layout->blocks.at[b];

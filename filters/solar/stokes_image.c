@@ -1,5 +1,5 @@
-/* The Stokes spectra that a simulated atmosphere emits in lines of Fe I, in LTE, and the true
- * atmosphere at one optical depth: docs/stokes-image.md. */
+/* The Stokes spectra that a simulation emits in lines of Fe I, in LTE, and its true plasma at one
+ * optical depth: docs/stokes-image.md. */
 #include "filters/solar/observation.h"
 #include "filters/solar/ray_detector.h"
 #include "filters/solar/stokes_cube.h"
@@ -137,7 +137,7 @@ static const sonde_light light = {.create_plan = create_plan,
 static double rays_per_band(const sonde_scene* scene) {
   const double levels = (double)scene->grid.size[vertical_of(&scene->grid)];
   const double slant = 1.0 / fmax(cos(scene->view.inclination * SONDE_RADIANS_PER_DEGREE), 0.2);
-  const double bytes_per_band = 200e6;
+  const double bytes_per_band = 100e6;
   return bytes_per_band / (4.0 * 2.0 * sizeof(sonde_ray_sample) * levels * slant);
 }
 
@@ -288,7 +288,7 @@ static void run(sonde_job* job, const void* untyped) {
   transfer.observation = observation_view(job, &observation);
   transfer.iron = atomic_data_of(job, s);
   sonde_tracer tracer = tracer_of(job, &scene, &light, &transfer);
-  tracer.rays_per_band = rays_per_band(&scene);
+  tracer.rays_per_band = fmin(tracer.rays_per_band, rays_per_band(&scene));
 
   const sonde_grid cube_grid = grid_stacked(&scene.image, observation.wavelengths.count);
   const sonde_output cube = output_image(job, 0, &cube_grid, CUT_KEEP_Z);
