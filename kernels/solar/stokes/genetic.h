@@ -92,7 +92,7 @@ LANE_FUNCTION void open_region(const inversion_plan* plan, const lane start[PARA
 LANE_FUNCTION lane misfit_of(const inversion_plan* plan, const observed* pixel,
                              const lane parameters[PARAMETERS]) {
   const stokes_model* model = &plan->model;
-  atmosphere gas;
+  milne_eddington gas;
   atmosphere_prepare(model, parameters, pixel->shift, &gas);
   lane misfit = lane_splat(REAL(0)), raw[4], stokes[4];
   for (int point = 0; point < model->points && !model->direct; ++point) {

@@ -81,7 +81,7 @@ LANE_FUNCTION void add_sample(const inversion_plan* plan, int sample, const lane
 }
 
 LANE_FUNCTION void add_through_instrument(const inversion_plan* plan, const observed* pixel,
-                                          const atmosphere* gas, lane filling,
+                                          const milne_eddington* gas, lane filling,
                                           normal_equations* sums) {
   const stokes_model* model = &plan->model;
   lane stokes[4], jacobian[PARAMETERS][4];
@@ -129,7 +129,7 @@ LANE_FUNCTION void linearize(const inversion_plan* plan, const observed* pixel,
     for (int column = 0; column <= row; ++column)
       sums->curvature[triangle_index(row, column)] = zero;
   }
-  atmosphere gas;
+  milne_eddington gas;
   atmosphere_prepare(&plan->model, parameters, pixel->shift, &gas);
   if (direct) {
     for (int sample = pixel->crew.rank; sample < plan->model.samples; sample += pixel->crew.size) {

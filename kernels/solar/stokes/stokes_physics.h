@@ -11,17 +11,17 @@
 #include "solar/stokes/job.h"
 
 /* What does not depend on the wavelength. */
-typedef struct atmosphere {
+typedef struct milne_eddington {
   faddeeva profile;
   lane damping, per_width, splitting; /* splitting: G over the Doppler width */
   lane velocity, shift;
   lane opacity; /* a quarter of it */
   lane sine, cosine, turn_sine, turn_cosine;
   lane source, slope; /* slope: mu S1 */
-} atmosphere;
+} milne_eddington;
 
 LANE_FUNCTION void atmosphere_prepare(const stokes_model* model, const lane parameters[PARAMETERS],
-                                      lane shift, atmosphere* gas) {
+                                      lane shift, milne_eddington* gas) {
   gas->damping = parameters[DAMPING];
   faddeeva_prepare(gas->damping, &gas->profile);
   gas->per_width = REAL(1) / parameters[WIDTH];
@@ -54,8 +54,8 @@ LANE_FUNCTION void clear_groups(group_sums* sums) {
 
 /* `centre` is the distance from the line's, in Doppler widths. Of `gas` this reads the profile and
  * the splitting, and for the derivatives the damping. */
-LANE_FUNCTION void add_line(const line_table* lines, int line, const atmosphere* gas, lane centre,
-                            bool derivatives, group_sums* sums) {
+LANE_FUNCTION void add_line(const line_table* lines, int line, const milne_eddington* gas,
+                            lane centre, bool derivatives, group_sums* sums) {
   const lane zero = lane_splat(REAL(0)), one = lane_splat(REAL(1));
   LANE_UNROLL
   for (int group = 0; group < GROUPS; ++group) {
@@ -81,7 +81,7 @@ LANE_FUNCTION void add_line(const line_table* lines, int line, const atmosphere*
   }
 }
 
-LANE_FUNCTION void sum_groups(const stokes_model* model, const atmosphere* gas, int point,
+LANE_FUNCTION void sum_groups(const stokes_model* model, const milne_eddington* gas, int point,
                               bool derivatives, group_sums* sums) {
   const line_table* lines = &model->lines;
   const float* offsets = model->offsets + (int64_t)point * lines->count;
@@ -116,7 +116,7 @@ LANE_FUNCTION absorption mix_groups(const lane_complex w[GROUPS], lane opacity, 
   return k;
 }
 
-LANE_FUNCTION absorption absorption_of(const atmosphere* gas, const lane_complex w[GROUPS],
+LANE_FUNCTION absorption absorption_of(const milne_eddington* gas, const lane_complex w[GROUPS],
                                        lane factor) {
   return mix_groups(w, gas->opacity * factor, REAL(1), gas->sine * gas->sine, gas->cosine);
 }
@@ -149,7 +149,7 @@ LANE_FUNCTION void invert_propagation(absorption k, lane column[4][4]) {
 }
 
 /* From the field's frame to the observer's, times a factor. */
-LANE_FUNCTION void turn_to_observer(const atmosphere* gas, const lane from[4], lane factor,
+LANE_FUNCTION void turn_to_observer(const milne_eddington* gas, const lane from[4], lane factor,
                                     lane to[4]) {
   const lane cosine = factor * gas->turn_cosine, sine = factor * gas->turn_sine;
   to[0] = factor * from[0];
@@ -158,13 +158,13 @@ LANE_FUNCTION void turn_to_observer(const atmosphere* gas, const lane from[4], l
   to[3] = factor * from[3];
 }
 
-LANE_FUNCTION void emergent_stokes(const atmosphere* gas, const lane first_column[4],
+LANE_FUNCTION void emergent_stokes(const milne_eddington* gas, const lane first_column[4],
                                    lane stokes[4]) {
   turn_to_observer(gas, first_column, gas->slope, stokes);
   stokes[0] += gas->source;
 }
 
-LANE_FUNCTION void stokes_at(const stokes_model* model, const atmosphere* gas, int point,
+LANE_FUNCTION void stokes_at(const stokes_model* model, const milne_eddington* gas, int point,
                              lane stokes[4]) {
   group_sums sums;
   lane inverse[4][4];
@@ -175,7 +175,7 @@ LANE_FUNCTION void stokes_at(const stokes_model* model, const atmosphere* gas, i
 
 /* jacobian[p] is the derivative by parameter p; for the width and the opacity, by its logarithm.
  * The filling factor's row is left alone. */
-LANE_FUNCTION void stokes_and_jacobian_at(const stokes_model* model, const atmosphere* gas,
+LANE_FUNCTION void stokes_and_jacobian_at(const stokes_model* model, const milne_eddington* gas,
                                           int point, lane stokes[4], lane jacobian[PARAMETERS][4]) {
   group_sums sums;
   sum_groups(model, gas, point, true, &sums);

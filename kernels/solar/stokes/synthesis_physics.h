@@ -64,7 +64,7 @@ LANE_FUNCTION lane synthesize_pixel(const synthesis_plan* plan, const lane input
     parameters[p] = is_angle(p) ? inputs[p] * RADIANS_PER_DEGREE : inputs[p];
   lane_mask valid = is_physical(parameters, inputs[INPUT_SHIFT]);
   const lane scale = lane_select(valid, lane_splat(plan->scale), lane_splat(REAL(NAN)));
-  atmosphere gas;
+  milne_eddington gas;
   atmosphere_prepare(model, parameters, inputs[INPUT_SHIFT], &gas);
 
   const spectra radiated = model->taps == 1 ? out : fine;

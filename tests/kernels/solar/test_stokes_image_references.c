@@ -1,7 +1,7 @@
 /* Polarised transfer against RH's spectra, and its solver against the Milne-Eddington solution. */
 #include "support/spectra.h"
 
-#include "solar/polarised/solver_physics.h"
+#include "solar/stokes_image/solver_physics.h"
 
 #include <stdio.h>
 

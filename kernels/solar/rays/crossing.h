@@ -1,0 +1,57 @@
+/* How every ray-traced stage carries its segments through a brick. Before including this, a driver
+ * defines the types stage_optics and stage_walker, and
+ *
+ *     bool enter_brick(course, optics, records, walker)    false if there is nothing to do
+ *     void cross_cells(course, optics, walkers, count)     one cell for each walker
+ *     bool next_cell(course, optics, walker)               false once its rays are done
+ *     void leave_brick(optics, walker, records)
+ *
+ * A cell is one long chain of dependent operations. On the CPU several walkers therefore take each
+ * phase in turn, which gives the processor independent work to overlap. */
+#ifndef SONDE_RAYS_CROSSING_H
+#define SONDE_RAYS_CROSSING_H
+
+#include "solar/rays/ray_job.h"
+#include "solar/rays/walk.h"
+
+enum {
+  WALKERS = LANE_COUNT == 1 ? 1 : SEGMENTS_AT_ONCE / LANE_COUNT
+};
+
+/* Takes up to WALKERS * LANE_COUNT records. */
+LANE_FUNCTION void cross_with_walkers(const ray_course* course, const stage_optics* optics,
+                                      record_run records) {
+#ifdef __CUDACC__ /* the same for one walker, which then stays in registers */
+  stage_walker walker, *const alone = &walker;
+  if (records.count == 0)
+    return;
+  if (!enter_brick(course, optics, &records, alone))
+    return;
+  do
+    cross_cells(course, optics, &alone, 1);
+  while (next_cell(course, optics, alone));
+  leave_brick(optics, alone, &records);
+#else
+  record_run runs[WALKERS];
+  stage_walker walkers[WALKERS], *busy[WALKERS];
+  int entered = 0;
+  for (int64_t first = 0; first < records.count; first += LANE_COUNT) {
+    runs[entered] =
+        (record_run){records.first + first * records.bytes, records.bytes, records.count - first};
+    busy[entered] = &walkers[entered];
+    if (enter_brick(course, optics, &runs[entered], &walkers[entered]))
+      ++entered;
+  }
+  for (int count = entered, remaining; count > 0; count = remaining) {
+    cross_cells(course, optics, busy, count);
+    remaining = 0;
+    for (int i = 0; i < count; ++i)
+      if (next_cell(course, optics, busy[i]))
+        busy[remaining++] = busy[i];
+  }
+  for (int i = 0; i < entered; ++i)
+    leave_brick(optics, &walkers[i], &runs[i]);
+#endif
+}
+
+#endif

@@ -1,0 +1,175 @@
+/* Converts the caller's arrays, of any type and layout, into a brick's nodes. */
+#include "core/lanes.h"
+#include "core/parallel.h"
+#include "solar/rays/atmosphere.h"
+
+/* One task packs one row on this many levels, which uses whole cache lines of an input whose
+ * vertical is its fastest axis. */
+enum {
+  LEVELS_PER_TASK = 16,
+  MOST_FIELDS = 2 + VECTOR_COMPONENTS
+};
+
+/* Nodes of a row that are consecutive samples. */
+typedef struct node_run {
+  int64_t node, sample, length;
+} node_run;
+
+typedef struct pack_job {
+  const sonde_atmosphere* atmosphere;
+  const ray_block* block;
+  const ray_brick* brick;
+  node_run runs[3]; /* the samples, and at either end perhaps one repeated */
+  int run_count;
+  int64_t padded_row;
+  int field_count; /* temperature, density and the recipe's vector components */
+  float* nodes;
+  plasma_survey* surveys;
+} pack_job;
+
+static bool holds(const sonde_plasma_patch* patch, int axis, int64_t sample) {
+  return sample >= patch->first[axis] && sample < patch->first[axis] + patch->size[axis];
+}
+
+static void read_row(const pack_job* job, const sonde_plasma_patch* patch, int64_t row,
+                     int64_t level, float* values, bool* found) {
+  const sonde_field* const fields[MOST_FIELDS] = {
+      &patch->temperature,       &patch->density,          &patch->velocity[0],
+      &patch->velocity[1],       &patch->velocity[2],      &patch->magnetic_field[0],
+      &patch->magnetic_field[1], &patch->magnetic_field[2]};
+  const int64_t row_start =
+      ((level - patch->first[2]) * patch->size[1] + row - patch->first[1]) * patch->size[0];
+  for (int i = 0; i < job->run_count; ++i) {
+    const node_run* run = &job->runs[i];
+    const int64_t from = sonde_max(run->sample, patch->first[0]);
+    const int64_t count =
+        sonde_min(run->sample + run->length, patch->first[0] + patch->size[0]) - from;
+    if (count <= 0)
+      continue;
+    const int64_t first = row_start + from - patch->first[0], at = run->node + from - run->sample;
+    for (int f = 0; f < job->field_count && f < MOST_FIELDS; ++f)
+      sonde_field_read(fields[f], first, count, SONDE_FLOAT32, values + f * job->padded_row + at);
+    memset(found + at, true, (size_t)count);
+  }
+}
+
+/* Scales one vector of samples, and marks the unusable ones. */
+static inline lane_mask clean(const pack_job* job, const plasma_row* row, int64_t i) {
+  const sonde_atmosphere* scales = job->atmosphere;
+  const lane zero = {0}, absurd = lane_splat(1e12F);
+  const lane temperature = lane_load(row->temperature + i) * scales->temperature_scale;
+  const lane density = lane_load(row->density + i) * scales->density_scale;
+  const lane_mask gas = lane_and(lane_less(zero, temperature), lane_less_equal(zero, density));
+  const lane_mask empty = lane_and(lane_equal(zero, temperature), lane_equal(zero, density));
+  lane_mask usable = lane_and(lane_or(gas, empty),
+                              lane_and(lane_less(temperature, absurd), lane_less(density, absurd)));
+  for (int c = 0; c < VECTOR_COMPONENTS && row->vectors[c]; ++c) {
+    const lane component = lane_load(row->vectors[c] + i) * scales->vector_scales[c / 3];
+    const lane_mask finite = lane_less(lane_abs(component), absurd);
+    lane_store(row->vectors[c] + i, lane_select(finite, component, zero));
+    usable = lane_and(usable, finite);
+  }
+  lane_store(row->temperature + i, lane_select(usable, lane_max(temperature, lane_splat(1e-6F)),
+                                               lane_splat(UNUSABLE_NODE)));
+  lane_store(row->density + i, lane_select(usable, density, zero));
+  return usable;
+}
+
+static void convert_row(const pack_job* job, float* values, float* nodes, plasma_survey* survey) {
+  plasma_row row = {values, values + job->padded_row, {NULL}, job->brick->cells.count[0] + 1};
+  for (int f = 0; f < job->field_count && f < MOST_FIELDS; ++f) {
+    float* field = values + f * job->padded_row;
+    for (int64_t i = row.count; i < job->padded_row; ++i)
+      field[i] = field[0];
+    if (f >= 2)
+      row.vectors[f - 2] = field;
+  }
+  lane hottest = lane_splat(survey->hottest), densest = lane_splat(survey->densest);
+  for (int64_t i = 0; i < row.count; i += LANE_COUNT) {
+    survey->unusable |= !lane_all(clean(job, &row, i));
+    hottest = lane_max(hottest, lane_load(row.temperature + i));
+    densest = lane_max(densest, lane_load(row.density + i));
+  }
+  for (int i = 0; i < LANE_COUNT; ++i) {
+    survey->hottest = hottest[i] > survey->hottest ? hottest[i] : survey->hottest;
+    survey->densest = densest[i] > survey->densest ? densest[i] : survey->densest;
+  }
+  job->atmosphere->recipe.make(job->atmosphere->recipe.data, &row, nodes);
+}
+
+static void pack_rows(const void* data, int64_t task, void* scratch) {
+  const pack_job* job = data;
+  const ray_brick* brick = job->brick;
+  const cell_box* cells = &brick->cells;
+  const ray_axis* axes = job->atmosphere->lattice.axes;
+  const int64_t row = task % (cells->count[1] + 1), stride = job->padded_row;
+  const int64_t first_level = task / (cells->count[1] + 1) * LEVELS_PER_TASK;
+  const int64_t levels = sonde_min(LEVELS_PER_TASK, cells->count[2] + 1 - first_level);
+  const int64_t level_values = job->field_count * stride;
+  float* values = scratch;
+  bool* found = (bool*)(values + LEVELS_PER_TASK * level_values);
+  memset(found, false, (size_t)(levels * stride));
+
+  const int64_t sample_row = sonde_axis_sample(&axes[1], cells->first[1] + row);
+  for (int64_t p = 0; p < job->block->patch_count; ++p) {
+    const sonde_plasma_patch* patch = &job->block->patches[p];
+    for (int64_t k = 0; k < levels && holds(patch, 1, sample_row); ++k) {
+      const int64_t level = sonde_axis_sample(&axes[2], cells->first[2] + first_level + k);
+      if (holds(patch, 2, level))
+        read_row(job, patch, sample_row, level, values + k * level_values, found + k * stride);
+    }
+  }
+  plasma_survey survey = {.hottest = -INFINITY, .densest = -INFINITY};
+  for (int64_t k = 0; k < levels && !survey.missing; ++k) {
+    const int64_t node = (first_level + k) * brick->level_stride + row * brick->row_stride;
+    survey.missing = memchr(found + k * stride, false, (size_t)cells->count[0] + 1) != NULL;
+    if (!survey.missing)
+      convert_row(job, values + k * level_values,
+                  job->nodes + job->atmosphere->recipe.floats * node, &survey);
+  }
+  job->surveys[task] = survey;
+}
+
+static void find_runs(pack_job* job) {
+  const cell_box* cells = &job->brick->cells;
+  for (int64_t node = 0; node <= cells->count[0]; ++node) {
+    const int64_t sample =
+        sonde_axis_sample(&job->atmosphere->lattice.axes[0], cells->first[0] + node);
+    node_run* last = &job->runs[sonde_max(job->run_count - 1, 0)];
+    if (job->run_count > 0 && sample == last->sample + last->length)
+      ++last->length;
+    else
+      job->runs[job->run_count++] = (node_run){node, sample, 1};
+  }
+}
+
+sonde_status SONDE_VARIANT(sonde_pack_brick)(sonde_context* context,
+                                             const sonde_atmosphere* atmosphere,
+                                             const ray_block* block, ray_brick* brick,
+                                             float* nodes) {
+  const int64_t* count = brick->cells.count;
+  const int64_t tasks = (count[1] + 1) * sonde_divide_up(count[2] + 1, LEVELS_PER_TASK);
+  pack_job job = {.atmosphere = atmosphere,
+                  .block = block,
+                  .brick = brick,
+                  .padded_row = sonde_divide_up(count[0] + 1, LANE_COUNT) * LANE_COUNT,
+                  .field_count = 2 + atmosphere->recipe.vector_components,
+                  .surveys = sonde_allocate(context, tasks, sizeof(plasma_survey))};
+  if (!job.surveys)
+    return SONDE_ERROR_MEMORY;
+  job.nodes = nodes;
+  find_runs(&job);
+  const size_t scratch_bytes = (size_t)job.padded_row * LEVELS_PER_TASK *
+                               ((size_t)job.field_count * sizeof(float) + sizeof(bool));
+  const sonde_status status = sonde_parallel_for(context, tasks, scratch_bytes, pack_rows, &job);
+  plasma_survey* all = &brick->survey;
+  *all = (plasma_survey){.hottest = -INFINITY, .densest = -INFINITY};
+  for (int64_t i = 0; i < tasks && status == SONDE_OK; ++i) {
+    all->hottest = fmaxf(all->hottest, job.surveys[i].hottest);
+    all->densest = fmaxf(all->densest, job.surveys[i].densest);
+    all->unusable |= job.surveys[i].unusable;
+    all->missing |= job.surveys[i].missing;
+  }
+  sonde_free(job.surveys);
+  return status;
+}

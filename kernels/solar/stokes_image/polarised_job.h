@@ -1,0 +1,128 @@
+/* What the polarised front end hands to its drivers. There are two: one walks the rays and lists
+ * samples of the plasma, and the other solves the transfer through each ray's list. */
+#ifndef SONDE_STOKES_IMAGE_POLARISED_JOB_H
+#define SONDE_STOKES_IMAGE_POLARISED_JOB_H
+
+#include "solar/continuum/opacity.h"
+#include "solar/rays/ray_job.h"
+#include "solar/stokes_image/wings.h"
+
+#include <sonde/stokes_image.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The spectrum starts at this optical depth of the continuum. What lies behind it would change the
+ * light by less than 1e-6. Walks go a little further, so that rounding never leaves them short. */
+#define DEEPEST_DEPTH 13.0F
+#define WALKED_DEPTH 13.1F
+
+/* Three tables in a row, each laid out as the opacity's. */
+enum {
+  OPACITY_TABLE = 0,
+  IRON_TABLE = OPACITY_TABLE_FLOATS,         /* Fe I for each unit of statistical weight at 0 eV */
+  HYDROGEN_TABLE = 2 * OPACITY_TABLE_FLOATS, /* H I */
+  GAS_TABLE_FLOATS = 3 * OPACITY_TABLE_FLOATS
+};
+
+/* What a plan keeps on the GPU. */
+typedef struct polarised_device {
+  device_copy tables, samples;
+  int64_t sample_capacity;
+} polarised_device;
+
+/* ---- Sampling. A first walk counts each passage's samples, and a second writes them. ---- */
+
+typedef struct ray_passage {
+  sonde_segment segment;
+  float depth;   /* its own */
+  int32_t count; /* of its samples so far */
+  int64_t first; /* where they go */
+  int32_t room;  /* how many may be written */
+} ray_passage;
+
+typedef struct sampling_optics {
+  const float* tables;
+  sonde_ray_sample* samples;
+  float axes[3][3]; /* +Q, the image's second axis, and towards the observer */
+  float refinement;
+  float steps_per_speed, steps_per_gauss; /* for a change along a cell */
+} sampling_optics;
+
+typedef struct sampling_job {
+  sampling_optics optics;
+  polarised_device* device;
+  int64_t sample_count; /* of all blocks; 0 while counting */
+  bool to_host;         /* else a GPU keeps the samples. The passages' samples then lie in order */
+} sampling_job;
+
+/* ---- Solving ---- */
+
+typedef struct sampled_ray {
+  int64_t first;
+  int32_t count;
+  bool grounded;
+  float height; /* at the distance 0 */
+} sampled_ray;
+
+/* With the thermal speed v in km/s, a line's extinction is
+ * exp(log_strength - excitation / T) (the iron table's value) / v, and its damping
+ * (radiation + exp(log_collisions) T^collision_exponent (H I)) / v. */
+typedef struct iron_terms {
+  float log_strength, excitation;
+  float radiation, log_collisions, collision_exponent;
+} iron_terms;
+
+typedef struct solver_optics {
+  stokes_model model;
+  const float* tables;
+  iron_terms iron[MOST_LINES];
+  zeeman_moments moments[MOST_LINES];
+  planck_law planck;
+  float speed_squared_per_kelvin;
+  float truth_depth, height_per_cm;
+  bool suppress_hot_emission;
+} solver_optics;
+
+enum {
+  MAP_VALID,
+  MAP_FIELD,
+  MAP_INCLINATION,
+  MAP_AZIMUTH,
+  MAP_VELOCITY,
+  MAP_VECTOR,
+  MAP_TEMPERATURE = MAP_VECTOR + 3,
+  MAP_HEIGHT,
+  MAP_TRUTH_VALID,
+  RAY_MAPS
+};
+
+typedef struct solver_outputs {
+  sonde_field stokes[4], maps[RAY_MAPS];
+} solver_outputs;
+
+typedef struct solver_job {
+  solver_optics optics;
+  polarised_device* device;
+  const sampled_ray* rays;
+  int64_t pixels;
+  const sonde_ray_sample* samples; /* NULL if the GPU has them */
+  int64_t sample_count;
+  solver_outputs outputs;
+} solver_job;
+
+typedef sonde_status solver_driver(sonde_context* context, const solver_job* job);
+
+SONDE_DECLARE_VARIANTS(ray_driver, sonde_sample_rays_f32);
+SONDE_DECLARE_VARIANTS(solver_driver, sonde_solve_rays_f32);
+#ifndef __CUDACC__
+/* Temperature, ln(density), the velocity and the magnetic field. */
+SONDE_DECLARE_VARIANTS(node_maker, sonde_make_magnetised_nodes_f32);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
