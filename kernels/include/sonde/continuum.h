@@ -1,4 +1,4 @@
-/* Continuum images of a simulated atmosphere, by radiative transfer in LTE. */
+/* Continuum images of a simulation, by radiative transfer in LTE. */
 #ifndef SONDE_CONTINUUM_H
 #define SONDE_CONTINUUM_H
 

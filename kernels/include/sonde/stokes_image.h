@@ -1,4 +1,4 @@
-/* Stokes spectra of a simulated atmosphere, by polarised transfer in LTE through lines of Fe I.
+/* Stokes spectra of a simulation, by polarised transfer in LTE through lines of Fe I.
  * docs/stokes-image.md has the physics and the conventions. */
 #ifndef SONDE_STOKES_IMAGE_H
 #define SONDE_STOKES_IMAGE_H

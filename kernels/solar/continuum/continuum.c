@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 struct sonde_continuum_plan {
-  double wavelength; /* of the table; 0 while there is none */
+  double wavelength; /* of the opacity table; 0 while there is none */
   float* table;
   device_copy device_table;
   segment_list segments;
@@ -111,7 +111,7 @@ static sonde_status locate_sorted(const tracer* self, sonde_continuum_segment* s
   }
   for (int64_t i = 0; i < count; ++i)
     if (is_pending(&segments[i])) {
-      /* The answer should rounding leave the second walk just short of an optical depth of 1. */
+      /* This height stands if rounding leaves the second walk just short of a depth of 1. */
       const sonde_segment* segment = &segments[i].segment;
       segments[i].tau1_height =
           (float)sonde_camera_height(&self->rays.camera, segment->pixel, segment->exit);

@@ -1,3 +1,4 @@
+/* The ordered composite of a pixel's continuum segments, from front to back. */
 #include "solar/continuum/continuum_composite.h"
 
 #include "core/field.h"
@@ -32,8 +33,8 @@ static joined_ray join(sonde_segment* const* order, int32_t count, bool wants_he
   }
   if (!surface || !wants_height || !(ray.depth >= 1.0))
     return ray;
-  /* A segment knows where its own optical depth reaches 1. That is the answer if next to nothing
-   * lies in front of it. */
+  /* A segment knows the height at which its own optical depth reaches 1. That is the ray's too if
+   * next to nothing lies in front of it; otherwise the segment must be walked again. */
   ray.pending = above_surface > 1e-7 || isnan(surface->tau1_height);
   if (ray.pending) {
     surface->segment.flags |= SONDE_SEGMENT_PENDING;

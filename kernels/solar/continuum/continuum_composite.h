@@ -11,7 +11,7 @@ sonde_status sonde_check_continuum_outputs(sonde_context* context,
                                            const int64_t image_size[2]);
 
 typedef struct composite_findings {
-  bool pending; /* some segment is */
+  bool pending; /* some segment needs a second walk */
   bool thick;   /* some ray reaches an optical depth of 1 */
 } composite_findings;
 

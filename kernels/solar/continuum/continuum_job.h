@@ -40,7 +40,7 @@ static inline continuum_optics sonde_brick_optics(const continuum_job* job,
 
 SONDE_DECLARE_VARIANTS(ray_driver, sonde_continuum_f32);
 #ifndef __CUDACC__
-/* Temperature and ln(density). */
+/* The continuum's nodes hold temperature and ln(density). */
 SONDE_DECLARE_VARIANTS(node_maker, sonde_make_plasma_nodes_f32);
 #endif
 

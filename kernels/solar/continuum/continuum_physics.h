@@ -7,7 +7,8 @@
 #include "solar/continuum/continuum_job.h"
 #include "solar/continuum/step_physics.h"
 
-/* A sum that keeps what rounding drops, so that a long ray equals the sum of its segments. */
+/* Kahan's compensated sum. It keeps what rounding drops, so that a long ray equals the sum of its
+ * segments. */
 typedef struct careful_sum {
   lane value, excess;
 } careful_sum;

@@ -1,3 +1,4 @@
+/* Solves the Saha equations for the electron density, by Newton's method. */
 #include "solar/continuum/gas.h"
 
 #include <math.h>

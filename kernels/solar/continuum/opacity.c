@@ -28,7 +28,8 @@ static double negative_ion_bound_free(double microns) {
   return 1e-18 * pow(microns * root, 3.0) * sum;
 }
 
-/* For each atom and unit of electron pressure, with stimulated emission. */
+/* The free-free absorption of H-, for each H atom and unit of electron pressure, with stimulated
+ * emission. */
 static double negative_ion_free_free(double microns, double temperature) {
   static const double terms[5][6] = {
       {2483.346, 285.827, -2054.291, 2827.776, -1341.537, 208.952},
@@ -47,7 +48,8 @@ static double negative_ion_free_free(double microns, double temperature) {
   return fmax(0.0, 1e-29 * root * root * root * sum);
 }
 
-/* `photon` and `thermal` are h nu and k T, over hydrogen's ionisation energy. */
+/* The bound-free absorption of H I. `photon` and `thermal` are h nu and k T, over hydrogen's
+ * ionisation energy. */
 static double hydrogen_bound_free(double frequency, double photon, double thermal) {
   const int highest_summed = 12;
   double sum = 0.0;
@@ -56,7 +58,7 @@ static double hydrogen_bound_free(double frequency, double photon, double therma
     const double gaunt = 1.0 - 0.3456 * cbrt(photon) * (binding / photon - 0.5);
     sum += gaunt * binding / n * exp((binding - 1.0) / thermal);
   }
-  /* The levels above, as an integral. */
+  /* The higher levels are summed as an integral. */
   const double rest = 1.0 / ((highest_summed + 0.5) * (highest_summed + 0.5));
   sum += 0.5 * thermal * exp(-1.0 / thermal) * expm1(rest / thermal);
   return 2.815e29 * sum / pow(frequency, 3.0);
@@ -64,7 +66,7 @@ static double hydrogen_bound_free(double frequency, double photon, double therma
 
 static double hydrogen_free_free(double frequency, double photon, double thermal) {
   const double cool_gaunt = 1.0 + 0.3456 * cbrt(photon) * (thermal / photon + 0.5);
-  /* That grows without bound in hot gas, where the Born approximation takes over. */
+  /* Gray's Gaunt factor grows without bound in hot gas, where the Born approximation takes over. */
   const double born_gaunt = sqrt(3.0) / SONDE_PI * log(2.246 * thermal / photon);
   const double temperature = thermal * HYDROGEN_IONISATION / BOLTZMANN;
   return 3.692e8 * fmin(cool_gaunt, fmax(born_gaunt, 1.5)) /

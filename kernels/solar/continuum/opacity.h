@@ -22,10 +22,11 @@ enum {
 
 sonde_status sonde_check_wavelength(sonde_context* context, double wavelength);
 
-/* In cm, from Angstrom in air. */
+/* The wavelength in vacuum, in cm, from that in air, in Angstrom. */
 double sonde_vacuum_wavelength(double wavelength);
 
-/* B = scale / (exp(temperature / T) - 1), in erg/s/cm^2/Hz/sr. */
+/* The Planck function at one wavelength: B = scale / (exp(temperature / T) - 1), in
+ * erg/s/cm^2/Hz/sr. */
 typedef struct planck_law {
   float scale, temperature;
 } planck_law;

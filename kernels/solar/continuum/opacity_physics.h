@@ -5,7 +5,7 @@
 #include "solar/continuum/opacity.h"
 #include "solar/continuum/plasma_physics.h"
 
-/* ln(extinction / cm^-1), or of what another gas table holds. */
+/* Looks up ln(extinction / cm^-1), or the logarithm of what another gas table holds. */
 LANE_FUNCTION lane log_extinction_of(const float* table, ray_plasma plasma) {
   const lane coldest = lane_splat(OPACITY_COLDEST);
   const lane_int warmth =

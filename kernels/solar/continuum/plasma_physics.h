@@ -9,7 +9,7 @@ typedef struct ray_plasma {
   lane log_density;
 } ray_plasma;
 
-/* Empty space gets a density too low to matter. */
+/* ln(density). Empty space gets a density too low to matter, which keeps the logarithm finite. */
 LANE_FUNCTION lane log_of_density(lane density) {
   return lane_log(lane_max(density, lane_splat(REAL(1e-36))));
 }

@@ -11,7 +11,8 @@ typedef struct continuum_sample {
   lane log_extinction;
 } continuum_sample;
 
-/* The mean of an exponential is its middle value times sinh(x)/x, with x half its growth. */
+/* A step's optical thickness. The mean of the exponential extinction is its middle value times
+ * sinh(x)/x, with x half the growth of its logarithm. */
 LANE_FUNCTION lane step_thickness(const continuum_sample* near, const continuum_sample* far) {
   const lane half = REAL(0.5) * (far->log_extinction - near->log_extinction), square = half * half;
   const lane middle = lane_exp(lane_min(near->log_extinction + half, lane_splat(REAL(10))));
@@ -19,8 +20,8 @@ LANE_FUNCTION lane step_thickness(const continuum_sample* near, const continuum_
          (REAL(1) + square * (REAL(1.0 / 6) + square * REAL(1.0 / 120)));
 }
 
-/* Into how many equal steps a cell's stretch is divided. The error falls with their square. It
- * comes from the change in extinction and source along the stretch, and from the bulge that an
+/* Into how many equal steps a stretch is divided. The error falls with the square of their number.
+ * It comes from the change in extinction and source along the stretch, and from the bulge that an
  * oblique ray sees in trilinear plasma, and grows with the thickness up to about 1. Only the cell
  * itself has a say, so the steps do not depend on the partition. */
 LANE_FUNCTION lane steps_needed(real refinement, const continuum_sample* near,

@@ -6,10 +6,10 @@ enum {
   ABSORBERS = 3 /* H I, He I and He II */
 };
 
-/* Their numbers for each H nucleus, in collisional equilibrium. */
+/* The absorbers' numbers for each H nucleus, in collisional ionisation equilibrium. */
 void sonde_absorber_shares(double temperature, double shares[ABSORBERS]);
 
-/* In 1e-18 cm^2, at a wavelength in Angstrom. */
+/* Their photoionisation cross sections in 1e-18 cm^2, at a wavelength in Angstrom. */
 void sonde_absorber_cross_sections(double wavelength, double sections[ABSORBERS]);
 
 #endif

@@ -77,7 +77,7 @@ sonde_status sonde_euv_optics(sonde_context* context, const sonde_euv_params* pa
     for (int i = 0; i < ABSORBERS; ++i) {
       optics->sections[channel][i] = (float)sections[i];
       if (channel == layout->weight_channel)
-        optics->sections[WEIGHTING_BAND][i] = (float)sections[i];
+        optics->sections[WEIGHTING_CHANNEL][i] = (float)sections[i];
     }
   }
   return SONDE_OK;

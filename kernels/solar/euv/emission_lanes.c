@@ -17,7 +17,7 @@ static inline table_place place_of(lane temperature) {
                            (1.0F / (1 << EMISSION_FRACTION_BITS))};
 }
 
-/* An even column and the next. */
+/* Interpolates two columns of the emission table: `column`, which is even, and the next. */
 static inline void look_up(const emission_table* table, table_place place, int column,
                            lane values[2]) {
   lane quad[4];
@@ -39,7 +39,7 @@ static inline void make_nodes(const emission_table* table, const plasma_row* row
   const table_place place = place_of(temperature);
   for (int c = 0; c < layout->channels; c += 2) {
     look_up(table, place, c, node + c);
-    /* In this order nothing leaves the range of a float. */
+    /* With the factors in this order, no product leaves the range of a float. */
     node[c] = shining * node[c] * shining;
     node[c + 1] = shining * node[c + 1] * shining;
   }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 struct sonde_euv_plan {
-  uint64_t identity; /* of the table; 0 while there is none */
+  uint64_t identity; /* of the emission table; 0 while there is none */
   emission_table* table;
   segment_list segments;
 };
@@ -89,14 +89,15 @@ typedef struct composite_job {
   const sonde_euv_result* outputs;
 } composite_job;
 
-static double transmission(const euv_optics* optics, int band, const double columns[ABSORBERS]) {
+static double transmission(const euv_optics* optics, int channel, const double columns[ABSORBERS]) {
   double depth = 0.0;
   for (int i = 0; i < ABSORBERS; ++i)
-    depth += optics->sections[band][i] * columns[i];
+    depth += optics->sections[channel][i] * columns[i];
   return exp(-depth);
 }
 
-/* The light of all but the first segment may be shaded. Gives one pixel's column of `results`. */
+/* Joins one pixel's segments, front to back. The light of all but the first may be absorbed in
+ * front of it. Gives that pixel's column of `results`. */
 static void join(const euv_optics* optics, sonde_segment* const* order, int32_t count,
                  float results[RESULTS][MOST_VISITED_PIXELS], int64_t pixel) {
   const euv_layout* layout = &optics->layout;
@@ -108,7 +109,7 @@ static void join(const euv_optics* optics, sonde_segment* const* order, int32_t 
       sums[c] += (shaded ? transmission(optics, c, columns) : 1.0) * part->intensity[c];
     for (int k = 0; k < 2 && layout->moment_group >= 0; ++k)
       sums[TEMPERATURE + k] +=
-          (shaded ? transmission(optics, WEIGHTING_BAND, columns) : 1.0) * part->moments[k];
+          (shaded ? transmission(optics, WEIGHTING_CHANNEL, columns) : 1.0) * part->moments[k];
     for (int k = 0; k < ABSORBERS && layout->absorber_group >= 0; ++k)
       columns[k] += part->columns[k];
   }
@@ -126,7 +127,7 @@ static void composite_pixels(const void* data, const ordered_pixels* pixels) {
   for (int64_t i = 0; i < count; ++i)
     join(job->optics, pixels->order + pixels->starts[i], pixels->starts[i + 1] - pixels->starts[i],
          results, i);
-  /* NaN where any sum is not finite, and otherwise 0. */
+  /* For each pixel NaN if any of its sums is not finite, and otherwise 0. */
   float spoilt[MOST_VISITED_PIXELS] = {0};
   for (int k = 0; k < RESULTS; ++k)
     for (int64_t i = 0; i < count; ++i)
@@ -138,7 +139,7 @@ static void composite_pixels(const void* data, const ordered_pixels* pixels) {
     if (!output->data)
       continue;
     for (int64_t i = 0; i < count && k >= TEMPERATURE; ++i) {
-      /* Fainter light has been partly lost to underflow. */
+      /* Weighted means need this much light: fainter light has been partly lost to underflow. */
       const float weight = layout->weight_channel >= 0 ? results[layout->weight_channel][i] : 0.0F;
       results[k][i] = weight > 1e-20F ? results[k][i] / weight : NAN;
     }
@@ -211,7 +212,8 @@ static sonde_status image_in_bands(const ray_tracer* tracer, const euv_optics* o
                                    const sonde_euv_result* outputs) {
   SONDE_TRY(check_outputs(tracer->context, outputs, tracer->camera.frame.size));
   SONDE_TRY(sonde_check_whole(tracer));
-  /* Ordering would take longer than a GPU's walk. */
+  /* For a single block on a GPU the segments are listed by pixel, since ordering them would take
+   * longer than the walk. */
   const sonde_atmosphere* atmosphere = tracer->atmosphere;
   shape_list(tracer->segments, used_bytes(&optics->layout),
              tracer->on_gpu && atmosphere->block_count == 1 && atmosphere->blocks[0].bricks);

@@ -11,9 +11,9 @@
 extern "C" {
 #endif
 
-/* The table has a row for each value of a temperature's leading bits, from 1024 K to 1e9 K. For
- * each channel a row has emissivity / density^2, and for each absorber number / density, each as
- * its value and its growth across the row. */
+/* The emission table has a row for each value of a temperature's leading bits, from 1024 K to 1e9
+ * K. For each channel a row has emissivity / density^2, and for each absorber number / density,
+ * each as its value and its growth across the row. */
 enum {
   EMISSION_FRACTION_BITS = 16, /* 128 rows to an octave */
   EMISSION_ROWS = 20 * 128,
@@ -39,20 +39,21 @@ typedef struct emission_table {
 } emission_table;
 
 enum {
-  WEIGHTING_BAND = SONDE_EUV_MOST_CHANNELS
+  WEIGHTING_CHANNEL = SONDE_EUV_MOST_CHANNELS
 };
 
 typedef struct euv_optics {
   euv_layout layout;
-  float sections[WEIGHTING_BAND + 1][ABSORBERS]; /* of each channel, and of the weighting one */
+  float sections[WEIGHTING_CHANNEL + 1][ABSORBERS]; /* of each channel, and of the weighting one */
   float away[3]; /* from the observer, in the velocity's components */
 } euv_optics;
 
-/* Checks the parameters. `away` is left at 0. */
+/* Checks the parameters, and derives the nodes' layout and the cross sections. `away` is left at
+ * 0. */
 sonde_status sonde_euv_optics(sonde_context* context, const sonde_euv_params* parameters,
                               euv_optics* optics);
 
-/* A number that changes with everything that the table depends on. */
+/* A hash of everything that the emission table depends on. */
 uint64_t sonde_emission_identity(const sonde_euv_params* parameters);
 
 sonde_status sonde_fill_emission_table(sonde_context* context, const sonde_euv_params* parameters,

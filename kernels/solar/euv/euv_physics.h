@@ -1,6 +1,6 @@
-/* Thin emission along a ray: I = integral of emissivity exp(-tau) ds. Emissivities and absorbers
- * are trilinear between the samples, and are taken at the middle of each cell's stretch. Along an
- * axis that is exactly the sum over the samples. */
+/* Optically thin emission along a ray: I = integral of emissivity exp(-tau) ds. Emissivities and
+ * absorbers are trilinear between the samples, and are taken at the middle of each stretch (the
+ * midpoint rule). For a view along an axis that is exactly the sum over the samples. */
 #ifndef SONDE_EUV_PHYSICS_H
 #define SONDE_EUV_PHYSICS_H
 
@@ -9,7 +9,8 @@
 
 #define EUV_VALUE(name, index) (offsetof(sonde_euv_segment, name) + (size_t)(index) * sizeof(float))
 
-/* A CPU finds several before it reads their cells, so that the reads overlap. */
+/* The CPU finds several stretches before loading any of their cells, so that the cache misses
+ * overlap. */
 enum {
   STRETCHES = LANE_COUNT == 1 ? 1 : 8
 };
@@ -25,12 +26,13 @@ typedef struct euv_walker {
   even_walk even;
   euv_stretch stretches[STRETCHES];
   lane lowest; /* negative once an unusable sample was met */
-  /* Gathered in this brick alone, which keeps the sums short. */
+  /* The light and the absorbers' columns of this brick alone. Short sums lose less to rounding. */
   lane intensity[SONDE_EUV_MOST_CHANNELS], moments[2], columns[ABSORBERS];
   lane columns_in_front[ABSORBERS];
 } euv_walker;
 
-/* A GPU reads the course's table at next to no cost, and would rather save the registers. */
+/* Whether the DDA of even_walk.h is used. A GPU reads the course's table at next to no cost, and
+ * would rather save the registers. */
 LANE_FUNCTION bool walks_evenly(const ray_course* course) { return LANE_COUNT > 1 && course->even; }
 
 /* False if none of the rays has anything to do here. */
@@ -74,20 +76,20 @@ LANE_FUNCTION lane single_value_at(const ray_course* course, const cell_point* p
 }
 
 /* The length of a stretch, less what is absorbed of its light in front of it and within it. */
-LANE_FUNCTION lane visible_length(const euv_optics* optics, int band, const euv_walker* self,
+LANE_FUNCTION lane visible_length(const euv_optics* optics, int channel, const euv_walker* self,
                                   const lane absorbers[4], lane length) {
   if (optics->layout.absorber_group < 0)
     return length;
   lane in_front = lane_splat(REAL(0)), thickness = lane_splat(REAL(1e-20));
   LANE_UNROLL
   for (int i = 0; i < ABSORBERS; ++i) {
-    in_front += optics->sections[band][i] * (self->columns_in_front[i] + self->columns[i]);
-    thickness += optics->sections[band][i] * absorbers[i] * length;
+    in_front += optics->sections[channel][i] * (self->columns_in_front[i] + self->columns[i]);
+    thickness += optics->sections[channel][i] * absorbers[i] * length;
   }
   return length * (lane_exp(-in_front) * (-lane_expm1(-thickness) / thickness));
 }
 
-/* Finds the next stretches, and moves on beyond them. */
+/* Runs the DDA for the next STRETCHES cells, and stores their stretches. */
 LANE_FUNCTION void find_stretches(const ray_course* course, euv_walker* self) {
   ray_walk* walk = &self->walk;
   if (walks_evenly(course)) {
@@ -108,7 +110,8 @@ LANE_FUNCTION void find_stretches(const ray_course* course, euv_walker* self) {
   }
 }
 
-/* A stretch of no length, as in a lane that is done, may touch a sample that its ray does not. */
+/* Notes an unusable sample, except in a stretch of no length: that may touch a sample which its ray
+ * does not, as in a lane that is done. */
 LANE_FUNCTION void note_unusable(euv_walker* self, lane first_value, lane length) {
   self->lowest = lane_select(lane_greater(length, lane_splat(REAL(0))),
                              lane_min(self->lowest, first_value), self->lowest);
@@ -144,7 +147,7 @@ LANE_FUNCTION void cross_cell_of_groups(const ray_course* course, const euv_opti
   }
   if (layout->moment_group >= 0) {
     group_at(course, layout->groups, layout->moment_group, &stretch->middle, values);
-    const lane visible = visible_length(optics, WEIGHTING_BAND, self, absorbers, length);
+    const lane visible = visible_length(optics, WEIGHTING_CHANNEL, self, absorbers, length);
     self->moments[0] += visible * values[0];
     self->moments[1] += visible * (optics->away[0] * values[1] + optics->away[1] * values[2] +
                                    optics->away[2] * values[3]);

@@ -1,3 +1,4 @@
+/* An atmosphere's blocks, their bricks, and which of those stay in host memory. */
 #include "solar/rays/atmosphere.h"
 
 #include "core/field.h"
@@ -121,7 +122,7 @@ static sonde_status cut_bricks(sonde_context* context, int floats, ray_block* bl
   const int64_t* count = block->cells.count;
   if (sonde_sample_count(count) == 0)
     return SONDE_OK;
-  /* Odd strides spread a column of cells over the cache's sets. */
+  /* Odd strides spread a column of cells over the cache's sets, which avoids conflict misses. */
   const int64_t row_stride = (count[0] + 1) | 1, level_stride = (row_stride * (count[1] + 1)) | 1;
   const int64_t preferred_nodes = (8 << 20) / floats;
   const int64_t most_levels = INT32_MAX / sonde_divide_up(floats, 4) / level_stride - 1;

@@ -1,4 +1,5 @@
-/* The inside of an atmosphere: blocks, cut into bricks of nodes that rays can read quickly. */
+/* An atmosphere is the plan that holds this process's part of a simulation's plasma. It has blocks,
+ * which are cut into bricks: packed copies of some levels, whose nodes rays can read quickly. */
 #ifndef SONDE_RAYS_ATMOSPHERE_H
 #define SONDE_RAYS_ATMOSPHERE_H
 
@@ -17,8 +18,8 @@ enum {
   VECTOR_COMPONENTS = 6 /* the velocity's, then the magnetic field's */
 };
 
-/* Samples in K, g/cm^3, km/s and G, padded to whole vectors. An unusable one has the temperature
- * UNUSABLE_NODE, no density and finite vectors. */
+/* A row of samples in K, g/cm^3, km/s and G, padded to whole vectors. An unusable sample has the
+ * temperature UNUSABLE_NODE, no density and finite vectors. */
 typedef struct plasma_row {
   float *temperature, *density, *vectors[VECTOR_COMPONENTS];
   int64_t count;
@@ -27,11 +28,11 @@ typedef struct plasma_row {
 /* Writes the row's nodes, and may overwrite the row. */
 typedef void node_maker(const void* recipe_data, const plasma_row* row, float* nodes);
 
-/* What a stage wants to find in a node. */
+/* How a kind of light turns samples into nodes, such as emissivities, before any ray is traced. */
 typedef struct node_recipe {
   int floats;
   int vector_components; /* 0, 3 or 6 */
-  bool cheap;            /* beside the work on them, so few need to stay in host memory */
+  bool cheap;            /* packing costs little beside tracing, so few nodes need stay resident */
   node_maker* make;
   const void* data;
   uint64_t identity; /* recipes that share it give the same nodes */
@@ -57,14 +58,15 @@ typedef struct plasma_survey {
   bool missing; /* no patch holds some node */
 } plasma_survey;
 
-/* In the lattice's axes. */
+/* A box of cells, in the lattice's axes. */
 typedef struct cell_box {
   int64_t first[3];
   int64_t count[3];
 } cell_box;
 
-/* Some levels of a block. Bricks bound the memory that tracing needs beside the caller's arrays:
- * those that do not fit are packed again for each view. */
+/* A brick is some consecutive levels of a block. Bricks bound the memory that tracing needs beside
+ * the caller's arrays: those that are not resident, as they do not fit, are packed again for each
+ * view. */
 typedef struct ray_brick {
   cell_box cells;
   int64_t row_stride, level_stride, node_count;
@@ -91,18 +93,19 @@ struct sonde_atmosphere {
   int64_t block_count;
   double owned_samples;
 
-  /* What is resident, and what may be. */
+  /* The bytes of the resident bricks, and the most that they may take. */
   double host_bytes, host_allowance;
   double device_bytes, device_allowance;
   float* spare_nodes; /* for a brick that is not resident on the host */
   int64_t spare_floats;
 };
 
-/* Cuts the blocks into bricks for this recipe. Resident nodes of another are dropped. */
+/* Cuts the blocks into bricks for this recipe. The resident nodes of any other recipe are
+ * dropped. */
 sonde_status sonde_atmosphere_follow(sonde_context* context, sonde_atmosphere* atmosphere,
                                      const node_recipe* recipe);
 
-/* With some to spare, since a gather may read past the last node. */
+/* The floats in a brick's nodes, with some to spare, since a gather may read past the last node. */
 static inline int64_t sonde_brick_floats(const sonde_atmosphere* atmosphere,
                                          const ray_brick* brick) {
   return brick->node_count * atmosphere->recipe.floats + 4;

@@ -30,8 +30,8 @@ inline void make_resident(Session& gpu, const void* host, int64_t bytes, device_
   }
 }
 
-// A course whose pointers lead to the GPU. The brick stays there if it fits, and is otherwise sent
-// for the length of this object's life.
+// A course whose pointers lead to GPU memory. Its brick stays resident there if it fits, and is
+// otherwise uploaded for as long as this object lives.
 class DeviceCourse {
 public:
   // `origins` is the GPU's copy of the camera's columns and rows.
@@ -60,11 +60,12 @@ private:
     gpu.check(sonde_brick_nodes(context, &atmosphere, &block, &brick, false, &nodes));
     const int64_t floats = sonde_brick_floats(&atmosphere, &brick);
     const int64_t bytes = floats * static_cast<int64_t>(sizeof(float));
-    if (brick.device_nodes.memory) { // on another GPU
+    if (brick.device_nodes.memory) { // the resident copy is on another GPU
       sonde_release_device_copy(&brick.device_nodes);
       atmosphere.device_bytes -= static_cast<double>(bytes);
     }
-    // A quarter is left for the bricks that pass through, the segments and other users.
+    // A quarter of the GPU's memory is left for the bricks that are not resident, the segments and
+    // other programs.
     if (atmosphere.device_bytes == 0.0)
       atmosphere.device_allowance = 0.75 * static_cast<double>(gpu.available_bytes());
     const double total = atmosphere.device_bytes + static_cast<double>(bytes);
@@ -82,8 +83,8 @@ private:
 
 constexpr int ray_threads_per_block = 128;
 
-// The record of this thread, or none. Where they come row by row, a block takes a tile of 16 x 8
-// pixels in Morton order, so that neighbouring threads read the same nodes.
+// Finds this thread's record, if it has one. Where the records come row by row, a thread block
+// takes a tile of 16 x 8 pixels in Morton order, so that neighbouring threads read the same nodes.
 struct ThreadRecords {
   record_run all;
   int64_t row_length;

@@ -1,3 +1,4 @@
+/* Places the origins and the direction of a view's rays in the lattice. */
 #include "solar/rays/camera.h"
 
 #include "solar/rays/view.h"

@@ -1,5 +1,5 @@
-/* The rays of a view, in the lattice's axes and in the single precision in which they are walked.
- * The ray of pixel (i, j) is columns[i] + rows[j] + distance * direction. */
+/* A camera holds the parallel rays of a view, in the lattice's axes and in the single precision in
+ * which they are walked. The ray of pixel (i, j) is columns[i] + rows[j] + distance * direction. */
 #ifndef SONDE_RAYS_CAMERA_H
 #define SONDE_RAYS_CAMERA_H
 
@@ -32,7 +32,7 @@ static inline float sonde_camera_origin(const ray_camera* camera, const int32_t 
   return camera->columns[3 * pixel[0] + axis] + camera->rows[3 * pixel[1] + axis];
 }
 
-/* Of a point on a pixel's ray: along up, in the coordinates' unit. */
+/* The height of a point on a pixel's ray: along up, in the coordinates' unit. */
 static inline double sonde_camera_height(const ray_camera* camera, const int32_t pixel[2],
                                          double distance) {
   const ray_axis* vertical = &camera->lattice->axes[VERTICAL];

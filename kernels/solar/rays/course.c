@@ -1,9 +1,10 @@
+/* Lists a brick's cells for the DDA, in the order in which a view's rays meet them. */
 #include "solar/rays/course.h"
 
 #include <math.h>
 
-/* Entries after each axis' cells. No walk gets past the first, whatever its segment says, and a
- * walk reads one entry ahead. */
+/* The sentinel entries after each axis' cells. There are two: no walk gets past the first, whatever
+ * its segment says, and a walk reads one entry ahead. */
 static const int32_t stops = 2;
 
 static int64_t cells_met(const ray_camera* camera, const ray_brick* brick, int axis) {
@@ -26,7 +27,8 @@ static void list_cells(const ray_camera* camera, const ray_brick* brick, int axi
     const int64_t node = brick->cells.first[axis_number] + i % per_period;
     const float low = sonde_axis_face(axis, node, period);
     const float high = sonde_axis_face(axis, node + 1, period);
-    /* Rounded up, so that a ray along the upper face has a fraction of 1 and not just below. */
+    /* The inverse width is rounded up, so that a ray along the upper face has a fraction of 1 and
+     * not just below. */
     const float inverse_width = high > low ? nextafterf(1.0F / (high - low), INFINITY) : 0.0F;
     cells[backwards ? count - 1 - i : i] =
         (course_cell){.near_face = backwards ? high : low,
@@ -38,7 +40,7 @@ static void list_cells(const ray_camera* camera, const ray_brick* brick, int axi
     cells[count + i] = (course_cell){.far_face = backwards ? -INFINITY : INFINITY};
 }
 
-/* As if the grid were even. */
+/* The offset in nodes at which to prefetch: a few cells along the ray, as if the grid were even. */
 static int64_t nodes_ahead(const ray_camera* camera, const int64_t strides[3]) {
   const double cells_ahead = 6.0;
   double speeds[3], total = 0.0;
@@ -53,7 +55,7 @@ static int64_t nodes_ahead(const ray_camera* camera, const int64_t strides[3]) {
   return nodes;
 }
 
-/* False if the axis is uneven. */
+/* Finds the DDA's increments along one axis. False if the axis is unevenly spaced. */
 static bool find_pace(const ray_camera* camera, const ray_brick* brick, int axis_number,
                       int64_t stride, course_pace* pace) {
   const ray_axis* axis = &camera->lattice->axes[axis_number];
@@ -95,7 +97,7 @@ ray_course sonde_course_plan(const ray_camera* camera, int node_floats, const ra
                        .first_height = (float)(camera->lattice->up * vertical->start)};
   const int64_t strides[3] = {1, brick->row_stride, brick->level_stride};
   course.nodes_ahead = nodes_ahead(camera, strides);
-  course.even = brick->node_count < 1 << 24; /* a float counts the nodes */
+  course.even = brick->node_count < 1 << 24; /* even_walk.h counts nodes in a float */
   int32_t first = 0;
   for (int axis = 0; axis < 3; ++axis) {
     course.direction[axis] = camera->direction[axis];

@@ -1,6 +1,6 @@
-/* What a walk needs to cross one brick: along each axis, the cells in the order in which rays meet
- * them, with periodic repetitions written out. Stretched, descending and periodic axes then all
- * take the same few operations. */
+/* A course is the table that the DDA reads to cross one brick in one view: along each axis, the
+ * cells in the order in which rays meet them, with periodic repetitions written out. Uneven,
+ * descending and periodic axes then all take the same few operations. */
 #ifndef SONDE_RAYS_COURSE_H
 #define SONDE_RAYS_COURSE_H
 
@@ -18,14 +18,14 @@ typedef struct course_cell {
   int32_t offset; /* this axis' part of the number of the cell's first node */
 } course_cell;
 
-/* What changes from one cell to the next along an axis of an even grid. */
+/* The DDA's increments from one cell to the next, along an axis of an evenly spaced grid. */
 typedef struct course_pace {
   float face_zero; /* the position of one face, the same in all bricks */
-  float distance;
-  float nodes; /* negative against the index */
-  float slope; /* the fraction of a cell's width for each cm of the ray */
-  float cells; /* in the brick */
-  bool wraps;  /* the brick's last cell leads to its first */
+  float distance;  /* along the ray, between two faces */
+  float nodes;     /* the step in node numbers; negative against the index */
+  float slope;     /* the fraction of a cell's width for each cm of the ray */
+  float cells;     /* in the brick */
+  bool wraps;      /* the brick's last cell leads to its first */
 } course_pace;
 
 typedef struct ray_course {
@@ -36,9 +36,9 @@ typedef struct ray_course {
   int32_t row_stride, level_stride, node_count, node_floats;
   int64_t nodes_ahead; /* from a cell to one that its ray meets a little later */
   float direction[3], inverse[3];
-  float front, back;                 /* the brick's two levels; infinite at its block's own */
+  float front, back;                 /* the brick's two end levels; infinite at the block's own */
   float height_per_cm, first_height; /* from a vertical position to a height in coordinates */
-  bool even;                         /* the paces hold */
+  bool even;                         /* the grid is evenly spaced, so `pace` holds */
   course_pace pace[3];
 } ray_course;
 
@@ -51,7 +51,8 @@ static inline ray_brick* sonde_brick_in_turn(const ray_camera* camera, const ray
 /* The number of entries that sonde_course_plan() writes to `cells`. */
 SONDE_INTERNAL int64_t sonde_course_length(const ray_camera* camera, const ray_brick* brick);
 
-/* All but the nodes. The course points to `cells` and into the camera. */
+/* Makes a brick's course, except for its `nodes`. The course points to `cells` and into the
+ * camera. */
 SONDE_INTERNAL ray_course sonde_course_plan(const ray_camera* camera, int node_floats,
                                             const ray_block* block, const ray_brick* brick,
                                             course_cell* cells);

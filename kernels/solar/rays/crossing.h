@@ -1,4 +1,5 @@
-/* How every ray-traced stage carries its segments through a brick. Before including this, a driver
+/* The loop that carries segments through a brick, for every kind of light. A walker is the state of
+ * one vector of rays: their DDA and the light gathered so far. Before including this, a driver
  * defines the types stage_optics and stage_walker, and
  *
  *     bool enter_brick(course, optics, records, walker)    false if there is nothing to do
@@ -6,8 +7,8 @@
  *     bool next_cell(course, optics, walker)               false once its rays are done
  *     void leave_brick(optics, walker, records)
  *
- * A cell is one long chain of dependent operations. On the CPU several walkers therefore take each
- * phase in turn, which gives the processor independent work to overlap. */
+ * Crossing a cell is one long chain of dependent operations. On the CPU several walkers therefore
+ * take each phase in turn, which gives the processor independent work to overlap. */
 #ifndef SONDE_RAYS_CROSSING_H
 #define SONDE_RAYS_CROSSING_H
 
@@ -18,7 +19,7 @@ enum {
   WALKERS = LANE_COUNT == 1 ? 1 : SEGMENTS_AT_ONCE / LANE_COUNT
 };
 
-/* Takes up to WALKERS * LANE_COUNT records. */
+/* Carries up to WALKERS * LANE_COUNT records through the course's brick. */
 LANE_FUNCTION void cross_with_walkers(const ray_course* course, const stage_optics* optics,
                                       record_run records) {
 #ifdef __CUDACC__ /* the same for one walker, which then stays in registers */

@@ -13,7 +13,8 @@ typedef struct detector_job {
   int64_t taps[2];
 } detector_job;
 
-/* The share of each fine sample's light that falls on the pixel. The shares add up to 1. */
+/* The weights along one axis: the share of each fine sample's light that falls on the pixel. They
+ * add up to 1. */
 static void fill_kernel(int64_t oversampling, int64_t taps, double blur, double* kernel) {
   double total = 0.0;
   for (int64_t i = 0; i < taps; ++i) {

@@ -1,6 +1,6 @@
-/* The walk of walk.h where the grid is even. The faces that a ray meets along an axis then lie at
- * equal distances, so their numbers take the place of the course's table. The stretches are the
- * same to rounding, at a fraction of the cost on a CPU. */
+/* The DDA of walk.h, for an evenly spaced grid. The faces that a ray meets along an axis then lie
+ * at equal distances, so counting them takes the place of reading the course's table. The stretches
+ * are the same to rounding, at a fraction of the cost on a CPU. */
 #ifndef SONDE_RAYS_EVEN_WALK_H
 #define SONDE_RAYS_EVEN_WALK_H
 
@@ -9,10 +9,10 @@
 /* Faces are numbered over the whole grid, upwards along the ray, so their distances do not depend
  * on the partition. */
 typedef struct even_walk {
-  lane face[3];         /* the cell's far one */
-  lane face_zero[3];    /* the distance to that number */
-  lane last_face[2];    /* of this period */
-  lane far_fraction[3]; /* in a cell, at the far face */
+  lane face[3];         /* the number of the cell's far face */
+  lane face_zero[3];    /* the distance to face number 0 */
+  lane last_face[2];    /* the number of this period's last face */
+  lane far_fraction[3]; /* of a cell's width, at its far face */
   lane node;
   lane stop; /* a stretch that gets beyond this is the last */
 } even_walk;
@@ -22,7 +22,7 @@ LANE_FUNCTION lane even_distance(const ray_course* course, const even_walk* even
   return even->face_zero[axis] + face * course->pace[axis].distance;
 }
 
-/* Takes over from walk_start(). */
+/* Takes over the cell and the fractions that walk_start() has found. */
 LANE_FUNCTION void even_start(const ray_course* course, const lane fractions[3], ray_walk* walk,
                               even_walk* even) {
   even->node = lane_from_int(walk_first_node(walk));
@@ -53,7 +53,8 @@ LANE_FUNCTION void even_start(const ray_course* course, const lane fractions[3],
   even->stop -= REAL(0x1p-23) * lane_abs(even->stop) + REAL(1e-30);
 }
 
-/* Gives the middle of the stretch in the present cell and its length, and moves on. */
+/* One step of the DDA: gives the present stretch's middle and its length, and moves to the next
+ * cell. */
 LANE_FUNCTION lane even_stretch(const ray_course* course, ray_walk* walk, even_walk* even,
                                 cell_point* middle) {
   const lane zero = lane_splat(REAL(0)), one = lane_splat(REAL(1));

@@ -1,3 +1,4 @@
+/* Checks a grid, and builds its lattice. */
 #include "solar/rays/lattice.h"
 
 #include "core/field.h"
@@ -69,7 +70,7 @@ static sonde_status check_grid(sonde_context* context, const sonde_ray_grid* gri
   return SONDE_OK;
 }
 
-/* Fills the nodes with coordinates. */
+/* Fills an axis' nodes with their coordinates. */
 static void place_nodes(const double* x, bool cell_data, ray_axis* axis) {
   const int64_t n = axis->samples;
   double* nodes = axis->nodes;

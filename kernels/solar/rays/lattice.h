@@ -1,4 +1,4 @@
-/* The grid as rays see it: cells between nodes, in which the plasma is trilinear.
+/* A lattice is the grid as rays see it: cells between nodes, in which the plasma is trilinear.
  *
  * Nodes are the samples. Cell data gains a node on each outer face, which repeats its neighbour,
  * and a periodic axis gains one at the end, which repeats the first. Positions are in cm from the
@@ -44,6 +44,7 @@ sonde_status sonde_lattice_build(sonde_context* context, const sonde_ray_grid* g
                                  ray_lattice* lattice);
 void sonde_lattice_release(ray_lattice* lattice);
 
+/* The number of the sample whose values a node holds. */
 int64_t sonde_axis_sample(const ray_axis* axis, int64_t node);
 
 /* The cells that go with `count` samples from `first` on. There may be none. */

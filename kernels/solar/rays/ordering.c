@@ -10,7 +10,8 @@ enum {
   LINKS_PER_TASK = 4096
 };
 
-/* Each pixel's segments form a chain. A link is a segment's number plus 1, and 0 ends a chain. */
+/* Each pixel's segments form a linked list. A link is a segment's number plus 1, and 0 ends the
+ * list. */
 typedef struct order_job {
   const sonde_pixel_window* window;
   const segment_list* list;

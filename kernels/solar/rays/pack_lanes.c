@@ -10,7 +10,7 @@ enum {
   MOST_FIELDS = 2 + VECTOR_COMPONENTS
 };
 
-/* Nodes of a row that are consecutive samples. */
+/* A run of a row's nodes that hold consecutive samples. */
 typedef struct node_run {
   int64_t node, sample, length;
 } node_run;

@@ -1,3 +1,4 @@
+/* The CPU's loop over a block's bricks and over the segments that cross them. */
 #include "solar/rays/ray_job.h"
 
 #include "core/parallel.h"

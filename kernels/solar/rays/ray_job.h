@@ -1,4 +1,4 @@
-/* What every ray-traced stage hands to its CPU or GPU driver. */
+/* What the front end of every kind of light hands to its CPU or GPU driver. */
 #ifndef SONDE_RAYS_RAY_JOB_H
 #define SONDE_RAYS_RAY_JOB_H
 
@@ -19,13 +19,14 @@ static inline progress_span sonde_part_of(progress_span whole, double from, doub
   return part;
 }
 
-/* Segments with a stage's values, `bytes` apart. */
+/* A run of records, `bytes` apart. A record is a sonde_segment followed by its light's values. */
 typedef struct record_run {
   char* first;
   int64_t bytes, count;
 } record_run;
 
-/* Segments of one block. Each goes on from the values that it holds. */
+/* The segments to be traced through one block. Each goes on from the values that its record
+ * holds. */
 typedef struct ray_job {
   sonde_atmosphere* atmosphere;
   const ray_block* block;
@@ -56,7 +57,8 @@ enum {
 typedef void brick_crosser(const ray_course* course, const ray_brick* brick, const void* stage,
                            record_run records);
 
-/* The body of a CPU driver. */
+/* The body of a CPU driver: takes the block's bricks from front to back, and the records through
+ * each in parallel. */
 sonde_status sonde_cross_bricks(sonde_context* context, const ray_job* job, brick_crosser* cross);
 
 #ifdef __cplusplus

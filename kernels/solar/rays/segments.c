@@ -1,3 +1,5 @@
+/* Lists of segments, and the cutting of rays at a block's faces. Rays are cut in two passes over
+ * tiles of pixels: the first counts the segments, and the second writes them. */
 #include "solar/rays/segments.h"
 
 #include "core/parallel.h"
@@ -60,10 +62,10 @@ enum {
   TILE = 16
 };
 
-/* Distances along a ray; empty unless entry < exit. */
-typedef struct stretch {
+/* An interval of distances along a ray; empty unless entry < exit. */
+typedef struct interval {
   float entry, exit;
-} stretch;
+} interval;
 
 typedef struct cut_job {
   const ray_camera* camera;
@@ -79,21 +81,22 @@ typedef struct cut_job {
   const segment_list* list; /* NULL while counting */
 } cut_job;
 
-/* Where a ray lies between two faces. The distance to a face is computed exactly as in the walk,
- * so a segment starts on the very sample on which its neighbour ends. */
-static inline stretch between(const ray_camera* camera, int axis, float origin, float low,
-                              float high, stretch within) {
+/* The part of `within` in which a ray lies between two faces (the slab test). The distance to a
+ * face is computed exactly as in the walk, so a segment starts on the very sample on which its
+ * neighbour ends. */
+static inline interval between(const ray_camera* camera, int axis, float origin, float low,
+                               float high, interval within) {
   if (camera->direction[axis] == 0.0F)
-    return origin >= low && origin < high ? within : (stretch){0};
+    return origin >= low && origin < high ? within : (interval){0};
   const float a = (low - origin) * camera->inverse[axis];
   const float b = (high - origin) * camera->inverse[axis];
   const float entry = a < b ? a : b, exit = a < b ? b : a;
-  return (stretch){entry > within.entry ? entry : within.entry,
-                   exit < within.exit ? exit : within.exit};
+  return (interval){entry > within.entry ? entry : within.entry,
+                    exit < within.exit ? exit : within.exit};
 }
 
-/* The repetitions of the block that a stretch may meet, widened by `margin`. */
-static void periods_met(const cut_job* job, int axis, float origin, stretch within, double margin,
+/* The repetitions of the block that an interval may meet, widened by `margin`. */
+static void periods_met(const cut_job* job, int axis, float origin, interval within, double margin,
                         int64_t periods[2]) {
   const ray_camera* camera = job->camera;
   const double length = sonde_axis_length(&camera->lattice->axes[axis]);
@@ -104,8 +107,8 @@ static void periods_met(const cut_job* job, int axis, float origin, stretch with
   periods[1] = (int64_t)floor(((a < b ? b : a) + margin - (double)job->low[axis]) / length);
 }
 
-static stretch in_period(const cut_job* job, int axis, float origin, int64_t period,
-                         stretch within) {
+static interval in_period(const cut_job* job, int axis, float origin, int64_t period,
+                          interval within) {
   if (!job->repeats[axis])
     return within;
   const ray_axis* nodes = &job->camera->lattice->axes[axis];
@@ -114,9 +117,10 @@ static stretch in_period(const cut_job* job, int axis, float origin, int64_t per
                  sonde_axis_face(nodes, last, period), within);
 }
 
-/* Inside the faces that do not repeat, each moved out by its margin. */
-static inline stretch in_walls(const cut_job* job, const float origin[3], const float margin[3]) {
-  stretch inside = {-INFINITY, INFINITY};
+/* The interval in which a ray is inside the block's faces that do not repeat, each moved out by its
+ * margin. */
+static inline interval in_walls(const cut_job* job, const float origin[3], const float margin[3]) {
+  interval inside = {-INFINITY, INFINITY};
   for (int axis = 0; axis < 3; ++axis)
     if (!job->repeats[axis])
       inside = between(job->camera, axis, origin[axis], job->low[axis] - margin[axis],
@@ -124,7 +128,7 @@ static inline stretch in_walls(const cut_job* job, const float origin[3], const 
   return inside;
 }
 
-static inline int64_t add_segment(const cut_job* job, const int32_t pixel[2], stretch part,
+static inline int64_t add_segment(const cut_job* job, const int32_t pixel[2], interval part,
                                   int64_t number) {
   if (job->list) {
     const float ground = (job->ground - sonde_camera_origin(job->camera, pixel, VERTICAL)) *
@@ -141,21 +145,22 @@ static inline int64_t add_segment(const cut_job* job, const int32_t pixel[2], st
   return number + 1;
 }
 
-/* Through each repetition of the block. Gives the number of the record after this ray's. */
-static int64_t cut_ray(const cut_job* job, const int32_t pixel[2], stretch inside, int64_t number) {
+/* Cuts one ray at each repetition of the block. Gives the number of the record after this ray's. */
+static int64_t cut_ray(const cut_job* job, const int32_t pixel[2], interval inside,
+                       int64_t number) {
   const float origin[2] = {sonde_camera_origin(job->camera, pixel, 0),
                            sonde_camera_origin(job->camera, pixel, 1)};
   int64_t outer[2] = {0}, inner[2] = {0};
   if (job->repeats[0])
     periods_met(job, 0, origin[0], inside, 0.0, outer);
   for (int64_t m = outer[0]; m <= outer[1]; ++m) {
-    const stretch strip = in_period(job, 0, origin[0], m, inside);
+    const interval strip = in_period(job, 0, origin[0], m, inside);
     if (!(strip.entry < strip.exit))
       continue;
     if (job->repeats[1])
       periods_met(job, 1, origin[1], strip, 0.0, inner);
     for (int64_t n = inner[0]; n <= inner[1]; ++n) {
-      const stretch part = in_period(job, 1, origin[1], n, strip);
+      const interval part = in_period(job, 1, origin[1], n, strip);
       if (part.entry < part.exit)
         number = add_segment(job, pixel, part, number);
     }
@@ -163,7 +168,8 @@ static int64_t cut_ray(const cut_job* job, const int32_t pixel[2], stretch insid
   return number;
 }
 
-/* A quick test on the ray of a tile's first pixel, against the block grown by the tile's size. */
+/* Whether a tile's rays may meet the block: a quick test of its first pixel's ray against the block
+ * grown by the tile's size. */
 static bool may_meet(const cut_job* job, const int32_t first[2], const int32_t last[2]) {
   const ray_camera* camera = job->camera;
   float origin[3], margin[3];
@@ -174,7 +180,7 @@ static bool may_meet(const cut_job* job, const int32_t first[2], const int32_t l
     margin[axis] = 1.01F * (fabsf(across) + fabsf(down)) +
                    1e-4F * (float)sonde_axis_length(&camera->lattice->axes[axis]);
   }
-  const stretch inside = in_walls(job, origin, margin);
+  const interval inside = in_walls(job, origin, margin);
   bool met = inside.entry < inside.exit;
   for (int axis = 0; axis < 2 && met; ++axis)
     if (job->repeats[axis]) {
@@ -185,7 +191,7 @@ static bool may_meet(const cut_job* job, const int32_t first[2], const int32_t l
   return met;
 }
 
-/* The even bits of a byte. */
+/* The even bits of a byte, which are one coordinate of a Morton code. */
 static int32_t even_bits(int32_t byte) {
   return (byte & 1) | (byte >> 1 & 2) | (byte >> 2 & 4) | (byte >> 3 & 8);
 }
@@ -205,15 +211,15 @@ static void tile_in_walls(const cut_job* job, const int32_t first[2], const int3
       const float row = camera.rows[3 * (first[1] + j) + axis];
 #pragma omp simd
       for (int i = 0; i < TILE; ++i) {
-        const stretch inside = between(&camera, axis, columns[i] + row, low, high,
-                                       (stretch){entries[j][i], exits[j][i]});
+        const interval inside = between(&camera, axis, columns[i] + row, low, high,
+                                        (interval){entries[j][i], exits[j][i]});
         entries[j][i] = inside.entry, exits[j][i] = inside.exit;
       }
     }
   }
 }
 
-/* Gives the number of the record after this tile's. */
+/* Cuts the rays of one tile. Gives the number of the record after this tile's. */
 static int64_t cut_tile(const cut_job* job, const int32_t first[2], const int32_t last[2],
                         int64_t number) {
   float entries[TILE][TILE], exits[TILE][TILE];
@@ -228,7 +234,7 @@ static int64_t cut_tile(const cut_job* job, const int32_t first[2], const int32_
   /* In Morton order any run of pixels is compact. */
   for (int32_t k = 0; k < TILE * TILE; ++k) {
     const int32_t i = even_bits(k), j = even_bits(k >> 1), pixel[2] = {first[0] + i, first[1] + j};
-    const stretch inside = {entries[j][i], exits[j][i]};
+    const interval inside = {entries[j][i], exits[j][i]};
     if (pixel[0] <= last[0] && pixel[1] <= last[1] && inside.entry < inside.exit)
       number =
           repeats ? cut_ray(job, pixel, inside, number) : add_segment(job, pixel, inside, number);
@@ -273,8 +279,8 @@ static void cut_by_pixel(const void* data, int64_t tile_row, void* scratch) {
     for (int32_t j = 0; j <= last[1] - first[1]; ++j)
       for (int32_t i = 0; i <= last[0] - first[0]; ++i)
         add_segment(job, (int32_t[2]){first[0] + i, first[1] + j},
-                    entries[j][i] < exits[j][i] ? (stretch){entries[j][i], exits[j][i]}
-                                                : (stretch){0},
+                    entries[j][i] < exits[j][i] ? (interval){entries[j][i], exits[j][i]}
+                                                : (interval){0},
                     (tile_row * TILE + j) * window->size[0] + column * TILE + i);
   }
 }

@@ -1,5 +1,6 @@
-/* Cutting rays into segments at a block's faces, and putting segments back in order. A stage's
- * record is a sonde_segment followed by its own values. */
+/* A segment is one passage of a pixel's ray through one block. These calls cut rays into segments
+ * at a block's faces, and put segments back in order of depth. A record is a sonde_segment followed
+ * by the values of one kind of light. */
 #ifndef SONDE_RAYS_SEGMENTS_H
 #define SONDE_RAYS_SEGMENTS_H
 
@@ -10,8 +11,9 @@ typedef struct segment_list {
   void* records;
   size_t record_bytes;
   int64_t count, capacity;
-  /* There is one record for each pixel of the window, row by row, and that of a ray that misses has
-   * no length. They need neither counting nor ordering. Only for an atmosphere of one block. */
+  /* If set, there is one record for each pixel of the window, row by row, and that of a ray that
+   * misses has no length. The records then need neither counting nor ordering. Only for an
+   * atmosphere of one block. */
   bool by_pixel;
 } segment_list;
 
@@ -30,9 +32,9 @@ sonde_status sonde_check_segments(sonde_context* context, const void* records, i
 /* Makes room for `capacity` records and keeps those that are there. */
 sonde_status sonde_reserve_segments(sonde_context* context, segment_list* list, int64_t capacity);
 
-/* Appends the passages of the window's rays through one block, each with the values of `blank`.
- * Unless the list is by pixel, neighbouring rays follow each other, so that a run of them can be
- * walked together. */
+/* Appends the segments of the window's rays in one block, each with the values of `blank`. Unless
+ * the list is by pixel, neighbouring rays follow each other, so that a run of them can be walked
+ * together. */
 sonde_status sonde_cut_segments(sonde_context* context, const ray_camera* camera,
                                 const sonde_atmosphere* atmosphere, int32_t block,
                                 const sonde_pixel_window* window, const void* blank,

@@ -52,7 +52,7 @@ bool sonde_next_band(const ray_tracer* tracer, sonde_pixel_window* band, progres
 
 bool sonde_next_band_of(const ray_tracer* tracer, const sonde_pixel_window* window,
                         sonde_pixel_window* band, progress_span* progress) {
-  /* A ray meets about the cube root of the blocks. */
+  /* The number of blocks that a ray meets is about the cube root of their count. */
   const double bytes_per_band = 45e6;
   const double pixels = bytes_per_band / (double)tracer->segments->record_bytes /
                         cbrt((double)tracer->atmosphere->block_count);

@@ -1,3 +1,4 @@
+/* Checks a view, and fits its image to the grid. */
 #include "solar/rays/view.h"
 
 #include <inttypes.h>
@@ -7,7 +8,8 @@ static const int64_t most_pixels = 1 << 24;
 
 sonde_view sonde_view_defaults(void) { return (sonde_view){.pivot_height = NAN}; }
 
-/* Exact at right angles, so that a view along an axis stays in its columns. */
+/* The sine and cosine are exact at right angles, so that a view along an axis stays in its columns
+ * of samples. */
 static void sincos_degrees(double degrees, double* sine, double* cosine) {
   const double radians = fmod(degrees, 360.0) * SONDE_RADIANS_PER_DEGREE, negligible = 1e-9;
   *sine = fabs(sin(radians)) < negligible ? 0.0 : sin(radians);
@@ -123,7 +125,7 @@ static sonde_status fit_image_axis(sonde_context* context, const ray_lattice* la
                       "LengthScale, or set Resolution.",
                       pixel_size, width);
   size = size > 0 ? size : (int64_t)fmax(natural, 1.0);
-  /* Where there is nothing to cover, any spacing will do. */
+  /* Along an axis where the image has no width to cover, any spacing will do. */
   const double spacing = pixel_size > 0.0 ? order * pixel_size
                          : width > 0.0    ? order * width / (double)sonde_max(1, size - ends)
                                           : 1.0;

@@ -1,19 +1,22 @@
-/* The ray walk: one ray a lane, from cell to cell through a brick.
+/* The walk: a 3-D DDA (digital differential analyser) that takes one ray on each lane from cell to
+ * cell through a brick, after Amanatides and Woo, "A fast voxel traversal algorithm for ray
+ * tracing". The part of a ray that lies in one cell is a stretch.
  *
- * A ray is sampled where it crosses a face of the lattice. The distance to a face is computed from
- * the face and the pixel alone, never accumulated, so the samples are the same however the grid is
- * cut into blocks and bricks. */
+ * A ray is sampled where it crosses a face of the lattice. Unlike in the usual DDA, the distance to
+ * a face is computed from the face and the pixel alone, never accumulated, so the samples are the
+ * same however the grid is cut into blocks and bricks. Distances are in cm along the ray, away from
+ * the observer. */
 #ifndef SONDE_RAYS_WALK_H
 #define SONDE_RAYS_WALK_H
 
 #include "core/lane_quads.h"
 #include "solar/rays/ray_job.h"
 
-/* The cell that a ray is in, along one axis. */
+/* The DDA's state along one axis: the cell that the ray is in. */
 typedef struct walk_axis {
   lane origin;
-  lane leaves;      /* the distance to its far face */
-  lane base, slope; /* the fraction of its width is base + slope * distance */
+  lane leaves;      /* the distance to the cell's far face (tMax in the paper) */
+  lane base, slope; /* the ray is at the fraction base + slope * distance of its width */
   lane_int cursor;  /* in the course's cells */
   lane_int offset;
 } walk_axis;
@@ -24,13 +27,13 @@ typedef struct ray_walk {
   lane_mask active;
 } ray_walk;
 
-/* Segments on lanes. `grounded` is 1 or 0. */
+/* One segment on each lane. `grounded` is 1 if it ends on the grid's bottom, else 0. */
 typedef struct ray_segments {
   lane origin[3];
   lane entry, exit, grounded;
 } ray_segments;
 
-/* One record for each lane. Spare lanes repeat the last. */
+/* The record of one lane. Lanes beyond the run repeat its last record. */
 LANE_FUNCTION char* walk_record(const record_run* records, int lane_number) {
   return records->first +
          records->bytes * (lane_number < records->count ? lane_number : records->count - 1);
@@ -71,12 +74,14 @@ LANE_FUNCTION void walk_read_cell(const ray_course* course, lane_int cursor, lan
   lane_gather_quad((const float*)course->cells, cursor, cell);
 }
 
-/* 1 where rays run against the index, so that they enter a cell at its upper face. */
+/* The fraction of its width at which rays enter a cell: 1 where they run against the index, else
+ * 0. */
 LANE_FUNCTION real walk_entry_fraction(const ray_course* course, int axis) {
   return course->direction[axis] < REAL(0) ? REAL(1) : REAL(0);
 }
 
-/* The first cell whose far face lies beyond the distance. Gives the distance to its near face. */
+/* Finds, by bisection, the first cell whose far face lies beyond `distance`. Gives the distance to
+ * its near face. */
 LANE_FUNCTION lane walk_find_cell(const ray_course* course, int axis, lane distance,
                                   walk_axis* walk) {
   const real inverse = course->inverse[axis];
@@ -100,7 +105,7 @@ LANE_FUNCTION lane walk_fraction(const walk_axis* axis, lane distance) {
   return lane_clamp(axis->base + axis->slope * distance, lane_splat(REAL(0)), lane_splat(REAL(1)));
 }
 
-/* Narrows the segments to the brick, and marks those of which something is left. */
+/* Clips the segments to the brick, and makes the lanes active in which something is left. */
 LANE_FUNCTION void walk_clip(const ray_course* course, const ray_segments* segments,
                              ray_walk* walk) {
   const lane *origin = segments->origin, entry = segments->entry, exit = segments->exit;
@@ -120,7 +125,7 @@ LANE_FUNCTION void walk_clip(const ray_course* course, const ray_segments* segme
     walk->axes[axis].origin = origin[axis];
 }
 
-/* Finds the first cell, and where in it the walk starts. */
+/* Starts the DDA: finds the first cell, and the fractions of its widths at which the ray begins. */
 LANE_FUNCTION void walk_start(const ray_course* course, ray_walk* walk, lane fractions[3]) {
   LANE_UNROLL
   for (int axis = 0; axis < 3; ++axis) {
@@ -131,7 +136,8 @@ LANE_FUNCTION void walk_start(const ray_course* course, ray_walk* walk, lane fra
   }
 }
 
-/* Where the ray leaves its cell, or ends in it. A ray that is done stays where it is. */
+/* The distance at which the present stretch ends: where the ray leaves its cell, or ends in it. A
+ * ray that is done stays where it is. */
 LANE_FUNCTION lane walk_next_distance(const ray_walk* walk) {
   const lane next = lane_min(lane_min(walk->axes[0].leaves, walk->axes[1].leaves),
                              lane_min(walk->axes[2].leaves, walk->exit));
@@ -144,7 +150,7 @@ LANE_FUNCTION void walk_fractions(const ray_walk* walk, lane distance, lane frac
     fractions[axis] = walk_fraction(&walk->axes[axis], distance);
 }
 
-/* The same, but exact on the cell's far faces, as walk_start() is on the near ones. */
+/* As walk_fractions(), but exact on the cell's far faces, as walk_start() is on the near ones. */
 LANE_FUNCTION void walk_exit_fractions(const ray_course* course, const ray_walk* walk,
                                        lane distance, lane fractions[3]) {
   walk_fractions(walk, distance, fractions);
@@ -155,7 +161,8 @@ LANE_FUNCTION void walk_exit_fractions(const ray_course* course, const ray_walk*
                     lane_splat(REAL(1) - walk_entry_fraction(course, axis)), fractions[axis]);
 }
 
-/* Moves on to `distance`, from walk_next_distance(), and through one face there. */
+/* One step of the DDA: moves on to `distance`, from walk_next_distance(), and through one face
+ * there. */
 LANE_FUNCTION void walk_advance(const ray_course* course, lane distance, ray_walk* walk) {
   walk->distance = distance;
   walk->active = lane_and(walk->active, lane_less(distance, walk->exit));
@@ -187,12 +194,14 @@ LANE_FUNCTION lane_int walk_first_node(const ray_walk* walk) {
   return walk->axes[0].offset + walk->axes[1].offset + walk->axes[2].offset;
 }
 
-/* From a cell's first node to the first of one of its four edges along axis 0. */
+/* The offset in nodes from a cell's first node to the start of one of its four edges along axis
+ * 0. */
 LANE_FUNCTION int64_t walk_edge_shift(const ray_course* course, int edge) {
   return (int64_t)(edge & 1) * course->row_stride + (int64_t)(edge >> 1) * course->level_stride;
 }
 
-/* The edges' bilinear weights; exactly 0 for those opposite a face. */
+/* The bilinear weights of those four edges. For a point on a face, the edges opposite it get
+ * exactly 0. */
 LANE_FUNCTION void walk_edge_weights(const lane fractions[3], lane weights[4]) {
   const lane y = fractions[1], z = fractions[2];
   weights[0] = (REAL(1) - y) * (REAL(1) - z);
@@ -206,7 +215,7 @@ typedef struct cell_point {
   lane fractions[3];
 } cell_point;
 
-/* One of a node's groups of four floats, trilinear in the cell. */
+/* Interpolates one of the nodes' groups of four floats, trilinearly, at a point in a cell. */
 LANE_FUNCTION void group_at(const ray_course* course, int groups, int group,
                             const cell_point* point, lane values[4]) {
   lane weights[4];
@@ -225,7 +234,7 @@ LANE_FUNCTION void group_at(const ray_course* course, int groups, int group,
   }
 }
 
-/* Asks for the nodes that the outermost lanes will probably need a few cells on. */
+/* Prefetches the nodes that the first and the last lane will probably need a few cells on. */
 LANE_FUNCTION void walk_prefetch(const ray_course* course, const lane_int* node) {
 #ifndef __CUDACC__
   LANE_UNROLL
@@ -238,7 +247,7 @@ LANE_FUNCTION void walk_prefetch(const ray_course* course, const lane_int* node)
 #endif
 }
 
-/* Along up, in the coordinates' unit. */
+/* The height of a point on the ray: along up, in the coordinates' unit. */
 LANE_FUNCTION lane walk_height(const ray_course* course, const ray_walk* walk, lane distance) {
   const lane position = walk->axes[VERTICAL].origin + course->direction[VERTICAL] * distance;
   return course->first_height + course->height_per_cm * position;

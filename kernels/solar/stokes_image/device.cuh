@@ -13,7 +13,7 @@ inline const float* tables_on(Session& gpu, const float* host, polarised_device&
   return static_cast<const float*>(device.tables.memory);
 }
 
-// The samples stay as they are unless there must be more room.
+// The GPU's list of samples. Its contents stay as they are, unless it has to grow.
 inline sonde_ray_sample* samples_on(Session& gpu, int64_t count, polarised_device& device) {
   if (!is_resident(gpu, device.samples) || device.sample_capacity < count) {
     device.sample_capacity = count + count / 8 + 1;

@@ -1,3 +1,4 @@
+/* The Stokes image's plan, its checks, and the steps of sampling and solving. */
 #include "solar/stokes_image/imager.h"
 
 #include "core/field.h"
@@ -48,7 +49,8 @@ static sonde_status prepare_tables(sonde_context* context, sonde_stokes_image_pl
   return SONDE_OK;
 }
 
-/* Each line's opacity carries its strength, so the patterns get none. */
+/* Builds the lines' Zeeman patterns. Each line's opacity carries its strength, so the patterns get
+ * none. */
 static sonde_status build_model(sonde_context* context, sonde_stokes_observation observation,
                                 stokes_model* model) {
   sonde_spectral_line lines[MOST_LINES];
@@ -83,7 +85,7 @@ static sonde_status prepare_lines(imaging* call, const sonde_stokes_image_params
   solver->truth_depth = (float)pow(10.0, parameters->log_optical_depth);
   solver->suppress_hot_emission = parameters->suppress_hot_emission;
 
-  /* In one step a component may move by a quarter of the Doppler width. */
+  /* In one step along a ray, a Zeeman component may move by a quarter of the Doppler width. */
   const line_table* lines = &solver->model.lines;
   const float steps_per_speed = 4.0F / sqrtf(5000.0F * solver->speed_squared_per_kelvin);
   float widest = 0.0F;

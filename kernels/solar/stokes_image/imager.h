@@ -6,7 +6,7 @@
 #include "solar/stokes_image/polarised_job.h"
 
 struct sonde_stokes_image_plan {
-  double wavelength; /* of the tables; 0 while there are none */
+  double wavelength; /* of the gas tables; 0 while there are none */
   float* tables;
   polarised_device device;
   /* Lists that grow as needed, of the types below. */
@@ -16,7 +16,7 @@ struct sonde_stokes_image_plan {
   segment_list segments;         /* sonde_stokes_segment */
 };
 
-/* One call. Set the tracer's context and atmosphere, and the plan. */
+/* The state of one call. The caller sets the tracer's context and atmosphere, and the plan. */
 typedef struct imaging {
   ray_tracer tracer;
   sonde_stokes_image_plan* plan;

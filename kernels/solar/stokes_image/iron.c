@@ -78,7 +78,8 @@ sonde_status sonde_iron_terms(sonde_context* context, const sonde_stokes_image_p
   return SONDE_OK;
 }
 
-/* Less the stimulated emission. The partition functions are fits to Kurucz's. */
+/* The absorbing atoms of Fe I, less the stimulated emission. The partition functions are fits to
+ * Kurucz's. */
 static void iron_atoms(const void* planck, double temperature, const gas_state* states,
                        const double* densities, double* values) {
   const double y = fmin(fmax(temperature, 3000.0), 10000.0) / 5000.0;

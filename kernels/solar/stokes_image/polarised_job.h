@@ -1,5 +1,8 @@
-/* What the polarised front end hands to its drivers. There are two: one walks the rays and lists
- * samples of the plasma, and the other solves the transfer through each ray's list. */
+/* What the Stokes image's front end hands to its drivers. There are two: one walks the rays and
+ * lists samples of the plasma, and the other solves the transfer through each ray's list.
+ *
+ * A passage is a segment while it is being sampled. Only for the exchange between processes is it
+ * split into sonde_stokes_segments, which have a fixed size. */
 #ifndef SONDE_STOKES_IMAGE_POLARISED_JOB_H
 #define SONDE_STOKES_IMAGE_POLARISED_JOB_H
 
@@ -18,7 +21,7 @@ extern "C" {
 #define DEEPEST_DEPTH 13.0F
 #define WALKED_DEPTH 13.1F
 
-/* Three tables in a row, each laid out as the opacity's. */
+/* The gas tables: three in a row, each laid out as the opacity's, which is the first. */
 enum {
   OPACITY_TABLE = 0,
   IRON_TABLE = OPACITY_TABLE_FLOATS,         /* Fe I for each unit of statistical weight at 0 eV */
@@ -36,9 +39,9 @@ typedef struct polarised_device {
 
 typedef struct ray_passage {
   sonde_segment segment;
-  float depth;   /* its own */
+  float depth;   /* its own optical depth, in the continuum */
   int32_t count; /* of its samples so far */
-  int64_t first; /* where they go */
+  int64_t first; /* the place of the first in the list of samples */
   int32_t room;  /* how many may be written */
 } ray_passage;
 
@@ -117,7 +120,7 @@ typedef sonde_status solver_driver(sonde_context* context, const solver_job* job
 SONDE_DECLARE_VARIANTS(ray_driver, sonde_sample_rays_f32);
 SONDE_DECLARE_VARIANTS(solver_driver, sonde_solve_rays_f32);
 #ifndef __CUDACC__
-/* Temperature, ln(density), the velocity and the magnetic field. */
+/* The Stokes image's nodes hold temperature, ln(density), the velocity and the magnetic field. */
 SONDE_DECLARE_VARIANTS(node_maker, sonde_make_magnetised_nodes_f32);
 #endif
 

@@ -95,7 +95,8 @@ LANE_FUNCTION bool enter_brick(const ray_course* course, const sampling_optics* 
   return true;
 }
 
-/* The continuum's steps, or more if the line's components move by much of its width. */
+/* The steps in a stretch: as many as the continuum needs, or more if the line's components move by
+ * much of its width. */
 LANE_FUNCTION lane steps_for_lines(const sampling_optics* optics, const magnetised_sample* near,
                                    const magnetised_sample* far, ray_plasma middle) {
   const lane one = lane_splat(REAL(1)), thickness = step_thickness(&near->gas, &far->gas);

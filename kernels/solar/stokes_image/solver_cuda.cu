@@ -1,4 +1,4 @@
-// Polarised transfer on the GPU: one block a ray, and one thread a wavelength.
+// Polarised transfer on the GPU: one thread block a ray, and one thread a wavelength.
 #include "solar/stokes/tiles.cuh"
 #include "solar/stokes_image/device.cuh"
 #include "solar/stokes_image/solver_physics.h"

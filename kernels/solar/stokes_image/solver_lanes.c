@@ -40,7 +40,8 @@ static workspace arrange(const stokes_model* model, void* scratch) {
   return space;
 }
 
-/* A step waits for the one before it, so each phase is taken for all wavelengths in turn. */
+/* Each step of the transfer depends on the one before it. So each phase is done for all wavelengths
+ * in turn, which gives the processor independent work. */
 static void climb_run(const line_table* lines, const workspace* space, int count) {
   enum {
     GROUP = 16

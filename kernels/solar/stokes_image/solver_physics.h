@@ -169,7 +169,8 @@ typedef struct polarised_light {
   real distance, turn_sine, turn_cosine;
 } polarised_light;
 
-/* Before the deepest point, whose `run` this is. The step to it has no length. */
+/* The light that enters behind the deepest point, whose `run` this is. The step to that point has
+ * no length. */
 LANE_FUNCTION polarised_light entering_light(const real* run, bool lit) {
   const lane zero = lane_splat(REAL(0));
   const polarised_light light = {

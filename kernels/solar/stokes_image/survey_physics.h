@@ -1,4 +1,5 @@
-/* A first look along one ray's samples: which of them make its spectrum, and the truth. */
+/* A first pass along one ray's samples: it finds which of them make the spectrum, and the true
+ * plasma at the chosen optical depth. */
 #ifndef SONDE_STOKES_IMAGE_SURVEY_PHYSICS_H
 #define SONDE_STOKES_IMAGE_SURVEY_PHYSICS_H
 
