@@ -27,7 +27,7 @@ def main():
     # Several bands of rows, through a stretched grid that is cut across its photosphere.
     data = granules((6, 5, 12)).as_rectilinear()
     data = data.but(nodes=(*data.nodes[:2], 700 * np.linspace(0, 1, 12) ** 1.3))
-    view = {"ViewInclination": 40, "ViewAzimuth": 250, "Resolution": [700, 520]}
+    view = {"ViewInclination": 40, "ViewAzimuth": 250, "Resolution": [900, 700]}
     cut = Cut(((0.5,), (), (0.3, 0.4, 0.5)), container="vtkMultiBlockDataSet")
     runs["bands"] = data, view, run(simple.SondeContinuumImage(Input=source(data, cut), **view))
     Path(sys.argv[1]).write_bytes(pickle.dumps(runs))
