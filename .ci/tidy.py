@@ -28,9 +28,7 @@ def write_database(build: Path, folder: Path) -> list[str]:
 def passes(database: Path, file: str) -> bool:
     # The path-by-path analysis spends minutes in VTK's templates, so it is for the C alone.
     checks = (
-        ["--checks=-clang-analyzer-*", "--extra-arg=-std=c++17"]
-        if file.endswith(".cxx")
-        else []
+        ["--checks=-clang-analyzer-*", "--extra-arg=-std=c++17"] if file.endswith(".cxx") else []
     )
     command = [
         "clang-tidy",

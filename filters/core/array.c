@@ -16,9 +16,7 @@ sonde_array* array_retain(const sonde_array* array) {
   return counted;
 }
 
-void array_release(sonde_array* array) {
-  if (!array || --array->references > 0)
-    return;
+static void destroy(sonde_array* array) {
   if (array->release)
     array->release(array->owner);
   array_release(array->original);
@@ -30,8 +28,14 @@ void array_release(sonde_array* array) {
   free(array);
 }
 
+void array_release(sonde_array* array) {
+  if (array && --array->references == 0)
+    destroy(array);
+}
+
+/* For an array that could not be completed, and that no one else knows. */
 static sonde_array* given_up(sonde_array* array) {
-  array_release(array);
+  destroy(array);
   return NULL;
 }
 
@@ -228,8 +232,10 @@ bool arrays_put(sonde_arrays* arrays, sonde_array* array) {
     array_release(arrays->at[i]);
   } else {
     sonde_array** more = realloc(arrays->at, (size_t)(i + 1) * sizeof(sonde_array*));
-    if (!more)
-      return given_up(array);
+    if (!more) {
+      array_release(array);
+      return false;
+    }
     arrays->at = more;
     ++arrays->count;
   }

@@ -14,12 +14,13 @@ enum {
 typedef struct sonde_quantity {
   const char* array; /* NULL for a constant */
   double constant[MOST_CONSTANTS];
+  /* With `fills_hidden`, what a hidden sample holds. Else an array's is NaN, and a constant stays.
+   */
+  double where_hidden;
   sonde_place place;
   int components;
-  bool needs_double; /* float32 would lose digits */
-  /* A hidden sample holds `where_hidden`. Without one, an array's is NaN and a constant stays. */
   bool fills_hidden;
-  double where_hidden;
+  bool needs_double;  /* float32 would lose digits */
   bool hides_invalid; /* a 0 in the array Valid hides a sample too */
   bool is_active;     /* the input's active scalars */
 } sonde_quantity;

@@ -11,10 +11,13 @@
 #define STAGE(kind) &(kind),
 static const sonde_stage_kind* const kinds[] = {
 #include "stage_list.h"
-};
+    NULL};
 
 const char* sonde_stage_name(int number) {
-  return number >= 0 && number < COUNT_OF(kinds) ? kinds[number]->name : NULL;
+  for (int i = 0; kinds[i]; ++i)
+    if (i == number)
+      return kinds[i]->name;
+  return NULL;
 }
 
 static void set_up(sonde_job* job, void* unused) {

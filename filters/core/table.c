@@ -126,8 +126,7 @@ const sonde_table* job_table(sonde_job* job, int port) {
 
 /* The next letter that counts in a name, in lower case; 0 at the end. */
 static int next_letter(const char** name) {
-  while (**name && (!isgraph((unsigned char)**name) || **name == '"'))
-    ++*name;
+  *name += strspn(*name, " \t\r\n\"");
   return **name ? tolower((unsigned char)*(*name)++) : 0;
 }
 

@@ -121,12 +121,12 @@ static void choose_times(sonde_job* job, const settings* s, recording* r) {
     fail(job, "TimeRange runs from %g to %g s. Give the earlier time first, or set both to 0.",
          from, to);
   int64_t count = s->spectra;
-  if (from == 0.0 && to == 0.0 && r->steps.count == 0) {
-    count = count > 0 ? count : 16;
-    to = (double)count * r->window;
-  } else if (from == 0.0 && to == 0.0) {
+  if (from == 0.0 && to == 0.0 && r->steps.at) {
     from = r->steps.at[0] * r->seconds;
     to = r->steps.at[r->steps.count - 1] * r->seconds;
+  } else if (from == 0.0 && to == 0.0) {
+    count = count > 0 ? count : 16;
+    to = (double)count * r->window;
   }
   const double span = fmax(to - from - r->window, 0.0);
   if (count == 0) /* windows that overlap by half */
