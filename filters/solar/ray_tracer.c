@@ -17,7 +17,7 @@ sonde_tracer tracer_of(sonde_job* job, const sonde_scene* scene, const sonde_lig
     fail_for_memory(job);
   /* A segment is held up to four times on its way. The blocks that a ray meets are about the cube
    * root of the ranks. */
-  const double bytes_per_band = 30e6;
+  const double bytes_per_band = 20e6;
   const double bytes_per_ray = 4.0 * (double)light->segment_bytes * cbrt(team_size(job));
   return (sonde_tracer){.scene = scene,
                         .light = light,
