@@ -77,8 +77,8 @@ static sonde_numbers all_monopoles(sonde_job* job, const sonde_input* input) {
   bool all_alike = true;
   for (int rank = 1; rank < team_size(job); ++rank)
     all_alike = all_alike && message_equals(&parts[0], &parts[rank]);
-  sonde_message all = {0};
-  for (int rank = 0; rank < (all_alike ? 1 : team_size(job)); ++rank)
+  sonde_message all = all_alike ? parts[0] : (sonde_message){0};
+  for (int rank = 0; rank < team_size(job) && !all_alike; ++rank)
     if (parts[rank].size > 0)
       memcpy(message_extend(job, &all, parts[rank].size), parts[rank].bytes,
              (size_t)parts[rank].size);
@@ -158,6 +158,7 @@ const sonde_placed_probe* probe_of(sonde_job* job) {
     forget_probe(kept);
     create_probe(job, transducer, kept);
     job_rewind(job, mark);
+    sonde_trim_memory(); /* no later call will ask for the monopoles' rows again */
   }
   return kept;
 }
