@@ -15,8 +15,14 @@
 #include <vtkRectilinearGrid.h>
 #include <vtkSOADataArrayTemplate.h>
 #include <vtkTable.h>
-#include <vtkUniformGridAMRDataIterator.h>
 #include <vtkVersionMacros.h>
+#if __has_include(<vtkUniformGridAMRIterator.h>)
+#include <vtkUniformGridAMRIterator.h>
+using LevelIterator = vtkUniformGridAMRIterator;
+#else
+#include <vtkUniformGridAMRDataIterator.h>
+using LevelIterator = vtkUniformGridAMRDataIterator;
+#endif
 
 #include <array>
 #include <memory>
@@ -194,7 +200,7 @@ uint64_t LendComposite(vtkCompositeDataSet* composite, sonde_data* data) {
         LendArrays(node->GetFieldData(), data, SONDE_IN_NOTES, true);
   uint64_t stamp = 0;
   const auto leaf = vtk::TakeSmartPointer(composite->NewIterator());
-  auto* refined = vtkUniformGridAMRDataIterator::SafeDownCast(leaf);
+  auto* refined = LevelIterator::SafeDownCast(leaf);
   for (leaf->InitTraversal(); !leaf->IsDoneWithTraversal(); leaf->GoToNextItem()) {
     const int level = refined ? static_cast<int>(refined->GetCurrentLevel()) : 0;
     stamp = Mixed(stamp, LendBlock(leaf->GetCurrentDataObject(), level, data));

@@ -1,4 +1,4 @@
-/* Finds the share of a thread's time that is spent in libsonde's methods, by sampling its stack. A
+/* Finds the share of a thread's time that is spent in libsonde, by sampling its stack. A
  * difference of two timings would drown in a shared machine's noise. */
 #define _GNU_SOURCE /* dladdr, gettid */
 #include <dlfcn.h>
@@ -53,15 +53,13 @@ void start_sampling(void) {
   timer_settime(timer, 0, &(struct itimerspec){apart, apart}, NULL);
 }
 
-/* What a filter copies through sonde_field_read() and the like is the filter's own time. */
-static bool is_in_a_method(void* const* stack) {
-  bool inside = false;
+static bool is_in_the_library(void* const* stack) {
   Dl_info place;
   for (int i = 0; i < DEPTH && stack[i]; ++i)
     if (dladdr(stack[i], &place) && strstr(place.dli_fname, "/libsonde") &&
         !strstr(place.dli_fname, "expat"))
-      inside = !place.dli_sname || !strstr(place.dli_sname, "sonde_field_");
-  return inside;
+      return true;
+  return false;
 }
 
 EXPORTED double stop_sampling(void);
@@ -69,6 +67,6 @@ double stop_sampling(void) {
   timer_delete(timer);
   int inside = 0;
   for (int i = 0; i < taken; ++i)
-    inside += is_in_a_method(stacks[i]);
+    inside += is_in_the_library(stacks[i]);
   return taken ? (double)inside / taken : 0.0;
 }

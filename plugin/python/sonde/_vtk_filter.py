@@ -171,6 +171,7 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             output.Set(self.CAN_HANDLE_PIECE_REQUEST(), 1)
 
     def _request_inputs(self, host: PipelineHost, time: Any) -> None:
+        self.SetAbortExecute(0)  # an abort holds for one run
         for port in range(self.GetNumberOfInputPorts()):
             if self.GetNumberOfInputConnections(port):
                 host.request_share(port)
