@@ -4,7 +4,7 @@
 
 #include <sonde/continuum.h>
 
-    typedef struct {
+typedef struct {
   sonde_scene_settings scene;
   sonde_continuum_params transfer;
   bool with_depth;
