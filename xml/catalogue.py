@@ -34,7 +34,7 @@ def read_notes(library: Path) -> list[list[str]]:
     texts = (ctypes.c_char_p * 4)()
     notes: list[list[str]] = []
     while describe(len(notes), texts):
-        notes.append([text.decode() for text in texts[:]])
+        notes.append([(text or b"").decode() for text in texts])
     return notes
 
 
