@@ -54,6 +54,7 @@ endif()
 
 set(SONDE_WARNINGS
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wno-missing-field-initializers>" # a row leaves out what it does not need
   "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wvla;-Wmissing-prototypes>"
   "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-Wextra>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall>")

@@ -19,8 +19,6 @@ pkg_check_modules(SONDE_FILES REQUIRED IMPORTED_TARGET GLOBAL cfitsio libmd)
 add_library(sonde_filter_settings INTERFACE)
 target_include_directories(sonde_filter_settings INTERFACE "${SONDE_ROOT}")
 target_compile_definitions(sonde_filter_settings INTERFACE _XOPEN_SOURCE=700)
-# The tables' rows leave out what they do not need.
-target_compile_options(sonde_filter_settings INTERFACE -Wno-missing-field-initializers)
 target_link_libraries(sonde_filter_settings INTERFACE
   sonde_kernel_settings PkgConfig::SONDE_FILES ZLIB::ZLIB)
 
