@@ -169,8 +169,22 @@ void LendGeometry(vtkDataSet* block, sonde_data* data) {
                                      LendNumbers(grid->GetZCoordinates())));
 }
 
-// Gives a stamp for the block. A mesh is lent as a shallow copy, since the pipeline writes its next
-// time step into the same object.
+// The pipeline writes its next time step into the same object, so a mesh is lent as a shallow copy.
+// An image is not: that is dear for thousands of blocks, and stages read its cells at once, if
+// ever.
+void LendCells(vtkDataSet* block, int64_t number, sonde_data* data) {
+  vtkSmartPointer<vtkDataSet> mesh = block;
+  if (!vtkImageData::SafeDownCast(block)) {
+    mesh = vtk::TakeSmartPointer(block->NewInstance());
+    mesh->CopyStructure(block);
+    if (vtkAbstractArray* ghosts = block->GetCellGhostArray())
+      mesh->GetCellData()->AddArray(ghosts);
+  }
+  mesh->Register(nullptr);
+  Check(sonde_data_set_mesh(data, number, mesh.Get(), ReleaseObject));
+}
+
+// Gives a stamp for the block.
 uint64_t LendBlock(vtkDataObject* leaf, int level, sonde_data* data) {
   auto* block = vtkDataSet::SafeDownCast(leaf);
   if (!block || block->GetNumberOfPoints() == 0)
@@ -178,11 +192,7 @@ uint64_t LendBlock(vtkDataObject* leaf, int level, sonde_data* data) {
   const int64_t number = sonde_data_blocks(data);
   LendGeometry(block, data);
   Check(sonde_data_set_level(data, number, level));
-  vtkDataSet* mesh = block->NewInstance();
-  Check(sonde_data_set_mesh(data, number, mesh, ReleaseObject));
-  mesh->CopyStructure(block);
-  if (vtkAbstractArray* ghosts = block->GetCellGhostArray())
-    mesh->GetCellData()->AddArray(ghosts);
+  LendCells(block, number, data);
   LendArrays(block->GetPointData(), data, SONDE_ON_POINTS, false);
   LendArrays(block->GetCellData(), data, SONDE_ON_CELLS, false);
   LendArrays(block->GetFieldData(), data, SONDE_IN_NOTES, true);
