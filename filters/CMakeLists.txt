@@ -29,13 +29,10 @@ target_link_libraries(sonde PRIVATE "$<BUILD_INTERFACE:sonde_filters>")
 target_sources(sonde PRIVATE $<TARGET_OBJECTS:sonde_filters>)
 
 # For tests of what libsonde hides: the same objects, in an archive.
-function(sonde_add_archive)
-  get_target_property(parts sonde SOURCES)
-  list(FILTER parts INCLUDE REGEX "TARGET_OBJECTS")
-  add_library(sonde_whole STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sonde> ${parts})
-  target_link_libraries(sonde_whole PUBLIC
-    sonde_filter_settings "${FFTW_LIBRARY}" "${FFTW_DOUBLE_LIBRARY}" ${CMAKE_DL_LIBS})
-  target_include_directories(sonde_whole PUBLIC "${SONDE_ROOT}/kernels/include")
-  add_dependencies(sonde_whole sonde)
-endfunction()
-sonde_add_archive()
+get_target_property(parts sonde SOURCES)
+list(FILTER parts INCLUDE REGEX "TARGET_OBJECTS")
+add_library(sonde_whole STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sonde> ${parts})
+target_link_libraries(sonde_whole PUBLIC
+  sonde_filter_settings "${FFTW_LIBRARY}" "${FFTW_DOUBLE_LIBRARY}" ${CMAKE_DL_LIBS})
+target_include_directories(sonde_whole PUBLIC "${SONDE_ROOT}/kernels/include")
+add_dependencies(sonde_whole sonde)

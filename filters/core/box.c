@@ -9,6 +9,15 @@ sonde_box box_clipped(sonde_box box, sonde_box limit) {
   return box_is_empty(part) ? (sonde_box){0} : part;
 }
 
+sonde_box box_hull(sonde_box a, sonde_box b) {
+  sonde_box hull;
+  for (int axis = 0; axis < 3; ++axis) {
+    hull.first[axis] = sonde_min(a.first[axis], b.first[axis]);
+    hull.size[axis] = sonde_max(box_end(a, axis), box_end(b, axis)) - hull.first[axis];
+  }
+  return hull;
+}
+
 bool box_contains(sonde_box box, sonde_box other) {
   return box_is_empty(other) || box_equals(box_clipped(box, other), other);
 }

@@ -29,6 +29,8 @@ static inline bool box_equals(sonde_box a, sonde_box b) {
 
 /* The part that lies in `limit`. */
 sonde_box box_clipped(sonde_box box, sonde_box limit);
+/* The smallest box that holds both. */
+sonde_box box_hull(sonde_box a, sonde_box b);
 bool box_contains(sonde_box box, sonde_box other);
 /* An empty box stays empty. */
 sonde_box box_grown(sonde_box box, const int64_t margin[3]);

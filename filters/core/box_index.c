@@ -13,22 +13,13 @@ static int compare_integers(const void* a, const void* b) {
   return (first > second) - (first < second);
 }
 
-static sonde_box bounds_of(const entry* entries, int64_t count) {
-  sonde_box bounds = entries[0].box;
-  for (int64_t i = 1; i < count; ++i)
-    for (int axis = 0; axis < 3; ++axis) {
-      const int64_t first = sonde_min(bounds.first[axis], entries[i].box.first[axis]);
-      const int64_t end = sonde_max(box_end(bounds, axis), box_end(entries[i].box, axis));
-      bounds = box_with(bounds, axis, first, end - first);
-    }
-  return bounds;
-}
-
 /* Each range is split at the median, along the axis on which the boxes' centres spread most. */
 static void build(entry* entries, int64_t count) {
   if (count == 0)
     return;
-  const sonde_box bounds = bounds_of(entries, count);
+  sonde_box bounds = entries[0].box;
+  for (int64_t i = 1; i < count; ++i)
+    bounds = box_hull(bounds, entries[i].box);
   int along = 0;
   for (int axis = 1; axis < 3; ++axis)
     if (bounds.size[axis] - entries[0].box.size[axis] >

@@ -7,7 +7,7 @@ static const char* const abort_message =
 
 static _Noreturn void escape(sonde_job* job, sonde_status status) {
   job->stage->status = status;
-  longjmp(*job->escape, 1);
+  longjmp(job->escape, 1);
 }
 
 void fail(sonde_job* job, const char* format, ...) {
@@ -30,26 +30,11 @@ void fail_for_memory(sonde_job* job) {
   fail_with(job, SONDE_ERROR_MEMORY, "Memory ran out. Use a smaller input, or more ranks.");
 }
 
-static bool succeeds(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
-  jmp_buf here;
-  jmp_buf* const outer = job->escape;
-  job->escape = &here;
-  if (setjmp(here) == 0)
+/* In a function of its own, since a jump leaves the changed locals of setjmp()'s caller undefined.
+ */
+static void run_until_failure(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
+  if (setjmp(job->escape) == 0)
     work(job, user);
-  job->escape = outer;
-  return job->stage->status == SONDE_OK;
-}
-
-const char* job_attempt(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
-  sonde_stage* stage = job->stage;
-  if (succeeds(job, work, user))
-    return NULL;
-  if (stage->status == SONDE_ERROR_MEMORY || stage->status == SONDE_CANCELLED)
-    escape(job, stage->status);
-  const char* message = text_of(job, "%s", stage->error);
-  stage->status = SONDE_OK;
-  stage->error[0] = '\0';
-  return message;
 }
 
 void job_finish_with(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
@@ -65,7 +50,7 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
   stage->status = SONDE_OK;
   stage->error[0] = '\0';
   const locale_t hosts_locale = uselocale(stage->plain_locale);
-  succeeds(&job, work, user);
+  run_until_failure(&job, work, user);
   /* A rank that fails alone meets the others' next team_agree() here. */
   if (collective && !job.all_know_of_failure)
     team_has_failed(&job);

@@ -25,9 +25,6 @@ _Noreturn void fail(sonde_job* job, const char* format, ...) PRINTS(2, 3);
 /* The same, with a status other than SONDE_ERROR_ARGUMENT. */
 _Noreturn void fail_with(sonde_job* job, sonde_status status, const char* format, ...) PRINTS(3, 4);
 _Noreturn void fail_for_memory(sonde_job* job);
-/* Runs `work`, which must not be collective. Gives NULL, or the message with which it failed.
- * Running out of memory and an abort are not caught. */
-const char* job_attempt(sonde_job* job, void (*work)(sonde_job*, void*), void* user);
 
 /* Collective. `work` runs when nothing else of the run can fail any more. A writer commits its file
  * there, so that a run which reports a failure has replaced none. `work` must not be collective. */

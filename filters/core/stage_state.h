@@ -59,7 +59,7 @@ struct sonde_stage {
 
 struct sonde_job {
   sonde_stage* stage;
-  jmp_buf* escape;
+  jmp_buf escape;
   bool all_know_of_failure;
   bool shows_progress;
   double time, span_from, span_to;

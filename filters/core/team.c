@@ -31,7 +31,7 @@ bool team_has_failed(sonde_job* job) {
 
 void team_agree(sonde_job* job) {
   if (team_has_failed(job))
-    longjmp(*job->escape, 1);
+    longjmp(job->escape, 1);
 }
 
 void team_reduce(sonde_job* job, double* values, int64_t count, sonde_reduction how) {

@@ -1,15 +1,5 @@
 #include "filters/solar/ray_exchange.h"
 
-/* The smallest box that holds both. */
-static sonde_box hull_of(sonde_box a, sonde_box b) {
-  sonde_box hull;
-  for (int axis = 0; axis < 3; ++axis) {
-    hull.first[axis] = sonde_min(a.first[axis], b.first[axis]);
-    hull.size[axis] = sonde_max(box_end(a, axis), box_end(b, axis)) - hull.first[axis];
-  }
-  return hull;
-}
-
 /* Windows are joined wherever that adds no rays, so that there are few calls and overlaps are
  * traced once. Images are cut by bisection, so such neighbours are next to each other in rank. */
 sonde_routes routes_to(sonde_job* job, sonde_boxes wanted) {
@@ -22,7 +12,7 @@ sonde_routes routes_to(sonde_job* job, sonde_boxes wanted) {
       continue;
     for (; routes.windows.count > 0; --routes.windows.count) {
       const sonde_shared_window last = routes.windows.at[routes.windows.count - 1];
-      const sonde_box hull = hull_of(last.pixels, window.pixels);
+      const sonde_box hull = box_hull(last.pixels, window.pixels);
       if (box_count(hull) > box_count(last.pixels) + box_count(window.pixels))
         break;
       window = (sonde_shared_window){hull, last.first_rank, window.end_rank};

@@ -92,20 +92,27 @@ sonde_stage* stage_of_case(const stage_case* chosen) {
   return stage;
 }
 
-/* Gives the stage after it has run. */
-static sonde_stage* run_case(const stage_case* chosen) {
+static sonde_data* input_of_case(const stage_case* chosen, int port);
+
+sonde_stage* connected_stage_of_case(const stage_case* chosen) {
   sonde_stage* stage = stage_of_case(chosen);
   for (int port = 0; port < 2 && chosen->inputs[port]; ++port) {
     sonde_data* input = input_of_case(chosen, port);
-    sonde_stage_set_input(stage, port, input);
+    assert_int_equal(sonde_stage_set_input(stage, port, input), SONDE_OK);
     sonde_data_release(input);
   }
+  return stage;
+}
+
+/* Gives the stage after it has run. */
+static sonde_stage* run_case(const stage_case* chosen) {
+  sonde_stage* stage = connected_stage_of_case(chosen);
   sonde_stage_run(stage, NULL);
   assert_string_equal(sonde_stage_error(stage), "");
   return stage;
 }
 
-sonde_data* input_of_case(const stage_case* chosen, int port) {
+static sonde_data* input_of_case(const stage_case* chosen, int port) {
   const char* name = chosen->inputs[port];
   sonde_data* data = name ? sample_called(name) : NULL;
   for (int i = 0; name && !data && i < stage_case_count; ++i) {

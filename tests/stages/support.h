@@ -41,8 +41,7 @@ extern const int stage_case_count;
 
 /* Without inputs. */
 sonde_stage* stage_of_case(const stage_case* chosen);
-/* NULL for a port that the case leaves empty. The caller releases it. */
-sonde_data* input_of_case(const stage_case* chosen, int port);
+sonde_stage* connected_stage_of_case(const stage_case* chosen);
 /* Of the last run's arrays. */
 uint64_t digest_of_outputs(const sonde_stage* stage);
 

@@ -44,18 +44,8 @@ static void tables_are_whole(void** state) {
   }
 }
 
-static sonde_stage* connected(const stage_case* chosen) {
-  sonde_stage* stage = stage_of_case(chosen);
-  for (int port = 0; port < 2 && chosen->inputs[port]; ++port) {
-    sonde_data* input = input_of_case(chosen, port);
-    assert_int_equal(sonde_stage_set_input(stage, port, input), SONDE_OK);
-    sonde_data_release(input);
-  }
-  return stage;
-}
-
 static void expect_refusal(const stage_case* chosen, int64_t option, double value) {
-  sonde_stage* stage = connected(chosen);
+  sonde_stage* stage = connected_stage_of_case(chosen);
   const sonde_setting* setting = &stage->settings.at[option];
   const sonde_option* row = setting->row;
   const double values[16] = {value};
@@ -90,7 +80,7 @@ static bool abort_at_once(void* user, double fraction) {
 }
 
 static void describes_and_runs_after_an_abort(void** state) {
-  sonde_stage* stage = connected(*state);
+  sonde_stage* stage = connected_stage_of_case(*state);
   expect(sonde_stage_describe(stage) == SONDE_OK, stage, "describing", "failed:");
   int64_t described[3] = {0}, made[3] = {0};
   sonde_data_image(sonde_stage_output(stage, 0), 0, NULL, described, NULL, NULL, NULL);
@@ -106,7 +96,7 @@ static void describes_and_runs_after_an_abort(void** state) {
 
 /* A fresh stage each time, so that the allocations of what it keeps fail too. */
 static void memory_runs_out(void** state) {
-  sonde_stage* model = connected(*state);
+  sonde_stage* model = connected_stage_of_case(*state);
   assert_int_equal(sonde_stage_run(model, NULL), SONDE_OK);
   const uint64_t expected = digest_of_outputs(model);
   for (int64_t number = 1, left = 0; left <= 0; ++number) {
@@ -154,7 +144,7 @@ static void one_rank_runs_out_of_memory(void** state) {
   trial all = {0};
   sonde_data* nothing = sonde_data_create();
   for (int rank = 0; rank < RANKS; ++rank) {
-    all.stages[rank] = rank == RANKS - 1 ? connected(chosen) : stage_of_case(chosen);
+    all.stages[rank] = rank == RANKS - 1 ? connected_stage_of_case(chosen) : stage_of_case(chosen);
     for (int port = 0; port < 2 && chosen->inputs[port] && rank < RANKS - 1; ++port)
       sonde_stage_set_input(all.stages[rank], port, nothing);
   }
