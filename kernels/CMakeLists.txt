@@ -9,7 +9,8 @@ endif()
 include(SondeKernels)
 
 add_library(sonde SHARED
-  core/context.c core/dispatch.c core/fft.c core/field.c core/memory.c core/parallel.c)
+  core/context.c core/dispatch.c core/fft.c core/field.c core/free_memory.c core/memory.c
+  core/parallel.c)
 add_library(Sonde::sonde ALIAS sonde)
 set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 2)
 target_include_directories(sonde PUBLIC

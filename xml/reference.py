@@ -50,7 +50,8 @@ def option_row(stage: Table, option: Table) -> list[str]:
     meaning += condition_text(stage, option["shown_if"] or (option["group"] or {}).get("shown_if"))
     if option["recorded"]:
         meaning += f" Note: [`{option['recorded']}`](notes.md)."
-    return [f"`{option['name']}`", default_of(option), choices or prose(option["range"]), meaning]
+    allowed = prose(option["range"]) + (f"; usual: {option['usual']}" if option["usual"] else "")
+    return [f"`{option['name']}`", default_of(option), choices or allowed, meaning]
 
 
 def output_section(stage: Table, number: int) -> str:

@@ -99,6 +99,7 @@ static void put_option(json* out, const sonde_setting* setting) {
   put_number(out, "least", is_numeric ? row->least : NAN);
   put_number(out, "most", is_numeric ? row->most : NAN);
   put_text(out, "range", is_numeric ? range_in_words(out->job, row) : NULL);
+  put_text(out, "usual", is_numeric ? usual_in_words(out->job, row, row->unit) : NULL);
   put_text(out, "unit", row->unit);
   put_text(out, "help", row->help);
   const sonde_choices choices = choices_of(out->job, row);

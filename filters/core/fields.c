@@ -69,15 +69,20 @@ void fields_store(sonde_fields fields, sonde_field* views) {
     views[i] = fields.at[i];
 }
 
-void field_copy(sonde_field from, sonde_field to) {
+void field_copy_scaled(sonde_field from, double factor, sonde_field to) {
   double run[2048];
   const int64_t count = box_count(box_of_size(to.size));
+  const sonde_type type = factor == 1.0 ? to.type : SONDE_FLOAT64;
   for (int64_t done = 0; done < count; done += COUNT_OF(run)) {
     const int64_t length = sonde_min(COUNT_OF(run), count - done);
-    sonde_field_read(&from, done, length, to.type, run);
-    sonde_field_write(&to, done, length, to.type, run);
+    sonde_field_read(&from, done, length, type, run);
+    for (int64_t i = 0; factor != 1.0 && i < length; ++i)
+      run[i] *= factor;
+    sonde_field_write(&to, done, length, type, run);
   }
 }
+
+void field_copy(sonde_field from, sonde_field to) { field_copy_scaled(from, 1.0, to); }
 
 sonde_numbers field_numbers(sonde_job* job, sonde_field field, int64_t count) {
   const sonde_numbers values = {job_allocate(job, count, sizeof(double)), count};

@@ -27,6 +27,7 @@ void fields_store(sonde_fields fields, sonde_field* views);
 
 /* Between fields of one size. `to` has an output type. */
 void field_copy(sonde_field from, sonde_field to);
+void field_copy_scaled(sonde_field from, double factor, sonde_field to);
 static inline void field_fill(sonde_field field, double value) {
   field_copy(sonde_field_constant(value), field);
 }

@@ -229,6 +229,21 @@ sonde_input* job_input(sonde_job* job, int port) {
   return job->inputs[port];
 }
 
+void input_bounds(sonde_job* job, const sonde_input* input, sonde_vector* low, sonde_vector* high) {
+  *low = (sonde_vector){{INFINITY, INFINITY, INFINITY}};
+  *high = vector_scaled(*low, -1.0);
+  for (int64_t b = 0; b < input->blocks.count; ++b) {
+    sonde_vector first, last;
+    block_bounds(input->blocks.at[b], &first, &last);
+    for (int axis = 0; axis < 3; ++axis) {
+      low->at[axis] = fmin(low->at[axis], first.at[axis]);
+      high->at[axis] = fmax(high->at[axis], last.at[axis]);
+    }
+  }
+  team_reduce(job, low->at, 3, SONDE_MINIMUM);
+  team_reduce(job, high->at, 3, SONDE_MAXIMUM);
+}
+
 void job_release_input(sonde_job* job, int port) {
   if (job->inputs[port])
     release_samples(job->inputs[port]);

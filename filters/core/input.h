@@ -17,6 +17,7 @@ typedef struct sonde_quantity {
   /* With `fills_hidden`, what a hidden sample holds. Else an array's is NaN, and a constant stays.
    */
   double where_hidden;
+  double scale; /* converts the array to the stage's unit; 0 counts as 1 */
   sonde_place place;
   int components;
   bool fills_hidden;
@@ -64,11 +65,19 @@ void job_release_input(sonde_job* job, int port);
 
 /* ---- Arrays ---- */
 
-bool input_has_array(const sonde_input* input, const char* array);
+/* The array of this name, or else one whose name differs only in letter case, blanks and
+ * underscores. NULL if there is none. */
+const sonde_quantity* input_find_array(const sonde_input* input, const char* array);
+static inline bool input_has_array(const sonde_input* input, const char* array) {
+  return input_find_array(input, array) != NULL;
+}
+/* Collective. The box around the input's points. */
+void input_bounds(sonde_job* job, const sonde_input* input, sonde_vector* low, sonde_vector* high);
 
-/* These resolve the option `name`Array, whose value is `selected`, alike on all ranks. */
+/* Collective. These resolve the option `name`Array, whose value is `selected`, and record what they
+ * found. */
 
-/* "None", or an absent array called `name`, gives the constant. */
+/* "None" gives the constant. So does an absent array called `name`, unless the last run had it. */
 sonde_quantity input_select(sonde_job* job, const sonde_input* input, const char* name,
                             const char* selected, const double* constant, int components);
 /* The same, but what stands in for the array has no components. */
@@ -81,6 +90,9 @@ sonde_quantity input_select_required(sonde_job* job, const sonde_input* input, c
 sonde_quantity input_require(sonde_job* job, const sonde_input* input, const char* array,
                              int components);
 
+static inline bool quantity_is_scaled(const sonde_quantity* quantity) {
+  return quantity->scale != 0.0 && quantity->scale != 1.0;
+}
 static inline sonde_quantity quantity_hiding(sonde_quantity quantity, double value) {
   quantity.fills_hidden = true;
   quantity.where_hidden = value;
@@ -89,7 +101,8 @@ static inline sonde_quantity quantity_hiding(sonde_quantity quantity, double val
 /* Fails if this block lacks it. */
 const sonde_array* quantity_find(sonde_job* job, const sonde_quantity* quantity,
                                  const sonde_block* block);
-/* `box` of a block whose samples have this place and size. In place, unless some are hidden. */
+/* `box` of a block whose samples have this place and size. In place, unless the array is scaled or
+ * some samples are hidden. */
 sonde_fields quantity_view(sonde_job* job, const sonde_quantity* quantity, const sonde_block* block,
                            sonde_place place, const int64_t size[3], sonde_box box);
 /* Where all the arrays among the quantities lie; on points if there are none. Fails if they

@@ -26,10 +26,6 @@ void fail_with(sonde_job* job, sonde_status status, const char* format, ...) {
   escape(job, status);
 }
 
-void fail_for_memory(sonde_job* job) {
-  fail_with(job, SONDE_ERROR_MEMORY, "Memory ran out. Use a smaller input, or more ranks.");
-}
-
 /* In a function of its own, since a jump leaves the changed locals of setjmp()'s caller undefined.
  */
 static void run_until_failure(sonde_job* job, void (*work)(sonde_job*, void*), void* user) {
@@ -91,6 +87,8 @@ int job_threads(const sonde_job* job) { return sonde_context_threads(job->stage-
 
 void job_check(sonde_job* job, sonde_status status) {
   const sonde_context* context = job->stage->context;
+  if (status == SONDE_ERROR_MEMORY)
+    fail_for_size(job, sonde_context_error(context));
   if (status != SONDE_OK)
     fail_with(job, status, "%s",
               status == SONDE_CANCELLED ? abort_message : sonde_context_error(context));

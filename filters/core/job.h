@@ -24,6 +24,7 @@ typedef struct sonde_job sonde_job;
 _Noreturn void fail(sonde_job* job, const char* format, ...) PRINTS(2, 3);
 /* The same, with a status other than SONDE_ERROR_ARGUMENT. */
 _Noreturn void fail_with(sonde_job* job, sonde_status status, const char* format, ...) PRINTS(3, 4);
+/* It names the inputs, and the options with the flag SETS_SIZE. */
 _Noreturn void fail_for_memory(sonde_job* job);
 
 /* Collective. `work` runs when nothing else of the run can fail any more. A writer commits its file
@@ -35,6 +36,10 @@ void warn(sonde_job* job, const char* format, ...) PRINTS(2, 3);
 bool job_has_warned(const sonde_job* job);
 
 /* ---- Memory ---- */
+
+/* Fails as above unless the machine can hold so much more. Results count as soon as they are added,
+ * so add them first, and call this with the least that the kernel will take beside them. */
+void job_require_memory(sonde_job* job, double bytes);
 
 /* These fail if memory runs out. The memory is aligned for any lane. */
 void* job_allocate(sonde_job* job, int64_t count, size_t element_bytes);

@@ -7,6 +7,9 @@ static const sonde_note table[] = {
     /* ---- All stages ---- */
     {"SondeBackend", NOTE_TEXT, "", "What ran, such as cpu-avx2 or the GPU's name."},
     {"SondeBytesExchanged", NOTE_NUMBER, "bytes", "What the ranks sent to each other."},
+    {"*Quantities", NOTE_TEXTS, "",
+     "For each quantity of the stage whose name comes first, the array or the constant that it "
+     "came from, as in \"T1: array t1\" or \"T2: constant 80\"."},
     {"LengthScale", NOTE_NUMBER, "cm", "The length of one unit of the coordinates."},
     {"TimeScale", NOTE_NUMBER, "s", "The duration of one unit of time."},
     {"TimeOrigin", NOTE_NUMBER, "s",

@@ -48,8 +48,14 @@ enum sonde_option_flags {
   GREYED = 16,         /* while `shown_if` is false it is disabled, not hidden */
   PICKED = 32,         /* a position, which the user can pick in a view of the first input */
   STAGE_READS_IT = 64, /* the stage itself applies `recorded`, as its rule is not a plain copy */
-  OR_NOT_FINITE = 128  /* NaN and infinities pass, for the stage or its kernel to judge */
+  OR_NOT_FINITE = 128, /* NaN and infinities pass, for the stage or its kernel to judge */
+  SETS_SIZE = 256,     /* the memory grows with it, so a lack of memory names it */
+  NO_MEMBER = 512      /* only the core reads it */
 };
+
+typedef struct sonde_usual_range {
+  double least, most;
+} sonde_usual_range;
 
 typedef struct sonde_option {
   const char* name; /* the label and the Python names follow from it */
@@ -63,6 +69,9 @@ typedef struct sonde_option {
   /* The range of a number, or of each in an array or list; one end may be infinite, but no value.
    * The default is always allowed, so that 0 or -1 may mean "work it out". */
   double least, most;
+  /* Of the largest magnitude, unless that is 0. Beyond it lie slips of unit: see slips.h. Make it
+   * as wide as it can be while it still tells the likely slip. */
+  sonde_usual_range usual;
   const char* unit; /* of a number: "1" if it is pure */
   const char* help;
 
@@ -70,6 +79,7 @@ typedef struct sonde_option {
   const char* columns;  /* the labels of an array's parts or a table's columns, between | */
   const char* shown_if; /* as "Method=Genetic", "Method!=Genetic" or "Method=Hybrid|Genetic" */
   const char* recorded; /* the first input's note that stands in while the option has its default */
+  const char* covers;   /* of ARRAY_UNIT(): its quantities, separated by blanks */
   const char* extensions; /* of a file, for the dialog */
   const char* label;      /* only where the name does not split well */
   unsigned flags;
@@ -119,6 +129,15 @@ typedef struct sonde_option {
         .help = help_ " With None, or with no array called " name                                  \
                 ", the constant below holds everywhere."),                                         \
   NUMBER(name, member.constant, .help = help_ " Used where no array is selected.", __VA_ARGS__)
+
+/* The option nameArrayUnit, by which the arrays of some quantities are converted to the first of
+ * `units`. In that unit, Auto refuses arrays that lie outside the range from `least` to `most`. */
+#define ARRAY_UNIT(name_, quantities, units, least, most)                                          \
+  {.name = name_ "ArrayUnit", .kind = OPTION_CHOICE, .type = MEMBER_INT, .bytes = sizeof(int),     \
+   .initial = "Auto", .choices = "Auto " units, .covers = (quantities), .usual = {least, most},    \
+   .flags = ADVANCED | NO_MEMBER,                                                                  \
+   .help = "The unit of the array or arrays above. Auto takes the one that the input records, or " \
+           "else the first in this list, and refuses values that are absurd in it."}
 /* clang-format on */
 
 /* The members of a QUANTITY. */

@@ -112,13 +112,15 @@ sonde_output output_points(sonde_job* job, int port, int64_t count, sonde_type t
 sonde_fields block_add_array(sonde_job* job, sonde_block* block, sonde_place place,
                              const int64_t size[3], sonde_array_spec spec) {
   const int components = spec.components > 0 ? spec.components : 1;
-  if ((double)size[0] * (double)size[1] * (double)size[2] >= 0x1p62)
-    fail_for_memory(job);
+  const double bytes = (double)size[0] * (double)size[1] * (double)size[2] * components *
+                       (double)sonde_type_bytes(spec.type);
+  if (bytes >= 0x1p62)
+    fail_for_bytes(job, bytes);
   sonde_array* array = array_allocate(&job->stage->host, spec.name, spec.type, components,
                                       box_count(box_of_size(size)));
   sonde_arrays* arrays = &block->arrays[place];
   if (!arrays_put(arrays, array))
-    fail_for_memory(job);
+    fail_for_bytes(job, bytes);
   const sonde_texts names = text_split(job, text_or(spec.component_names, ""), " ");
   for (int i = 0; i < names.count && i < components; ++i)
     if (!array_name_component(array, i, names.at[i]))

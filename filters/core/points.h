@@ -36,10 +36,4 @@ const sonde_batch* next_batch(sonde_job* job, sonde_batches* batches);
 /* A block's points or cell centres, as a list. */
 sonde_fields block_positions(sonde_job* job, const sonde_block* block, sonde_place place);
 
-/* The choices of the option LengthUnit, and the millimetres in each. */
-#define LENGTH_UNIT_CHOICES "mm cm m"
-static inline double millimetres_in(int length_unit) {
-  return (const double[]){1.0, 10.0, 1000.0}[length_unit];
-}
-
 #endif

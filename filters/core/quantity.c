@@ -1,80 +1,7 @@
-/* Chooses an input's arrays, and views them. */
+/* Views the arrays and constants that a stage has selected. */
 #include "filters/core/input.h"
 
 #include "filters/core/text.h"
-
-static const sonde_quantity* look_up(const sonde_input* input, const char* array) {
-  for (int64_t i = 0; i < input->arrays.count; ++i)
-    if (text_is(input->arrays.at[i].array, array))
-      return &input->arrays.at[i];
-  return NULL;
-}
-
-bool input_has_array(const sonde_input* input, const char* array) {
-  return look_up(input, array) != NULL;
-}
-
-/* `option` is NULL for an array with a fixed name. */
-static sonde_quantity resolve(sonde_job* job, const sonde_input* input, const char* option,
-                              const char* array, int components) {
-  const sonde_quantity* found = look_up(input, array);
-  if (!found) {
-    sonde_writing names = {0};
-    for (int64_t i = 0; i < input->arrays.count; ++i)
-      write_text(job, &names, "%s'%s'", i > 0 ? ", " : "", input->arrays.at[i].array);
-    if (!names.at)
-      fail(job, "%s has no arrays, and %s needs one. Connect data that hold it.", input->name,
-           text_or(option, array));
-    if (!option)
-      fail(job, "%s has no array '%s', only %s. Connect data that hold it.", input->name, array,
-           names.at);
-    fail(job, "%s is '%s', but %s has no such array. Choose one of %s.", option, array, input->name,
-         names.at);
-  }
-  if (components != ANY_COMPONENTS && found->components != components)
-    fail(job,
-         "The array '%s' has %d component(s), but %s needs %d. Choose another array, or make one "
-         "with the Calculator.",
-         array, found->components, text_or(option, "this filter"), components);
-  return *found;
-}
-
-static bool takes_constant(const sonde_input* input, const char* name, const char* selected) {
-  return !*selected || text_is(selected, "None") ||
-         (text_is(selected, name) && !input_has_array(input, name));
-}
-
-sonde_quantity input_select(sonde_job* job, const sonde_input* input, const char* name,
-                            const char* selected, const double* constant, int components) {
-  if (!takes_constant(input, name, selected))
-    return resolve(job, input, text_of(job, "%sArray", name), selected, components);
-  sonde_quantity quantity = {.components = components};
-  memcpy(quantity.constant, constant, (size_t)components * sizeof *constant);
-  return quantity;
-}
-
-sonde_quantity input_select_optional(sonde_job* job, const sonde_input* input, const char* name,
-                                     const char* selected, int components) {
-  if (takes_constant(input, name, selected))
-    return (sonde_quantity){0};
-  return resolve(job, input, text_of(job, "%sArray", name), selected, components);
-}
-
-sonde_quantity input_select_required(sonde_job* job, const sonde_input* input, const char* name,
-                                     const char* selected, int components) {
-  if (text_is(selected, "Auto") && !input_has_array(input, selected) && input->arrays.count > 0) {
-    int64_t active = 0;
-    while (active < input->arrays.count && !input->arrays.at[active].is_active)
-      ++active;
-    selected = input->arrays.at[active < input->arrays.count ? active : 0].array;
-  }
-  return resolve(job, input, text_of(job, "%sArray", name), selected, components);
-}
-
-sonde_quantity input_require(sonde_job* job, const sonde_input* input, const char* array,
-                             int components) {
-  return resolve(job, input, NULL, array, components);
-}
 
 const sonde_array* quantity_find(sonde_job* job, const sonde_quantity* quantity,
                                  const sonde_block* block) {
@@ -120,7 +47,7 @@ sonde_fields quantity_view(sonde_job* job, const sonde_quantity* quantity, const
   hidden = hide(job, hidden, arrays_find(arrays, VALID_POINT_MASK), 0, size, box);
   if (quantity->hides_invalid)
     hidden = hide(job, hidden, arrays_find(arrays, "Valid"), 0, size, box);
-  if (!hidden)
+  if (!hidden && !quantity_is_scaled(quantity))
     return stored;
 
   const sonde_fields copy =
@@ -128,8 +55,9 @@ sonde_fields quantity_view(sonde_job* job, const sonde_quantity* quantity, const
                       quantity->array && !quantity->needs_double ? SONDE_FLOAT32 : SONDE_FLOAT64);
   const double filling = quantity->fills_hidden ? quantity->where_hidden : NAN;
   for (int component = 0; component < copy.count; ++component) {
-    field_copy(stored.at[component], copy.at[component]);
-    for (int64_t i = 0, count = box_count(box); i < count; ++i)
+    field_copy_scaled(stored.at[component], quantity_is_scaled(quantity) ? quantity->scale : 1.0,
+                      copy.at[component]);
+    for (int64_t i = 0, count = box_count(box); hidden && i < count; ++i)
       if (hidden[i])
         sonde_field_write(&copy.at[component], i, 1, SONDE_FLOAT64, &filling);
   }

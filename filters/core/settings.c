@@ -15,6 +15,12 @@ static const sonde_option computing_options[] = {
            .help = "CPU threads on each rank; 0 takes all. The result does not depend on it."),
     {0}};
 
+static const sonde_option unusual_options[] = {
+    {ALLOW_UNUSUAL_VALUES, OPTION_SWITCH, MEMBER_BOOL, .bytes = sizeof(bool), .initial = "0",
+     .flags = ADVANCED | NO_MEMBER,
+     .help = "Believes values that are otherwise refused as slips of unit."},
+    {0}};
+
 /* ---- Members ---- */
 
 static const struct {
@@ -132,6 +138,12 @@ void create_settings(sonde_job* job) {
   job_keep(stage->settings.at, &stage->pool);
   const sonde_option* group = NULL;
   add_rows(job, stage->kind->options, 0, &group);
+  bool judges = stage->kind->judges_input;
+  for (int64_t i = 0; i < stage->settings.count; ++i)
+    judges = judges || can_be_unusual(stage->settings.at[i].row);
+  group = NULL;
+  if (judges)
+    add_rows(job, unusual_options, 0, &group);
   if (stage->kind->computes)
     add_rows(job, computing_options, computing_offset(stage->kind), &group);
   for (int64_t i = 0; i < stage->settings.count; ++i)
@@ -167,6 +179,17 @@ static void check_change(sonde_job* job, const sonde_setting* setting, const cha
          wanted->count);
 }
 
+/* A user who changes a selector or its constant has seen that the array is gone. ParaView also
+ * sends values again that have not changed. */
+static void forget_array(sonde_job* job, sonde_setting* setting, const change* wanted) {
+  sonde_setting* selector = find_setting(job->stage, text_of(job, "%sArray", wanted->option));
+  if (setting->row->kind == OPTION_ARRAY && !text_is(setting->texts.at[0], wanted->texts[0]))
+    setting->has_found_array = false;
+  for (int64_t i = 0; selector && setting->row->kind == OPTION_NUMBER && i < wanted->count; ++i)
+    if (setting->numbers.at[i] != wanted->numbers[i])
+      selector->has_found_array = false;
+}
+
 static void apply_change(sonde_job* job, void* untyped) {
   change wanted = *(const change*)untyped;
   sonde_setting* setting = find_setting(job->stage, wanted.option);
@@ -176,10 +199,11 @@ static void apply_change(sonde_job* job, void* untyped) {
   double chosen = 0.0;
   if (setting->row->kind == OPTION_CHOICE && wanted.of_texts && wanted.count == 1) {
     chosen = value_of_word(job, setting->row, text_or(wanted.texts[0], ""));
-    wanted = (change){.numbers = &chosen, .count = 1};
+    wanted = (change){wanted.option, &chosen, .count = 1};
   }
   wanted.of_texts = wanted.count == 0 ? holds_texts(setting->row) : wanted.of_texts;
   check_change(job, setting, &wanted);
+  forget_array(job, setting, &wanted);
   ++job->stage->settings_stamp;
 
   /* The new values are copied before the old ones go, since they may be the same. */
@@ -348,6 +372,8 @@ static sonde_numbers checked_numbers(sonde_job* job, const sonde_setting* settin
     }
   }
   check_values(job, setting, setting->numbers, NULL);
+  if (can_be_unusual(row) && is_set(setting))
+    refuse_unusual_option(job, row, setting->numbers);
   return setting->numbers;
 }
 
@@ -368,7 +394,7 @@ void* settings_for_job(sonde_job* job, bool checked) {
       const sonde_numbers values = checked ? checked_numbers(job, setting) : setting->numbers;
       if (holds_list(row))
         *(sonde_numbers*)member = numbers_copy(job, values.at, values.count);
-      for (int64_t i = 0; !holds_list(row) && i < values.count; ++i)
+      for (int64_t i = 0; !holds_list(row) && !(row->flags & NO_MEMBER) && i < values.count; ++i)
         write_member(member, row->type, i, values.at[i]);
     }
   }

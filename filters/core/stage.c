@@ -171,7 +171,30 @@ static void collect_reports(sonde_job* job) {
     record_number(job, "SondeBytesExchanged", (double)bytes);
 }
 
+/* Collective. An input that has its own array Valid has been warned of already. */
+static void warn_if_nothing_is_valid(sonde_job* job) {
+  if (!job->inputs[0] || input_has_array(job->inputs[0], "Valid"))
+    return;
+  double found[2] = {job_has_warned(job), 0.0}; /* no cause for it, and any samples at all */
+  for (int64_t b = 0; b < sonde_data_blocks(job->stage->outputs[0]); ++b)
+    for (int place = 0; place < 2; ++place) {
+      const sonde_array* valid =
+          arrays_find(&job->stage->outputs[0]->blocks[b].arrays[place], "Valid");
+      for (int64_t i = 0; valid && valid->fields && i < valid->tuples && found[0] == 0.0; ++i) {
+        found[0] = array_number(valid, i);
+        found[1] = 1.0;
+      }
+    }
+  team_reduce(job, found, 2, SONDE_MAXIMUM);
+  if (found[0] == 0.0 && found[1] != 0.0)
+    warn(job, "No sample of the result is valid. Check these quantities: %s.",
+         text_join(job, job->sources, "; "));
+}
+
 static void complete_outputs(sonde_job* job) {
+  if (job->sources.count > 0)
+    notes_set_texts(job, &job->recorded, text_of(job, "%sQuantities", job->stage->kind->name),
+                    job->sources.at, job->sources.count);
   if (!job->has_passed && job->first_notes)
     pass_on_notes(job, job->first_notes);
   for (int64_t i = 0; i < job->dropped.count; ++i)
@@ -189,10 +212,12 @@ static void complete_outputs(sonde_job* job) {
 
 static void run_kind(sonde_job* job, void* time) {
   job->time = time ? *(const double*)time : NAN;
+  job->is_running = true;
   job->shows_progress = true;
   const void* settings = begin(job);
   job_progress(job, 0.0);
   job->stage->kind->run(job, settings);
+  warn_if_nothing_is_valid(job);
   collect_reports(job);
   complete_outputs(job);
   if (job->last_work) {

@@ -5,6 +5,7 @@
 
 #include "filters/core/options.h"
 #include "filters/core/output.h"
+#include "filters/core/slips.h"
 #include "filters/core/table.h"
 #include "filters/core/team.h"
 #include "filters/core/text.h"
@@ -45,6 +46,8 @@ typedef struct sonde_stage_kind {
 
   const sonde_option* options;
   bool computes; /* it has the options Backend and Threads */
+  /* It has the option AllowUnusualValues, as does any with an angle or a row with a usual range. */
+  bool judges_input;
   size_t settings_bytes;
   void (*defaults)(void* settings);
 

@@ -20,6 +20,8 @@ typedef struct sonde_setting {
   sonde_texts texts;
   const char* initial_text;
   sonde_pool pool; /* of the value */
+  /* Of a selector: a run has taken an array, and neither it nor its constant has changed since. */
+  bool has_found_array;
 } sonde_setting;
 
 /* The options that the core reads itself. In a job's settings they follow the kind's own. */
@@ -61,6 +63,7 @@ struct sonde_job {
   sonde_stage* stage;
   jmp_buf escape;
   bool all_know_of_failure;
+  bool is_running; /* and not describing */
   bool shows_progress;
   double time, span_from, span_to;
 
@@ -75,6 +78,7 @@ struct sonde_job {
   sonde_notes recorded, passed;
   bool has_passed;
   sonde_texts dropped, warnings;
+  sonde_texts sources; /* for each quantity, the array or the constant that it came from */
   double output_time;
   void (*last_work)(sonde_job*, void*); /* see job_finish_with() */
   void* last_user;
@@ -125,6 +129,19 @@ int columns_of(const sonde_option* row);
 bool holds_texts(const sonde_option* row);
 bool holds_list(const sonde_option* row);
 bool holds_whole_numbers(const sonde_option* row);
+
+#define ALLOW_UNUSUAL_VALUES "AllowUnusualValues"
+bool can_be_unusual(const sonde_option* row);
+/* As "at most 2 Angstrom"; NULL for a row without such a range. */
+const char* usual_in_words(sonde_job* job, const sonde_option* row, const char* unit);
+void refuse_unusual_option(sonde_job* job, const sonde_option* row, sonde_numbers values);
+/* Collective. Sets the quantity's scale, by the ARRAY_UNIT() that covers `name`. */
+void apply_array_unit(sonde_job* job, const sonde_input* input, const char* name,
+                      sonde_quantity* quantity);
+
+/* As fail_for_memory(), with a cause or with the bytes that were not given. */
+_Noreturn void fail_for_size(sonde_job* job, const char* cause);
+_Noreturn void fail_for_bytes(sonde_job* job, double bytes);
 
 /* Collective, for the first call on a port. NULL if nothing is connected. */
 sonde_data* job_present_data(sonde_job* job, int port);

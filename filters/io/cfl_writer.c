@@ -20,7 +20,7 @@ static const sonde_option options[] = {
          .help = "Of a table: the file for its trajectory. Empty takes NAME_traj.cfl, beside "
                  "NAME.cfl."),
     NUMBER("FieldOfView", field_of_view, .most = INFINITY, .unit = "mm", .recorded = "FieldOfView",
-           .flags = STAGE_READS_IT,
+           .flags = STAGE_READS_IT, .usual = {1, INFINITY},
            .help = "It turns k in 1/m into BART's cycles per field of view. 0 takes the one that "
                    "Sonde MRI Reconstruction would."),
     {0}};

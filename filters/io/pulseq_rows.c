@@ -1,5 +1,6 @@
 #include "filters/io/pulseq_rows.h"
 
+#include "core/memory.h"
 #include "filters/io/pulseq_block.h"
 
 #include <complex.h>
@@ -292,7 +293,9 @@ bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_r
                          "the waveform would have over 100 million rows. Use a shorter sequence.");
   }
   p.room = (int64_t)room;
-  const double* c = rows->memory = calloc((size_t)p.room * COLUMNS, sizeof(double));
+  const double* c = rows->memory = sonde_memory_fits(room * COLUMNS * sizeof(double))
+                                       ? calloc((size_t)p.room * COLUMNS, sizeof(double))
+                                       : NULL;
   if (!c)
     return pulseq_fail(file, PULSEQ_BLOCKS, line, "memory ran out. Use a shorter sequence.");
   const int64_t n = p.room;

@@ -13,10 +13,10 @@ typedef struct {
 static const sonde_option options[] = {
     PATH("FileName", path, .help = "The file to write."),
     NUMBER("SlewRate", slew_rate, .initial = "200", .most = INFINITY, .flags = ABOVE_LEAST,
-           .unit = "T/m/s",
+           .unit = "T/m/s", .usual = {0, 1e5},
            .help = "The limit of the scanner. Added ramps keep to it, and a steeper gradient is "
                    "refused."),
-    NUMBER("DeadTime", dead_time, .most = 1e3, .unit = "ms",
+    NUMBER("DeadTime", dead_time, .most = 1e3, .unit = "ms", .usual = {1e-3, 20},
            .help = "The least time before the first pulse or readout and after the last, which a "
                    "delay makes up. Most scanners need 0.1."),
     NUMBER("B0", b0, .most = 1e3, .flags = BELOW_MOST, .unit = "T",

@@ -14,15 +14,15 @@ typedef struct {
 #define SETTINGS settings
 static const sonde_option options[] = {
     PATH("FileName", path, .help = "The .pta or .RF file."),
-    NUMBER("PulseDuration", duration, .most = INFINITY, .unit = "ms",
+    NUMBER("PulseDuration", duration, .most = INFINITY, .unit = "ms", .usual = {0.03, 500},
            .help = "0 takes that of a file written by Sonde, or else 5.12."),
     NUMBER("FlipAngle", flip_angle, .most = INFINITY, .unit = "degrees",
            .help = "In the strongest slice. 0 takes that of a file written by Sonde, or else 180 "
                    "for an adiabatic pulse and 90 for any other."),
-    NUMBER("PeakB1", peak, .most = INFINITY, .unit = "microtesla",
+    NUMBER("PeakB1", peak, .most = INFINITY, .unit = "microtesla", .usual = {0.05, INFINITY},
            .help = "Unless it is 0, it sets the amplitude in place of Flip Angle."),
     NUMBER("SliceGradient", gradient, .least = -1e12, .most = 1e12, .unit = "mT/m",
-           .help = "Gz during the pulse."),
+           .usual = {0.05, 1e4}, .help = "Gz during the pulse."),
     GAMMA_OPTION(gamma),
     {0}};
 

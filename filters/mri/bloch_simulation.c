@@ -99,8 +99,22 @@ static int count_coils(sonde_job* job, const sonde_quantity* sensitivities) {
   return sensitivities->array ? sensitivities->components / 2 : 1;
 }
 
-static sonde_spins spins_of_batch(const settings* s, const sonde_batch* batch) {
-  sonde_spins spins = spins_of(&s->spins, batch->quantities);
+/* Collective. Blood stays under 7 m/s even in a stenosis. */
+static void refuse_absurd_speeds(sonde_job* job, const sonde_quantity* velocity) {
+  if (!velocity->array || job_option_is_set(job, "VelocityScale"))
+    return;
+  const double fastest =
+      magnitudes_of(job, job_input(job, 0), velocity, (sonde_usual_range){0}).largest;
+  if (fastest > 10.0)
+    refuse_unusual(
+        job,
+        "The array '%s' reaches %g, which is absurd in m/s. Set VelocityScale to 0.01 for "
+        "cm/s, or to 0.001 for mm/s",
+        velocity->array, fastest);
+}
+
+static sonde_spins spins_of_batch(const settings* s, const sonde_batch* batch, double length_unit) {
+  sonde_spins spins = spins_of(batch->quantities, length_unit);
   COPY_LATTICE(spins, *batch);
   fields_store(batch->positions, spins.position);
   spins.signal_weight = batch->weight;
@@ -136,14 +150,15 @@ static sonde_waveform rows_of_frame(sonde_job* job, const settings* s,
 /* Collective. Fills the first output with the spins after `frame`, or with NULL after all `rows`.
  * Gives this rank's share of the signal's `count` numbers. */
 static double* simulate(sonde_job* job, const settings* s, const sonde_quantity* quantities,
-                        const sonde_waveform* rows, const sonde_waveform* frame, int64_t count) {
+                        double length_unit, const sonde_waveform* rows, const sonde_waveform* frame,
+                        int64_t count) {
   double *signal = NEW(job, double, count), *part = NEW(job, double, count);
   sonde_array_spec specs[MAGNETIZATION_ARRAY_COUNT];
   magnetization_specs(s->solver.precision, specs);
   sonde_batches* batches =
       batches_with_results(job, 0, quantities, QUANTITIES, specs, COUNT_OF(specs));
   for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
-    const sonde_spins spins = spins_of_batch(s, batch);
+    const sonde_spins spins = spins_of_batch(s, batch, length_unit);
     sonde_bloch_result result = magnetization_result(batch->results);
     if (frame) {
       job_check(job, sonde_bloch_simulate(job_context(job), &s->solver, frame, &spins, &result));
@@ -206,13 +221,13 @@ static void output_kspace(sonde_job* job, const sonde_timed_waveform* waveform, 
     record_slices(job, labels);
 }
 
-static void record_scan(sonde_job* job, const settings* s, const sonde_quantity* quantities) {
+static void record_scan(sonde_job* job, const sonde_quantity* quantities, double length_unit) {
   /* The phantom may be a reconstruction, whose notes describe another scan. */
   static const char* const stale[] = {"FieldOfView", "SlicePositions", "SliceNormal",
                                       "SliceThickness", "SpinSteps"};
   for (int i = 0; i < COUNT_OF(stale); ++i)
     drop_note(job, stale[i]);
-  record_phantom(job, 1, quantities, QUANTITIES, spins_metres_per_unit(&s->spins));
+  record_phantom(job, 1, quantities, QUANTITIES, length_unit);
   if (!arrays_add_missing(job_notes(job), &job_table(job, 1)->notes))
     fail_for_memory(job);
 }
@@ -232,6 +247,8 @@ static void run(sonde_job* job, const void* untyped) {
   select_quantities(job, s, quantities);
   const int coils = count_coils(job, &quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = checked_waveform_of(job, 1, s->solver.gamma);
+  const double length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
+  refuse_absurd_speeds(job, &quantities[VELOCITY]);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
 
@@ -241,7 +258,9 @@ static void run(sonde_job* job, const void* untyped) {
   if (!animates || team_any(job, !kept->values || memcmp(stamps, kept->stamps, sizeof stamps) != 0))
     forget(kept);
   const int64_t count = kept->values ? 0 : sonde_waveform_sample_count(&waveform.rows) * coils * 2;
-  double* signal = simulate(job, s, quantities, &waveform.rows, animates ? &frame : NULL, count);
+  job_require_memory(job, 3.0 * sizeof(double) * (double)count); /* sum, part and column */
+  double* signal =
+      simulate(job, s, quantities, length_unit, &waveform.rows, animates ? &frame : NULL, count);
   if (kept->values) {
     signal = kept->values;
   } else {
@@ -255,7 +274,7 @@ static void run(sonde_job* job, const void* untyped) {
   }
   if (job_holds_tables(job))
     output_kspace(job, &waveform, s->solver.gamma, signal, coils);
-  record_scan(job, s, quantities);
+  record_scan(job, quantities, length_unit);
 }
 
 const sonde_stage_kind bloch_simulation_stage = {

@@ -10,10 +10,6 @@ enum {
   TRAJECTORY_IN_CYCLES,
   TRAJECTORY_PER_METRE
 };
-enum {
-  LENGTH_AUTO = 3
-};
-
 typedef struct {
   const char* sensitivities;
   sonde_mri_request image;
@@ -27,10 +23,10 @@ static const sonde_option options[] = {
          .help = "The name of an array with a real and an imaginary component for each coil. Auto "
                  "takes Sensitivities, else Image, else the first."),
     GROUP("Image (0 is automatic)"),
-    NUMBER("Dimensions", image.dimensions, .most = 1 << 24, .unit = "points",
+    NUMBER("Dimensions", image.dimensions, .most = 1 << 24, .unit = "points", .flags = SETS_SIZE,
            .help = "The image's size along each axis. 0 takes what the trajectory resolves."),
     NUMBER("FieldOfView", image.field_of_view, .most = INFINITY, .unit = "length units",
-           .recorded = "FieldOfView", .flags = STAGE_READS_IT,
+           .recorded = "FieldOfView", .flags = SETS_SIZE | STAGE_READS_IT,
            .help = "The image's width along each axis. For k in 1/m, 0 takes the sequence's own, "
                    "or else the one that the gaps between samples allow. For k in cycles it only "
                    "labels the axes, and 0 counts in points."),
@@ -41,7 +37,7 @@ static const sonde_option options[] = {
            .recorded = "TrajectoryUnit", .flags = STAGE_READS_IT,
            .help = "The unit of k. Auto takes the one that the table records; else PerMetre if it "
                    "has a column Time, and CyclesPerFieldOfView if not."),
-    CHOICE("LengthUnit", length_unit, .initial = "Auto", .choices = LENGTH_UNIT_CHOICES " Auto",
+    CHOICE("LengthUnit", length_unit, .initial = "Auto", .choices = LENGTH_UNIT_CHOICES,
            .recorded = "SpinLengthUnit", .flags = STAGE_READS_IT,
            .help = "Of the coordinates, FieldOfView and Center, for k in 1/m. Auto takes the "
                    "phantom's, or else mm."),
@@ -159,7 +155,8 @@ static sonde_mri_scan open_scan(sonde_job* job, const settings* s, coil_maps* ma
   request.per_metre = s->trajectory_unit == TRAJECTORY_AUTO
                           ? kspace_is_per_metre(table)
                           : s->trajectory_unit == TRAJECTORY_PER_METRE;
-  request.length_unit = s->length_unit == LENGTH_AUTO ? 0.0 : millimetres_in(s->length_unit) / 1e3;
+  request.length_unit =
+      s->length_unit == AUTO_LENGTH_UNIT ? 0.0 : millimetres_in(s->length_unit) / 1e3;
   if (job_has_input(job, 1)) {
     *maps = open_maps(job, s->sensitivities, request.per_metre);
     if (!maps->have_place)

@@ -29,10 +29,25 @@ static void describe(sonde_job* job, const void* unused) {
   declare_points(job, 0, NULL, 0);
 }
 
+/* Collective. */
+static void require_metres(sonde_job* job) {
+  sonde_vector low, high;
+  input_bounds(job, job_input(job, 0), &low, &high);
+  const double size = distance_between(low.at, high.at);
+  if (size > 4.0)
+    refuse_unusual(
+        job,
+        "KSpace is in 1/m, but Input is %.3g across, so it is not in metres. Scale it with "
+        "Transform: by 0.001 from mm",
+        size);
+}
+
 static void run(sonde_job* job, const void* untyped) {
   const sonde_mriq_params* params = untyped;
   job_input(job, 0); /* so that its errors come first */
   const sonde_kspace kspace = kspace_of(job, job_table(job, 1));
+  if (text_is(note_text(&job_table(job, 1)->notes, "TrajectoryUnit"), K_PER_METRE))
+    require_metres(job);
   sonde_array_spec sum = complex_spec(job, arrays[params->quantity],
                                       params->quantity == SONDE_MRIQ_FHD ? kspace.coils : 1);
   sum.type = params->tolerance < SONDE_NUFFT_LEAST_TOLERANCE ? SONDE_FLOAT64 : SONDE_FLOAT32;
@@ -55,6 +70,7 @@ const sonde_stage_kind mriq_stage = {
             "For an image from the samples, use Sonde MRI Reconstruction.",
     SETTINGS_FROM(options, defaults),
     .computes = true,
+    .judges_input = true,
     .inputs = {{"Input", SONDE_PORT_DATA_SET, "Where to sum: an image, or any points."},
                {"KSpace", SONDE_PORT_TABLE, "A table with Kx, Ky, Kz and Signal."}},
     .outputs = {{.gives = SONDE_PORT_LIKE_INPUT, .arrays = arrays, .shown_as = "Slice"}},

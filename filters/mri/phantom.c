@@ -19,17 +19,6 @@ static void include_corners(double reach[6], const sonde_grid* grid) {
   }
 }
 
-/* Collective. */
-static void include_blocks(sonde_job* job, double reach[6], const sonde_input* input) {
-  for (int64_t i = 0; i < input->blocks.count; ++i) {
-    sonde_vector low, high;
-    block_bounds(input->blocks.at[i], &low, &high);
-    include_point(reach, low);
-    include_point(reach, high);
-  }
-  team_reduce(job, reach, 6, SONDE_MAXIMUM);
-}
-
 static void record_steps(sonde_job* job, sonde_notes* notes, const sonde_grid* grid,
                          double metres_per_unit) {
   double steps[9] = {0};
@@ -49,7 +38,10 @@ void record_phantom(sonde_job* job, int port, const sonde_quantity* quantities, 
     include_corners(reach, grid);
     record_steps(job, notes, grid, metres_per_unit);
   } else {
-    include_blocks(job, reach, input);
+    sonde_vector low, high;
+    input_bounds(job, input, &low, &high);
+    include_point(reach, low);
+    include_point(reach, high);
   }
   for (int i = 0; i < 6; ++i)
     bounds[i] = metres_per_unit * (i % 2 ? reach[i] : -reach[i]);

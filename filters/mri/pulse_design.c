@@ -26,17 +26,18 @@ static const sonde_option options[] = {
                    "that the target inverts must also be turned about the x axis. Auto takes the "
                    "use of Sonde Slice Target, or else Excitation."),
     GROUP("Pulse"),
-    NUMBER("PulseDuration", design.duration, .most = 1e9, .unit = "ms",
+    NUMBER("PulseDuration", design.duration, .most = 1e9, .unit = "ms", .usual = {0.03, 500},
            .help = "The length of the RF, from where the first guess starts or else from the first "
                    "row. 0 takes the guess's length, or without one the longest stretch of "
                    "constant gradient."),
-    NUMBER("RasterTime", design.raster_time, .most = 1e9, .unit = "ms",
+    NUMBER("RasterTime", design.raster_time, .most = 1e9, .unit = "ms", .usual = {5e-5, INFINITY},
+           .flags = SETS_SIZE,
            .help = "Longer rows of RF are divided. 0 keeps the waveform's rows, unless one is "
                    "longer than 1/32 of the pulse: those are cut into rows of 0.005."),
     CHOICE("RFType", design.type, .choices = "Auto Real Complex",
            .help = "Real keeps B1y at 0. Auto takes Complex if the first guess is complex or the "
                    "target needs it."),
-    NUMBER("PeakB1", design.peak_b1, .most = 1e9, .unit = "microtesla",
+    NUMBER("PeakB1", design.peak_b1, .most = 1e9, .unit = "microtesla", .usual = {0.05, INFINITY},
            .help = "The limit of the RF's amplitude, which no row of the result exceeds; 0 for "
                    "none."),
     NUMBER("Alpha", design.alpha, .most = 1e9, .unit = "m/ms",
@@ -51,6 +52,7 @@ static const sonde_option options[] = {
            .help = "The pulse must work for errors in B1 of up to this share, both ways: 0.2 for "
                    "80 to 120 percent."),
     NUMBER("RangeSamples", design.range_samples, .least = 2, .most = 99, .unit = "1",
+           .flags = SETS_SIZE,
            .help = "How many evenly spaced errors stand for each range that is not 0."),
     INCLUDE(spin_options, spins),
     GROUP("Stopping"),
@@ -200,13 +202,22 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_volume volume = open_target(job, s, quantities);
   const sonde_output image = output_image(job, PROFILE_PORT, volume.grid, CUT_ONE_RANK);
   const sonde_waveform guess = waveform_of(job, 1).rows;
+  const double length_unit = spins_length_unit(job, &s->spins, &guess, s->solver.gamma);
+  const double largest =
+      magnitudes_of(job, volume.input, &quantities[TARGET], (sonde_usual_range){0}).largest;
+  if (largest > 2.0)
+    refuse_unusual(
+        job,
+        "The array '%s' reaches %g, but no spin exceeds 1. Give TargetArray as a share of "
+        "the equilibrium, not as an angle or in per cent",
+        quantities[TARGET].array, largest);
   sonde_fields values[QUANTITIES];
   for (int i = 0; i < QUANTITIES; ++i)
     values[i] = volume_fetch(job, &volume, &quantities[i], image.box);
   if (box_is_empty(image.box))
     return;
 
-  sonde_spins spins = spins_of(&s->spins, values);
+  sonde_spins spins = spins_of(values, length_unit);
   const sonde_even_lattice lattice = grid_lattice(volume.grid, image.box);
   COPY_LATTICE(spins, lattice);
   sonde_target target = {.weight = *values[WEIGHT].at};

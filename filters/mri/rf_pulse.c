@@ -23,7 +23,8 @@ static const sonde_option options[] = {
            .help = "At the centre of the slice. An SLR pulse turns by at most 180."),
     NUMBER("Phase", pulse.phase, .least = -INFINITY, .most = INFINITY, .unit = "degrees",
            .help = "At 0, B1 lies along x and tips +z towards +y."),
-    NUMBER("PulseDuration", pulse.duration, .most = INFINITY, .flags = ABOVE_LEAST, .unit = "ms",
+    NUMBER("PulseDuration", pulse.duration, .most = INFINITY, .flags = SETS_SIZE | ABOVE_LEAST,
+           .unit = "ms", .usual = {0, 500},
            .help = "The length of the RF, without the gradient's ramps and rephaser."),
     GAMMA_OPTION(pulse.gamma),
     GROUP("Slices", .shown_if = "Shape!=Hard"),
@@ -44,10 +45,10 @@ static const sonde_option options[] = {
            .help = "The ripple allowed within the slice, as a share of the magnetisation."),
     NUMBER("StopRipple", pulse.stop_ripple, .least = 1e-4, .most = 0.2, .unit = "1",
            .shown_if = "Shape=SLR", .help = "The ripple allowed outside it."),
-    NUMBER("RampTime", pulse.ramp_time, .most = INFINITY, .unit = "ms",
+    NUMBER("RampTime", pulse.ramp_time, .most = INFINITY, .unit = "ms", .usual = {1e-3, 20},
            .help = "The time that the gradient takes to rise."),
-    NUMBER("RasterTime", pulse.raster_time, .most = INFINITY, .flags = ABOVE_LEAST, .unit = "ms",
-           .help = "The duration of the longest row."),
+    NUMBER("RasterTime", pulse.raster_time, .most = INFINITY, .flags = SETS_SIZE | ABOVE_LEAST,
+           .unit = "ms", .usual = {5e-5, INFINITY}, .help = "The duration of the longest row."),
     {0}};
 
 static void defaults(void* untyped) { ((settings*)untyped)->pulse = sonde_pulse_defaults(); }
@@ -58,6 +59,9 @@ static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_pulse_params pulse = s->pulse;
   pulse.use = rf_use_of(s->use);
+  if (pulse.shape != SONDE_PULSE_HARD && pulse.duration < 0.03)
+    refuse_unusual(job, "PulseDuration is %g, which is too short to select a slice. Give it in ms",
+                   pulse.duration);
   sonde_waveform* rows = NEW(job, sonde_waveform, 1);
   job_defer(job, release_pulse, rows);
   job_check(job, sonde_pulse_create(job_context(job), &pulse, rows));

@@ -84,6 +84,12 @@ static void read_planes(sonde_job* job, sonde_mri_scan* scan, const sonde_notes*
  * the sequence is turned. */
 static void choose_widths(sonde_job* job, sonde_mri_scan* scan, const sonde_notes* notes,
                           const sonde_mri_request* request) {
+  const double given = largest_double(job, request->field_of_view, 3);
+  if (request->length_unit == 0.0 && given > 0.0 && given * scan->length_unit < 1e-3)
+    fail(job,
+         "FieldOfView is at most %g, which would be %g mm. Set LengthUnit to m, or to mm if it is "
+         "that small.",
+         given, 1e3 * given * scan->length_unit);
   const sonde_numbers own = note_numbers(job, notes, "FieldOfView");
   const double widest = own.count == 3 ? fmax(fmax(own.at[0], own.at[1]), own.at[2]) : 0.0;
   for (int a = 0; a < 3; ++a)

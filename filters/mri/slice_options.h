@@ -8,7 +8,7 @@
   NUMBER("Slices", count, .least = 1, .most = 1000, .unit = "1",                                   \
          .help = "How many slices the pulse selects at once."),                                    \
       NUMBER("SliceThickness", thickness, .most = INFINITY, .flags = ABOVE_LEAST, .unit = "mm",    \
-             .help = "A slice's width at half height."),                                           \
+             .usual = {0.03, INFINITY}, .help = "A slice's width at half height."),                \
       NUMBER("SliceSeparation", separation, .most = 1e9, .unit = "mm",                             \
              .help = "The distance between the slices' centres, at least their thickness."),       \
       NUMBER("SlicePosition", position, .least = -INFINITY, .most = INFINITY, .unit = "mm",        \

@@ -27,8 +27,9 @@ static const sonde_option options[] = {
                    "is 0. A wider one gives less ripple. It is at most the slices' thickness."),
     GROUP("Line"),
     NUMBER("Length", target.length, .least = 1e-6, .most = 1e9, .unit = "mm",
+           .usual = {1, INFINITY},
            .help = "Of the line. The design does not care what the pulse does beyond it."),
-    NUMBER("Points", target.points, .least = 2, .most = 1e6, .unit = "1",
+    NUMBER("Points", target.points, .least = 2, .most = 1e6, .unit = "1", .flags = SETS_SIZE,
            .help = "On the line, with both ends."),
     {0}};
 

@@ -24,10 +24,12 @@ enum {
 };
 /* Collective. Fills the first SPINS_QUANTITIES, from the first input. */
 void spins_select(sonde_job* job, const sonde_spin_settings* settings, sonde_quantity* quantities);
-/* From the values of those quantities. The spins are not placed yet. */
-sonde_spins spins_of(const sonde_spin_settings* settings, const sonde_fields* values);
-/* Of the input's coordinates. */
-double spins_metres_per_unit(const sonde_spin_settings* settings);
+/* Collective. The metres in a unit of the first input's coordinates. While LengthUnit is Auto, it
+ * refuses spins that are absurdly small or large for the waveform's gradients. */
+double spins_length_unit(sonde_job* job, const sonde_spin_settings* settings,
+                         const sonde_waveform* rows, double gamma);
+/* From the values of the quantities. The spins are not placed yet. */
+sonde_spins spins_of(const sonde_fields* values, double length_unit);
 
 /* The first rows of a port's arrays. */
 #define MAGNETIZATION_ARRAYS                                                                       \

@@ -11,7 +11,7 @@
 /* The option Gamma. No range can leave out 0, which the kernels and require_gamma() refuse. */
 #define GAMMA_OPTION(member)                                                                       \
   NUMBER("Gamma", member, .initial = VALUE_QUOTED(SONDE_PROTON_GAMMA), .least = -INFINITY,         \
-         .most = INFINITY, .unit = "MHz/T", .flags = ADVANCED,                                     \
+         .most = INFINITY, .unit = "MHz/T", .flags = ADVANCED, .usual = {0.5, 100},                \
          .help = "The gyromagnetic ratio over 2 pi, which is not 0. The default is the proton's.")
 void require_gamma(sonde_job* job, double gamma);
 

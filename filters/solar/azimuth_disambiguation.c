@@ -2,6 +2,7 @@
 #include "filters/core/stage.h"
 #include "filters/io/fits_coordinates.h"
 #include "filters/io/recorded_header.h"
+#include "filters/solar/observation.h"
 
 #include <sonde/azimuth.h>
 
@@ -30,6 +31,7 @@ static const sonde_option options[] = {
           .help = "Its angle to the line of sight, in degrees; 0 is towards the observer."),
     ARRAY("AzimuthArray", maps[AZIMUTH], .initial = "Azimuth", .flags = OR_AUTO,
           .help = "Its direction in the sky, in degrees from x towards y, modulo 180."),
+    FIELD_ANGLE_UNIT,
     GROUP("Search"),
     CHOICE("Method", search.method, .choices = "MinimumEnergy AcuteAngle",
            .help = "MinimumEnergy seeks the field with the least divergence and current. "
@@ -153,9 +155,11 @@ static sonde_volume open_maps(sonde_job* job, const settings* s, sonde_quantity 
 }
 
 /* Collective. Copies all of the atmosphere that the result does not replace. */
-static void pass_arrays(sonde_job* job, const sonde_volume* map, const sonde_output* image) {
+static void pass_arrays(sonde_job* job, const sonde_volume* map, const sonde_quantity* inclination,
+                        const sonde_output* image) {
   for (int64_t i = 0; i < map->input->arrays.count; ++i) {
     const sonde_quantity* array = &map->input->arrays.at[i];
+    array = text_is(array->array, inclination->array) ? inclination : array; /* in degrees */
     if (array->place != map->place ||
         arrays_find(&image->block->arrays[SONDE_ON_POINTS], array->array))
       continue;
@@ -199,7 +203,7 @@ static void run(sonde_job* job, const void* untyped) {
   fields_store(output_add(job, &image, "MagneticField"), result.magnetic_field);
   fields_store(output_add(job, &image, "HeliographicField"), result.heliographic_field);
   result.valid = *output_add(job, &image, "Valid").at;
-  pass_arrays(job, &map, &image);
+  pass_arrays(job, &map, &quantities[INCLINATION], &image);
   const int64_t pixels = box_count(image.box);
   if (pixels == 0)
     return;

@@ -19,10 +19,11 @@ static const sonde_option options[] = {
          .help = "The channels to trace, by name or wavelength, such as 171 193; at most eight. "
                  "Empty takes all."),
     NUMBER("MinimumTemperature", emission.minimum_temperature, .most = 1e12, .unit = "K",
-           .flags = BELOW_MOST,
+           .flags = BELOW_MOST, .usual = {100, INFINITY},
            .help = "Gas at or below this temperature is dark: the chromosphere is not optically "
                    "thin."),
     NUMBER("MaximumDensity", emission.maximum_density, .most = 1e12, .unit = "g/cm^3",
+           .usual = {0, 200},
            .help = "Gas that is denser is dark: it is the Sun's interior, which is hot too. 0 sets "
                    "no limit."),
     SWITCH("Absorption", emission.absorption,
@@ -41,7 +42,7 @@ static const sonde_option options[] = {
            .help = "The image has the instrument's pixels, each an average over its area. "
                    "Resolution then sets the field of view."),
     NUMBER("PixelSize", pixel_size, .initial = "435", .most = INFINITY, .unit = "km",
-           .flags = ABOVE_LEAST,
+           .flags = SETS_SIZE | ABOVE_LEAST, .usual = {5, INFINITY},
            .help = "The instrument's pixel on the Sun. AIA's 0.6 arcsec are 435 km."),
     SWITCH("Blur", blurs, .help = "Applies a Gaussian point spread function."),
     NUMBER("BlurSigma", blur_sigma, .most = INFINITY, .unit = "pixels", .shown_if = "Blur=1",

@@ -10,6 +10,7 @@ const sonde_option spectral_profile_options[] = {
             .help = "A spectral profile of any shape, in place of the Gaussian: ascending offsets "
                     "from a sample, and its response to light there. It is linear in between."),
     NUMBER("ProfileStep", profile_step, .most = INFINITY, .unit = "Angstrom", .flags = ADVANCED,
+           .usual = {0, 0.2},
            .help = "The step of the fine grid on which the profile is applied. 0 takes 1.5e-6 of "
                    "the wavelength, which is good to 1e-4 for lines down to 1.2 km/s wide. Halve "
                    "it for lines under 1 km/s."),
@@ -113,6 +114,10 @@ sonde_stokes_observation observation_view(sonde_job* job, const sonde_observatio
                                   "offset in Angstrom, response");
   view.profile_offsets = column_of(job, observation->profile_table, 0);
   view.profile_values = column_of(job, observation->profile_table, 1);
+  const double reach = largest_double(job, view.profile_offsets, view.profile_count);
+  if (reach > 10.0)
+    refuse_unusual(
+        job, "The offsets of ProfileTable reach %g. Give them in Angstrom from the sample", reach);
   view.prefilter_count = count_rows(job, "PrefilterTable", observation->prefilter_table, 2,
                                     "wavelength in Angstrom, transmission");
   view.prefilter_wavelengths = column_of(job, observation->prefilter_table, 0);

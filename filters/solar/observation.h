@@ -36,6 +36,12 @@ extern const sonde_option spectral_profile_options[];
           .help = "A row for each line: its wavelength in air; J and the Lande factor of its "     \
                   "lower and upper level; and its strength, which multiplies the line opacity.")
 
+/* In radians, no angle exceeds 6.3. */
+#define FIELD_ANGLE_UNIT                                                                           \
+  ARRAY_UNIT("Angle", "Inclination Azimuth", "Degrees Radians", 6.3, INFINITY)
+#define WAVELENGTH_SHIFT_UNIT                                                                      \
+  ARRAY_UNIT("WavelengthShift", "WavelengthShift", "Angstrom mAngstrom", 0, 1)
+
 sonde_numbers preset_lines(sonde_job* job, sonde_line_preset preset);
 /* The rows that the option Lines chooses: a preset's, `custom`, or none for AUTO_LINES. */
 sonde_numbers chosen_lines(sonde_job* job, int choice, sonde_numbers custom);

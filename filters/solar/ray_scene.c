@@ -1,5 +1,7 @@
 #include "filters/solar/ray_scene.h"
 
+#include "filters/core/units.h"
+
 enum {
   RECORDED_VERTICAL = 6,
   RECORDED_SIDES = 2
@@ -31,7 +33,7 @@ const sonde_option scene_options[] = {
                    "end. Auto follows the reader, up to an inclination of 80 degrees."),
     GROUP("Units"),
     NUMBER("LengthScale", length_scale, .least = 1e-36, .most = 1e36, .unit = "cm",
-           .recorded = "LengthScale",
+           .recorded = "LengthScale", .flags = SETS_SIZE,
            .help = "One unit of the coordinates: 1e5 for km, 1e8 for Mm. 0 takes what the input "
                    "records, or else 1 if that is plausible."),
     PLASMA_SCALE_OPTION("TemperatureScale", temperature_scale, "K", "One unit of the temperature."),
@@ -44,7 +46,7 @@ const sonde_option scene_options[] = {
     NUMBER("ViewAzimuth", view.azimuth, .least = -INFINITY, .most = INFINITY, .unit = "degrees",
            .help = "The side towards which the observer leans, from the first lateral axis towards "
                    "the second: from +x towards +y where Z is up."),
-    NUMBER("Resolution", view.resolution, .most = 1 << 24, .unit = "pixels",
+    NUMBER("Resolution", view.resolution, .most = 1 << 24, .unit = "pixels", .flags = SETS_SIZE,
            .help = "The image's columns and rows. 0 follows the grid: from above, there is then "
                    "one pixel for each column of samples."),
     SWITCH("UsePivotHeight", uses_pivot, .flags = ADVANCED,
@@ -62,20 +64,8 @@ static const char* const plasma_names[PLASMA_QUANTITIES] = {"Temperature", "Dens
 /* What one unit of an array is worth in the kernels' unit, or NaN if the input does not say. */
 static double recorded_scale(sonde_job* job, const sonde_notes* notes, sonde_plasma_quantity which,
                              const char* array) {
-  static const struct {
-    sonde_plasma_quantity which;
-    const char* unit;
-    double scale;
-  } units[] = {{PLASMA_TEMPERATURE, "K", 1.0},   {PLASMA_TEMPERATURE, "MK", 1e6},
-               {PLASMA_DENSITY, "g/cm3", 1.0},   {PLASMA_DENSITY, "kg/m3", 1e-3},
-               {PLASMA_VELOCITY, "km/s", 1.0},   {PLASMA_VELOCITY, "m/s", 1e-3},
-               {PLASMA_VELOCITY, "cm/s", 1e-5},  {PLASMA_MAGNETIC_FIELD, "G", 1.0},
-               {PLASMA_MAGNETIC_FIELD, "T", 1e4}};
-  const char* unit = note_text(notes, text_of(job, "%sUnit", array));
-  double scale = NAN;
-  for (int i = 0; i < COUNT_OF(units); ++i)
-    if (units[i].which == which && text_is(units[i].unit, unit))
-      scale = units[i].scale;
+  static const char* const units[PLASMA_QUANTITIES] = {"K", "g/cm3", "km/s", "G"};
+  const double scale = unit_ratio(note_text(notes, text_of(job, "%sUnit", array)), units[which]);
   return note_number(notes, text_of(job, "%sScale", plasma_names[which]), scale);
 }
 
@@ -147,8 +137,7 @@ void scene_find_vector(sonde_job* job, sonde_scene* scene, sonde_plasma_quantity
   const char* array = found ? found->array : setting->array;
   scene_set_plasma(job, scene, which, input_select(job, scene->input, name, array, constant, 3),
                    scale);
-  if (found && scene->guessed.scales[which] &&
-      !text_is(simplified(job, array), simplified(job, name)))
+  if (found && scene->guessed.scales[which])
     fail(
         job,
         "Input has '%s' in a simulation's own unit. Set %sScale to use it, or set %sArray to None.",

@@ -51,7 +51,7 @@ static const sonde_option options[] = {
                     "the cross section in Bohr radii squared and the velocity exponent of "
                     "collisions with hydrogen; and log10 of the radiative damping in 1/s."),
     NUMBERS("Wavelengths", observation.wavelengths, .least = -1e8, .most = 1e8, .unit = "Angstrom",
-            .flags = ADVANCED,
+            .flags = SETS_SIZE | ADVANCED,
             .help = "In air, in any order and spacing. If empty, the pair is sampled as by Hinode, "
                     "and any other line at 81 points."),
     NUMBER("LogOpticalDepth", transfer.log_optical_depth, .least = -10, .most = 1, .unit = "1",
@@ -64,13 +64,14 @@ static const sonde_option options[] = {
            .help = "Multiplies the number of steps within cells where the plasma changes fast."),
     GROUP("Instrument"),
     NUMBER("ProfileWidth", observation.profile_width, .most = INFINITY, .unit = "Angstrom",
+           .usual = {0, 2},
            .help = "The full width at half maximum of a Gaussian spectral profile. 0 is a perfect "
                    "spectrograph."),
     INCLUDE(spectral_profile_options, observation),
-    NUMBER("BlurWidth", blur_width, .most = INFINITY, .unit = "km",
+    NUMBER("BlurWidth", blur_width, .most = INFINITY, .unit = "km", .usual = {5, INFINITY},
            .help = "The full width at half maximum of a Gaussian point spread function, on the "
                    "Sun. 1 arcsec is 725 km. The second output stays sharp."),
-    NUMBER("AddedNoise", noise, .most = 1e3, .unit = "1",
+    NUMBER("AddedNoise", noise, .most = 1e3, .unit = "1", .usual = {0, 0.5},
            .help = "The standard deviation of Gaussian noise in I, Q, U and V, in units of the "
                    "quiet continuum."),
     NUMBER("Seed", seed, UNBOUNDED, .unit = "1", .flags = ADVANCED,

@@ -89,7 +89,7 @@ static const sonde_option options[] = {
                     "between them. Zeros mask a telluric line."),
     GROUP("Instrument (Angstrom, km/s)"),
     NUMBER("ProfileWidth", calibration.observation.profile_width, .most = INFINITY,
-           .unit = "Angstrom", .recorded = "ProfileWidth", .flags = STAGE_READS_IT,
+           .unit = "Angstrom", .recorded = "ProfileWidth", .flags = STAGE_READS_IT, .usual = {0, 2},
            .help = "The full width at half maximum of a Gaussian spectral profile. 0 takes what "
                    "the cube records, else none."),
     INCLUDE(spectral_profile_options, calibration.observation),
@@ -108,13 +108,15 @@ static const sonde_option options[] = {
                    "Hinode's does, and otherwise the wavelengths."),
     NUMBER("VelocityZero", calibration.observation.velocity_zero, .least = -299792, .most = 299792,
            .unit = "km/s", .recorded = "VelocityZero", .flags = ADVANCED | STAGE_READS_IT,
+           .usual = {0, 100},
            .help = "Is subtracted from the velocities. With the reference Wavelengths, 0 takes "
                    "what the cube records."),
     ARRAY("WavelengthShiftArray", shift.array, .initial = "WavelengthShift",
           .help = "How far the instrument moves the lines of each pixel to the red, in Angstrom: a "
                   "cavity map. It may lie in Maps or in the cube."),
+    WAVELENGTH_SHIFT_UNIT,
     NUMBER("WavelengthShift", shift.constant, UNBOUNDED, .unit = "Angstrom",
-           .recorded = "WavelengthShift", .flags = ADVANCED | STAGE_READS_IT,
+           .recorded = "WavelengthShift", .flags = ADVANCED | STAGE_READS_IT, .usual = {0, 1},
            .help = "The shift where no array is selected. 0 takes what the cube records."),
     SWITCH("UseRecordedInstrument", calibration.use_recorded_instrument, .initial = "1",
            .flags = ADVANCED,
@@ -137,7 +139,7 @@ static const sonde_option options[] = {
                "Chooses the random starts. The result does not depend on how the work is divided."),
     SWITCH("ComputeErrors", with_errors, .initial = "1",
            .help = "Adds the one-sigma error of each parameter, from the covariance."),
-    SWITCH("ComputeFittedCube", with_cube, .initial = "1",
+    SWITCH("ComputeFittedCube", with_cube, .initial = "1", .flags = SETS_SIZE,
            .help = "Fills the second output, which takes as much memory as the input."),
     GROUP("Bounds", .flags = ADVANCED),
     EACH_PARAMETER(BOUNDS_ROW),
@@ -178,6 +180,12 @@ static sonde_stokes_inversion_params fit_params(sonde_job* job, const settings* 
     fit.lower[p] = s->bounds[p][0];
     fit.upper[p] = s->bounds[p][1];
   }
+  if (fit.lower[SONDE_STOKES_DOPPLER_WIDTH] > 2.0)
+    refuse_unusual(job, "DopplerWidthBounds starts at %g. Give it in Angstrom",
+                   fit.lower[SONDE_STOKES_DOPPLER_WIDTH]);
+  if (fit.upper[SONDE_STOKES_FIELD_STRENGTH] > 0.0 && fit.upper[SONDE_STOKES_FIELD_STRENGTH] < 10.0)
+    refuse_unusual(job, "FieldStrengthBounds ends at %g. Give it in G",
+                   fit.upper[SONDE_STOKES_FIELD_STRENGTH]);
   const sonde_texts names = {(const char**)atmosphere_names, SONDE_STOKES_PARAMETERS};
   for (int64_t i = 0; i < s->fixed.count; ++i) {
     const int64_t p = texts_find(names, s->fixed.at[i]);
@@ -192,6 +200,15 @@ static sonde_stokes_inversion_params fit_params(sonde_job* job, const settings* 
 
 /* A factor for each wavelength of I, then of Q, U and V. */
 static const double* sample_weights(sonde_job* job, const settings* s, sonde_numbers wavelengths) {
+  for (int64_t i = 0; i < s->weighted_ranges.count; i += RANGE_COLUMNS) {
+    const double* row = s->weighted_ranges.at + i;
+    if (fmax(row[0], row[1]) < 0.2 * wavelengths.at[0])
+      refuse_unusual(
+          job,
+          "WeightedRanges has a row from %g to %g, far from the cube's %g Angstrom. Give "
+          "whole wavelengths in Angstrom",
+          row[0], row[1], wavelengths.at[0]);
+  }
   double* weights = NEW(job, double, 4 * wavelengths.count);
   for (int64_t sample = 0; sample < 4 * wavelengths.count; ++sample) {
     const int64_t parameter = sample / wavelengths.count;

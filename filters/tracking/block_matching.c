@@ -48,8 +48,8 @@ static const sonde_option options[] = {
            .help = "A block whose Correlation is lower is not valid. Noise alone reaches about 0.6 "
                    "with the default blocks."),
     GROUP("Levels (axial, lateral)"),
-    NUMBER("Upsampling", matching.upsampling, .least = 1, .most = 4, .unit = "1", .flags = ADVANCED,
-           OWN, .help = "The axial and the lateral factor."),
+    NUMBER("Upsampling", matching.upsampling, .least = 1, .most = 4, .unit = "1",
+           .flags = SETS_SIZE | ADVANCED, OWN, .help = "The axial and the lateral factor."),
     NUMBER("Levels", matching.levels, .least = 1, .most = SONDE_MATCHING_LEVELS, .unit = "1",
            .flags = ADVANCED, OWN, .help = "How many levels are used, ending with the finest."),
     NUMBER("EnvelopeLevels", envelope_levels, .most = SONDE_MATCHING_LEVELS, .unit = "1",
@@ -61,10 +61,11 @@ static const sonde_option options[] = {
     NUMBER("BlockRadius", block_radius, .least = 2, .most = 256, .unit = "samples", OWN,
            .help =
                "In the level's samples. Larger blocks give less noise and less detail." FOR_LEVELS),
-    NUMBER("SearchRadius", search_radius, .most = 256, .unit = "samples", OWN,
+    NUMBER("SearchRadius", search_radius, .most = 256, .unit = "samples", OWN, .flags = SETS_SIZE,
            .help = "In the level's samples, round the coarser level's result. 0 reaches a tenth of "
                    "the depth and a twentieth of the width." FOR_LEVELS),
     NUMBER("BlockPitch", block_pitch, .least = 1, .most = 1024, .unit = "samples", OWN,
+           .flags = SETS_SIZE,
            .help = "From one block to the next, in the level's samples." FOR_LEVELS),
     GROUP("Regularisation and refinement"),
     NUMBER("Iterations", matching.iterations, .most = 8, .unit = "1", .flags = ADVANCED, OWN,

@@ -40,6 +40,7 @@ static const sonde_option options[] = {
                    "and less detail; it should span a few features of the texture. SoftMinimum "
                    "uses it for Correlation alone."),
     NUMBER("SearchRadius", tracking.search_radius, .most = 128, .unit = "pixels",
+           .flags = SETS_SIZE,
            .help = "0 finds the motion from coarse to fine, up to a quarter of the image; with "
                    "SoftMinimum it is 5. Any other value tries every shift of up to so many pixels "
                    "along each axis, at a cost that grows with its square."),
@@ -53,7 +54,7 @@ static const sonde_option options[] = {
     GROUP("Frames"),
     FRAME_GAP_OPTION(gap),
     NUMBER("AverageFrames", averaged, .initial = "1", .least = 1, .most = UINT16_MAX,
-           .unit = "steps",
+           .unit = "steps", .flags = SETS_SIZE,
            .help = "The result is the mean flow of this many time steps, ending at the present "
                    "one. At the start there are fewer."),
     SWITCH("RemoveDrift", remove_drift,

@@ -15,7 +15,7 @@ const sonde_option strain_options[] = {
                    "for ultrasound as many as fit in 0.8 mm, from 2 to 6."),
     NUMBER("CrossRadius", strain.cross_radius, .most = 64, .unit = "samples",
            .help = "The fit also takes this many parallel lines to either side."),
-    NUMBER("SlipLimit", strain.slip_limit, .most = INFINITY, .unit = "1",
+    NUMBER("SlipLimit", strain.slip_limit, .most = INFINITY, .unit = "1", .usual = {0, 0.99},
            .help = "A fit stops where the gradient between two samples stands out from those round "
                    "it by more than this, as between two walls. 0 finds no slips."),
     {0}};

@@ -53,6 +53,20 @@ static void record_window(sonde_job* job, const sonde_motion* motion) {
   record_numbers(job, "StrainWindow", window, 3);
 }
 
+/* Collective. Neither tissue nor a flow that can be tracked is sheared fivefold. */
+static void refuse_absurd_strains(sonde_job* job, const float* shears, int64_t count) {
+  double counts[2] = {0}; /* of the shears that are known, and of the absurd ones */
+  for (int64_t i = 0; i < count; ++i) {
+    counts[0] += shears[i] > 0.0f;
+    counts[1] += shears[i] > 5.0f;
+  }
+  team_reduce(job, counts, 2, SONDE_SUM);
+  if (counts[1] > 0.5 * counts[0])
+    refuse_unusual(job,
+                   "Most strains would exceed 500%%. Give DisplacementArray in the unit of the "
+                   "coordinates, and not in pixels or a smaller unit");
+}
+
 static void describe(sonde_job* job, const void* settings) {
   declare_grid(job, 0, motion_of(job, settings, job_input(job, 0)).volume.grid);
 }
@@ -79,15 +93,15 @@ static void run(sonde_job* job, const void* settings) {
   output_set_role(&image, SONDE_VECTORS, "Displacement");
   output_set_role(&image, SONDE_TENSORS, "Strain");
   record_window(job, &motion);
-  if (box_is_empty(image.box))
-    return;
-
-  const sonde_displacement displacement = displacement_over(&motion, read, vectors);
   const sonde_strain_result result = strain_result_in(&motion, computed);
-  job_check(job, sonde_strain(job_context(job), &motion.strain, &displacement, &result));
+  if (!box_is_empty(image.box)) {
+    const sonde_displacement displacement = displacement_over(&motion, read, vectors);
+    job_check(job, sonde_strain(job_context(job), &motion.strain, &displacement, &result));
+  }
   for (int i = 0; i < motion.arrays && has_halo; ++i)
     for (int k = 0; k < results[i].count; ++k)
       field_copy(field_window(computed[i].at[k], box_within(image.box, read)), results[i].at[k]);
+  refuse_absurd_strains(job, strain_result_in(&motion, results).shear.data, box_count(image.box));
 }
 
 const sonde_stage_kind strain_stage = {

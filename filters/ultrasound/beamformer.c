@@ -18,10 +18,12 @@ typedef struct {
 static const sonde_option options[] = {
     GROUP("Grid"),
     NUMBER("Bounds", bounds, .least = -1e6, .most = 1e6, .unit = "mm", .recorded = "ImageBounds",
+           .usual = {0.3, INFINITY}, .flags = SETS_SIZE,
            .help = "The least and the greatest x, y and z of the image, in the transducer's frame. "
                    "With all at 0 it is the plane y = 0, over the simulated tissue or else over "
                    "all that the transmits reach."),
-    NUMBER("Spacing", spacing, .most = INFINITY, .unit = "mm",
+    NUMBER("Spacing", spacing, .most = INFINITY, .unit = "mm", .usual = {1e-3, INFINITY},
+           .flags = SETS_SIZE,
            .help =
                "Of the pixels. 0 takes half a wavelength along x and y, and an eighth along z."),
     GROUP("Delay and sum"),
@@ -55,7 +57,7 @@ static const sonde_option options[] = {
            .recorded = "SamplingFrequency", .flags = STAGE_READS_IT,
            .help = "With 0 the input's x is the time in microseconds."),
     NUMBER("StartTime", start_time, .least = -INFINITY, .most = INFINITY, .unit = "us",
-           .recorded = "StartTime", .flags = STAGE_READS_IT,
+           .recorded = "StartTime", .flags = STAGE_READS_IT, .usual = {1e-3, INFINITY},
            .help = "Of the first sample, after the middle of a pulse with no delay; 0 takes it "
                    "from the input's x."),
     NUMBER("DemodulationFrequency", demodulation_frequency, .most = 2000, .unit = "MHz",
@@ -133,6 +135,11 @@ static sonde_channels channels_in(sonde_job* job, const settings* s, const sonde
                                                    : 1.0 / step;
   if (!(rate > 0.0 && isfinite(rate)))
     fail(job, "SamplingFrequency is %g. Give it in MHz, and let time grow along x.", rate);
+  if (s->sampling_frequency == 0.0 && (rate > 1e4 || rate < 0.05))
+    fail(job,
+         "Input's samples lie %g apart along x, which is absurd in microseconds. Set "
+         "SamplingFrequency to their rate, in MHz.",
+         1.0 / rate);
   double start = first_coordinate(data->grid, 0) / (step * rate);
   if (s->start_time != 0.0)
     start = s->start_time;

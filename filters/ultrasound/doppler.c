@@ -26,9 +26,11 @@ static const sonde_option options[] = {
     INCLUDE(medium_options, medium),
     GROUP("Gate"),
     NUMBER("Gate", doppler.gate, .least = -INFINITY, .most = INFINITY, .unit = "mm",
+           .usual = {0.3, INFINITY},
            .help = "Its centre in the transducer's frame, so that it moves with the transducer. 0, "
                    "0, 0 takes the transducer's focus."),
     NUMBER("GateLength", doppler.gate_length, .most = INFINITY, .unit = "mm",
+           .usual = {0.02, INFINITY}, .flags = SETS_SIZE,
            .help = "Along the beam. It adds to the pulse's own length."),
     NUMBER("PRF", doppler.prf, .least = 0.001, .most = 500, .unit = "kHz",
            .help = "The pulse repetition frequency. Shifts beyond half of it alias."),
@@ -40,13 +42,14 @@ static const sonde_option options[] = {
     NUMBER("WallFilter", doppler.wall_filter, .most = 250, .unit = "kHz",
            .help = "Smaller shifts are removed. At most half the PRF."),
     GROUP("Spectra"),
-    NUMBER("Pulses", doppler.pulses, .least = 8, .most = 8192, .unit = "1",
+    NUMBER("Pulses", doppler.pulses, .least = 8, .most = 8192, .unit = "1", .flags = SETS_SIZE,
            .help = "In each spectrum, which has as many bins."),
-    NUMBER("Spectra", spectra, .most = 1e6, .unit = "1",
+    NUMBER("Spectra", spectra, .most = 1e6, .unit = "1", .flags = SETS_SIZE,
            .help = "0 takes 16 for a steady flow, and else as many as overlap by half, up to 400."),
     NUMBER("TimeRange", time_range, .least = -INFINITY, .most = INFINITY, .unit = "s",
            .help = "0, 0 takes all of the input's time steps."),
     NUMBER("Scatterers", doppler.scatterers, .least = 1, .most = 1.25e7, .unit = "1",
+           .flags = SETS_SIZE,
            .help = "That pass the gate during each spectrum. More make the velocities steadier."),
     NUMBER("Seed", seed, .least = -INFINITY, .most = INFINITY, .unit = "1", .flags = ADVANCED,
            .help = "Another seed gives other speckle."),
@@ -128,6 +131,13 @@ static void choose_times(sonde_job* job, const settings* s, recording* r) {
     count = count > 0 ? count : 16;
     to = (double)count * r->window;
   }
+  if (r->steps.count > 0) {
+    const double start = r->steps.at[0] * r->seconds;
+    const double end = r->steps.at[r->steps.count - 1] * r->seconds;
+    if (to - end > 20.0 * (end - start + r->window))
+      refuse_unusual(job, "TimeRange ends at %g, but the flow at %g s. Give it in seconds", to,
+                     end);
+  }
   const double span = fmax(to - from - r->window, 0.0);
   if (count == 0) /* windows that overlap by half */
     count = (int64_t)fmin(2.0 * span / r->window + 1.001, 400.0);
@@ -191,8 +201,8 @@ static sonde_flow_patch read_step(sonde_job* job, const settings* s, const recor
   const sonde_mark mark = job_mark(job);
   sonde_input* input = r->steps.count > 0 ? job_pull(job, 0, r->steps.at[step]) : job_input(job, 0);
   const sonde_quantity velocity = select_velocity(job, input, s->velocity);
-  const sonde_flow_patch patch = flow_patch_of(
-      job, input, &velocity, millimetres_in(s->medium.length_unit), r->wavelength, r->info);
+  const double unit = input_millimetres(input, s->medium.length_unit, probe_of(job)->unit);
+  const sonde_flow_patch patch = flow_patch_of(job, input, &velocity, unit, r->wavelength, r->info);
   job_rewind(job, mark);
   input_release(r->steps.count > 0 ? input : NULL);
   const int64_t count = 3 * box_count(box_of_size(patch.lattice.size));

@@ -18,18 +18,6 @@ static gate_box box_of_gate(const sonde_doppler_info* gate, double unit) {
   return box;
 }
 
-static sonde_reach bounds_of(sonde_job* job, const sonde_input* flow) {
-  sonde_reach reach = NO_REACH;
-  for (int64_t b = 0; b < flow->blocks.count; ++b) {
-    sonde_vector low, high;
-    block_bounds(flow->blocks.at[b], &low, &high);
-    reach_add(&reach, low);
-    reach_add(&reach, high);
-  }
-  reach_join(job, &reach);
-  return reach;
-}
-
 static const char* point_text(sonde_job* job, const double point[3], double scale) {
   double rounded[3];
   for (int k = 0; k < 3; ++k)
@@ -100,7 +88,11 @@ sonde_flow_patch flow_patch_of(sonde_job* job, const sonde_input* flow,
                                const sonde_quantity* velocity, double unit, double wavelength,
                                const sonde_doppler_info* gate) {
   const gate_box heard = box_of_gate(gate, unit);
-  const sonde_reach bounds = bounds_of(job, flow);
+  sonde_vector low, high;
+  input_bounds(job, flow, &low, &high);
+  sonde_reach bounds = NO_REACH;
+  reach_add(&bounds, low);
+  reach_add(&bounds, high);
   const double extent = unit * distance_between(bounds.low.at, bounds.high.at);
   if (extent < 2.0 * wavelength)
     fail(job,

@@ -3,11 +3,14 @@
 #define SETTINGS sonde_medium_settings
 const sonde_option medium_options[] = {
     GROUP("Medium"),
-    CHOICE("LengthUnit", length_unit, .choices = LENGTH_UNIT_CHOICES,
-           .help = "The unit of the input's coordinates. The transducer keeps its own."),
+    CHOICE("LengthUnit", length_unit, .initial = "Auto", .choices = LENGTH_UNIT_CHOICES,
+           .recorded = "LengthScale", .flags = STAGE_READS_IT | SETS_SIZE,
+           .help =
+               "The unit of the input's coordinates. Auto takes what the input records, or else "
+               "the transducer's, which is mm unless Transform has scaled it."),
     NUMBER("SoundSpeed", medium.sound_speed, .least = 50, .most = 20000, .unit = "m/s",
            .help = "0 takes the transducer's."),
-    NUMBER("Attenuation", medium.attenuation, .most = 100, .unit = "dB/cm/MHz",
+    NUMBER("Attenuation", medium.attenuation, .most = 100, .unit = "dB/cm/MHz", .usual = {0, 30},
            .help = "One way. Soft tissue has about 0.5."),
     NUMBER("AttenuationExponent", medium.attenuation_exponent, .initial = "1", .most = 3,
            .unit = "1", .flags = ADVANCED,
@@ -196,10 +199,35 @@ sonde_vector in_probe_frame(const sonde_placed_probe* probe, sonde_vector world,
   return local;
 }
 
+double choose_length_unit(sonde_job* job, const sonde_medium_settings* settings,
+                          const sonde_placed_probe* probe, const sonde_input* input) {
+  const double unit = input_millimetres(input, settings->length_unit, probe->unit);
+  if (settings->length_unit != AUTO_LENGTH_UNIT)
+    return unit;
+  sonde_vector low, high;
+  input_bounds(job, input, &low, &high);
+  const sonde_probe_info* info = probe->info;
+  const double across = unit * distance_between(low.at, high.at);
+  const sonde_vector middle =
+      in_probe_frame(probe, vector_scaled(vector_sum(low, high), 0.5), unit);
+  const double farthest = sqrt(dot(middle.at, middle.at)) + 0.5 * across;
+  /* No scan reaches half a metre. Points may lie close together, but a grid spans some waves. */
+  const bool is_on_the_face =
+      farthest > 0.0 && farthest < fmin(0.5, 0.2 * distance_between(info->low, info->high));
+  const bool is_a_speck = input->all_lattices && across > 0.0 &&
+                          across < 0.5 * probe_wavelength(probe, probe->sound_speed) &&
+                          unit * sqrt(dot(low.at, low.at)) < 0.5;
+  if (is_on_the_face || is_a_speck)
+    fail(job,
+         "Input would be only %.3g mm across, and end %.3g mm from the transducer's centre. Set "
+         "LengthUnit to m, or to mm if it is that small.",
+         across, farthest);
+  return unit;
+}
+
 void warn_if_out_of_view(sonde_job* job, const sonde_placed_probe* probe,
                          const sonde_reach* reach) {
   if (reach->high.at[2] < probe->info->low[2] + 0.25 * probe_wavelength(probe, probe->sound_speed))
-    warn(job, "All of Input lies on or behind the transducer's face. If its coordinates are in "
-              "metres, set LengthUnit to m; else move the transducer, which starts out looking "
-              "along +z, with Transform.");
+    warn(job, "All of Input lies on or behind the transducer's face. Move the transducer, which "
+              "starts out looking along +z, with Transform.");
 }

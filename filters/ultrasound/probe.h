@@ -36,6 +36,10 @@ const sonde_placed_probe* probe_of(sonde_job* job);
 static inline double probe_wavelength(const sonde_placed_probe* probe, double sound_speed) {
   return 1e-3 * sound_speed / probe->info->emission.frequency;
 }
+/* Collective. The millimetres in a unit of the input's coordinates. While LengthUnit is Auto, it
+ * refuses an input that is absurdly small for the probe. */
+double choose_length_unit(sonde_job* job, const sonde_medium_settings* settings,
+                          const sonde_placed_probe* probe, const sonde_input* input);
 /* `given`, or for 0 the transducer's. It is recorded for later stages. */
 double choose_sound_speed(sonde_job* job, const sonde_placed_probe* probe, double given);
 void record_emission(sonde_job* job, const sonde_emission* emission);
@@ -53,7 +57,7 @@ void reach_join(sonde_job* job, sonde_reach* reach);
 
 /* In mm. `unit` is the millimetres in a unit of the world's coordinates. */
 sonde_vector in_probe_frame(const sonde_placed_probe* probe, sonde_vector world, double unit);
-/* For an input that the sound cannot reach, most often because its unit is mistaken. */
+/* For an input that the sound cannot reach. */
 void warn_if_out_of_view(sonde_job* job, const sonde_placed_probe* probe, const sonde_reach* reach);
 
 #endif

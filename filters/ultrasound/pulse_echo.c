@@ -24,6 +24,7 @@ static const sonde_option options[] = {
     NUMBER("DisplacementScale", speckle.displacement_scale, .least = -1e9, .most = 1e9, .unit = "1",
            .help = "Multiplies the displacement; 0 gives the frame before the motion."),
     NUMBER("ScattererDensity", speckle.density, .least = 1e-6, .most = 1e6, .unit = "per cell",
+           .flags = SETS_SIZE,
            .help = "An image's scatterers for each resolution cell, which counts as 1 x 2 "
                    "wavelengths, or 1 x 2 x 5 in a volume."),
     NUMBER("Seed", seed, .least = -INFINITY, .most = INFINITY, .unit = "1",
@@ -31,11 +32,11 @@ static const sonde_option options[] = {
     INCLUDE(medium_options, medium),
     INCLUDE(transmit_options, transmits),
     GROUP("Record"),
-    NUMBER("SamplingFrequency", sampling_frequency, .most = 1e6, .unit = "MHz",
+    NUMBER("SamplingFrequency", sampling_frequency, .most = 1e6, .unit = "MHz", .flags = SETS_SIZE,
            .help = "0 takes four times the transducer's frequency. Below twice the band's upper "
                    "edge is an error."),
-    NUMBER("Duration", duration, .most = INFINITY, .unit = "us",
-           .help = "Of the record; 0 records all echoes."),
+    NUMBER("Duration", duration, .most = INFINITY, .unit = "us", .usual = {0.01, INFINITY},
+           .flags = SETS_SIZE, .help = "Of the record; 0 records all echoes."),
     {0}};
 
 static const sonde_array_spec arrays[] = {{"RF", "arbitrary", "What each element receives."}, {0}};
@@ -101,8 +102,8 @@ static void take_tissue(sonde_job* job, const settings* s, const sonde_input* in
 
 static acquisition plan_acquisition(sonde_job* job, const settings* s) {
   const sonde_input* input = job_input(job, 0);
-  acquisition plan = {
-      .probe = probe_of(job), .unit = millimetres_in(s->medium.length_unit), .reach = NO_REACH};
+  acquisition plan = {.probe = probe_of(job), .reach = NO_REACH};
+  plan.unit = choose_length_unit(job, &s->medium, plan.probe, input);
   const sonde_probe_info* info = plan.probe->info;
   plan.quantities[0] = quantity_hiding(
       input_select(job, input, "Reflectivity", s->reflectivity.array, &s->reflectivity.constant, 1),

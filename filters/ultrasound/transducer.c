@@ -12,21 +12,21 @@ static const sonde_option options[] = {
     CHOICE("Shape", transducer.shape, .choices = "Linear Convex Matrix Piston",
            .help = "A phased array is a linear one. A piston is one flat, round element."),
     NUMBER("Elements", transducer.elements, .least = 1, .most = 65536, .unit = "1",
-           .shown_if = "Shape!=Piston",
+           .shown_if = "Shape!=Piston", .flags = SETS_SIZE,
            .help = "Along x and y. Only a matrix reads the second count."),
     NUMBER("Pitch", transducer.pitch, .most = INFINITY, .unit = "mm", .shown_if = "Shape!=Piston",
            .help = "From one element's centre to the next, along x and y."),
-    NUMBER("ElementSize", transducer.element_size, .most = 1e4, .unit = "mm",
+    NUMBER("ElementSize", transducer.element_size, .most = 1e4, .unit = "mm", .flags = SETS_SIZE,
            .help = "The width and the height; for a piston, its two diameters."),
     NUMBER("CurvatureRadius", transducer.curvature_radius, .most = 1e9, .unit = "mm",
-           .flags = ABOVE_LEAST, .shown_if = "Shape=Convex",
+           .flags = ABOVE_LEAST, .shown_if = "Shape=Convex", .usual = {0.2, INFINITY},
            .help = "Of a convex array. Its apex is the origin, and the pitch is along the arc."),
     NUMBER("ElevationFocus", transducer.elevation_focus, .most = 1e9, .unit = "mm",
-           .shown_if = "Shape=Linear|Convex",
+           .shown_if = "Shape=Linear|Convex", .usual = {0.3, INFINITY},
            .help = "The focal length of the array's lens; 0 for no lens."),
     GROUP("Pulse"),
     NUMBER("Frequency", transducer.emission.frequency, .least = 0.01, .most = 1000, .unit = "MHz",
-           .help = "The centre frequency."),
+           .flags = SETS_SIZE, .help = "The centre frequency."),
     NUMBER("Bandwidth", transducer.emission.bandwidth, .least = 2, .most = 200, .unit = "%",
            .help = "Of the frequency, at -6 dB in pulse-echo."),
     NUMBER("Cycles", transducer.emission.cycles, .most = 2000, .unit = "periods",
@@ -36,7 +36,7 @@ static const sonde_option options[] = {
     CHOICE("Wavefront", transducer.wavefront, .choices = "Focused Plane",
            .help = "What the elements' delays form."),
     NUMBER("Focus", transducer.focus, .least = -1e9, .most = 1e9, .unit = "mm",
-           .shown_if = "Wavefront=Focused",
+           .shown_if = "Wavefront=Focused", .usual = {0.3, INFINITY},
            .help = "With a negative z it is the source of a diverging wave, and 0, 0, 0 gives a "
                    "plane wave."),
     NUMBER("Steering", transducer.steering, .least = -89, .most = 89, .unit = "degrees",
@@ -56,7 +56,7 @@ static const sonde_option options[] = {
            .help = "In a soft baffle a monopole radiates as the cosine of the angle from its "
                    "normal; in a rigid one, alike in all forward directions."),
     NUMBER("MonopoleSpacing", transducer.monopole_spacing, .least = 1e-3, .most = 1e6,
-           .unit = "wavelengths",
+           .unit = "wavelengths", .flags = SETS_SIZE,
            .help = "The most. At 0.25 the error is about 0.5%; at 0.5 it is 2%, for a quarter of "
                    "the work."),
     SWITCH("LineSources", transducer.emission.line_sources,
@@ -100,10 +100,29 @@ static void write_monopoles(sonde_job* job, const sonde_aperture* aperture) {
   output_set_role(&cloud, SONDE_NORMALS, "Normals");
 }
 
+/* An array's pitch is at least a third of the wavelength, and a piston some wavelengths wide. An
+ * array's elements may be points, but not specks that keep the shape of a strip. */
+static void refuse_metres(sonde_job* job, const sonde_transducer_params* t) {
+  const double wavelength = 1e-3 * t->sound_speed / t->emission.frequency;
+  const bool is_array = t->shape != SONDE_TRANSDUCER_PISTON && t->elements[0] > 1;
+  const double size = fmax(t->element_size[0], t->element_size[1]);
+  if (is_array && t->pitch[0] > 0.0 && t->pitch[0] < 0.02 * wavelength)
+    refuse_unusual(job,
+                   "Pitch is %g, so at a wavelength of %.3g mm the array forms no beam. Give all "
+                   "lengths in mm",
+                   t->pitch[0], wavelength);
+  if (size > 0.0 && size < 0.1 * wavelength &&
+      (!is_array || t->element_size[1] > 2.0 * t->element_size[0]))
+    refuse_unusual(
+        job, "ElementSize is at most %g, beside a wavelength of %.3g mm. Give all lengths in mm",
+        size, wavelength);
+}
+
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_transducer_params transducer = s->transducer;
   memcpy(transducer.active, s->active, sizeof s->active);
+  refuse_metres(job, &transducer);
   sonde_aperture* aperture = NEW(job, sonde_aperture, 1);
   job_defer(job, release_aperture, aperture);
   job_check(job, sonde_transducer_create(job_context(job), &transducer, aperture));

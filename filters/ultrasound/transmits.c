@@ -11,6 +11,7 @@ const sonde_option transmit_options[] = {
                    "the transducer's active elements. In a line scan a focused sub-aperture walks "
                    "along the array."),
     NUMBER("TransmitCount", scan.count, .most = 100000, .unit = "1", .shown_if = "Transmits!=Auto",
+           .flags = SETS_SIZE,
            .help = "With 0, the beamformer takes as many as the channel data have. Pulse echo "
                    "takes 5 plane waves, a sector of 64 lines, or a line scan with one for each "
                    "element (64 to 256)."),
@@ -18,7 +19,7 @@ const sonde_option transmit_options[] = {
            .unit = "degrees", .shown_if = "Transmits=PlaneWaves|SectorScan",
            .help = "Of the first and the last transmit, towards the transducer's +x."),
     NUMBER("FocalDepth", scan.focal_depth, .most = 1e9, .unit = "mm",
-           .shown_if = "Transmits=LineScan|SectorScan",
+           .shown_if = "Transmits=LineScan|SectorScan", .usual = {0.3, INFINITY},
            .help = "Along each beam; 0 takes the transducer's."),
     NUMBER("LineElements", scan.line_elements, .most = 65535, .unit = "1",
            .shown_if = "Transmits=LineScan",
@@ -26,6 +27,7 @@ const sonde_option transmit_options[] = {
                    "fewer at its ends so that the lines cover all of it."),
     NUMBERS("TransmitDelays", delays, .least = -INFINITY, .most = INFINITY, .unit = "us",
             .flags = ADVANCED | OR_NOT_FINITE, .shown_if = "Transmits=Auto",
+            .usual = {1e-4, INFINITY},
             .help = "Any transmits: a delay for each element of the first, then of the second, and "
                     "so on. NaN switches an element off."),
     {0}};

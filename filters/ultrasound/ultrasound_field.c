@@ -27,7 +27,7 @@ static const sonde_array_spec arrays[] = {
     {0}};
 
 /* Collective: the corners of the input's blocks, in the probe's frame. */
-static sonde_reach reach_of(sonde_job* job, const settings* s, const sonde_placed_probe* probe) {
+static sonde_reach reach_of(sonde_job* job, const sonde_placed_probe* probe, double unit) {
   const sonde_input* input = job_input(job, 0);
   sonde_reach reach = NO_REACH;
   for (int64_t b = 0; b < input->blocks.count; ++b) {
@@ -36,7 +36,7 @@ static sonde_reach reach_of(sonde_job* job, const settings* s, const sonde_place
     for (int corner = 0; corner < 8; ++corner) {
       const sonde_vector point = {
           {ends[corner & 1].at[0], ends[corner >> 1 & 1].at[1], ends[corner >> 2].at[2]}};
-      reach_add(&reach, in_probe_frame(probe, point, millimetres_in(s->medium.length_unit)));
+      reach_add(&reach, in_probe_frame(probe, point, unit));
     }
   }
   reach_join(job, &reach);
@@ -53,8 +53,9 @@ static sonde_numbers animation_times(sonde_job* job, const settings* s) {
     latest = fmax(latest, probe->info->delay[i]);
   const double speed = choose_sound_speed(job, probe, s->medium.medium.sound_speed);
   const double period = 1.0 / emission->frequency;
+  const double unit = choose_length_unit(job, &s->medium, probe, job_input(job, 0));
   const double crossing =
-      1e3 * reach_of(job, s, probe).farthest / speed + latest + 0.5 * emission->cycles * period;
+      1e3 * reach_of(job, probe, unit).farthest / speed + latest + 0.5 * emission->cycles * period;
   const double step = emission->cycles == 0.0 ? period / s->steps : crossing / (s->steps - 1);
   const sonde_numbers times = numbers_new(job, s->steps);
   for (int64_t i = 0; i < times.count; ++i)
@@ -79,13 +80,14 @@ static void run(sonde_job* job, const void* untyped) {
     set_output_time(job, pressure.time);
   }
   record_number(job, "PressureTime", pressure.time);
-  const sonde_reach reach = reach_of(job, s, probe);
+  const double unit = choose_length_unit(job, &s->medium, probe, job_input(job, 0));
+  const sonde_reach reach = reach_of(job, probe, unit);
   warn_if_out_of_view(job, probe, &reach);
 
   sonde_batches* batches = batches_with_results(job, 0, NULL, 0, arrays, COUNT_OF(arrays) - 1);
   for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
     sonde_sites sites = sonde_sites_defaults();
-    sites.length_unit = millimetres_in(s->medium.length_unit);
+    sites.length_unit = unit;
     COPY_LATTICE(sites, *batch);
     fields_store(batch->positions, sites.position);
     const sonde_fields* results = batch->results;

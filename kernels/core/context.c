@@ -108,8 +108,7 @@ void* sonde_allocate(sonde_context* context, int64_t count, size_t element_bytes
       count >= 0 && bytes < 0x1p46 ? sonde_take_memory((size_t)count * element_bytes) : NULL;
   if (!memory)
     sonde_fail(context, SONDE_ERROR_MEMORY,
-               "There is no memory for another %.3g GB. Use a smaller input or more ranks.",
-               bytes * 1e-9);
+               "There is no memory for another %.3g GB. Make the work smaller.", bytes * 1e-9);
   return memory;
 }
 

@@ -1,14 +1,18 @@
 #define _DEFAULT_SOURCE /* NOLINT: for madvise() */
 #include "core/memory.h"
 
+#include <math.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BYTES = 128 << 20,
-  IDLE_BYTES_AT_THE_PEAK = 32 << 20
+  IDLE_BYTES_AT_THE_PEAK = 32 << 20,
+  BYTES_BETWEEN_CHECKS = 32 << 20 /* a look at the system costs a hundredth of touching as many */
 };
 
 /* A sanitizer must see each block's true end, and its release. */
@@ -28,7 +32,7 @@ typedef struct large_block {
 static struct {
   pthread_mutex_t lock;
   large_block *in_use, *idle; /* the latest comes first */
-  size_t idle_bytes, made;
+  size_t idle_bytes, made, unchecked_bytes;
 } store = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static size_t rounded_up(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
@@ -84,7 +88,58 @@ static large_block* make_block(size_t bytes) {
   return block;
 }
 
+/* The system counts a page as free until it is touched. */
+static double untouched_bytes(const large_block* block) {
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), pages = block->bytes / page;
+  char* first = block->start - (uintptr_t)block->start % page;
+  unsigned char resident[4096];
+  size_t untouched = 0;
+  for (size_t done = 0; done < pages; done += sizeof resident) {
+    const size_t count = pages - done < sizeof resident ? pages - done : sizeof resident;
+    if (mincore(first + done * page, count * page, resident) != 0)
+      break;
+    for (size_t i = 0; i < count; ++i)
+      untouched += !(resident[i] & 1);
+  }
+  return (double)(untouched * page);
+}
+
+/* Exact only if it is under `enough`, which spares a walk through all pages. */
+static double bytes_left(double enough) {
+  double in_use = 0.0;
+  for (const large_block* block = store.in_use; block; block = block->next)
+    in_use += (double)block->bytes;
+  double left = sonde_free_system_memory("");
+  if (left - in_use >= enough)
+    left -= in_use;
+  else
+    for (const large_block* block = store.in_use; block; block = block->next)
+      left -= untouched_bytes(block);
+  left = fmin(left, sonde_free_address_space()) + (double)store.idle_bytes;
+  const char* cap = getenv("SONDE_MEMORY_MB");
+  return fmax(cap && *cap ? fmin(left, 1e6 * strtod(cap, NULL) - in_use) : left, 0.0);
+}
+
+static double locked_bytes_left(double enough) {
+  pthread_mutex_lock(&store.lock);
+  const double left = bytes_left(enough);
+  pthread_mutex_unlock(&store.lock);
+  return left;
+}
+
+double sonde_memory_left(void) { return locked_bytes_left(INFINITY); }
+
+bool sonde_memory_fits(double bytes) {
+  return bytes < BYTES_BETWEEN_CHECKS || bytes <= locked_bytes_left(bytes);
+}
+
 static large_block* take_fresh(size_t bytes) {
+  if (store.unchecked_bytes + bytes < BYTES_BETWEEN_CHECKS)
+    store.unchecked_bytes += bytes;
+  else if ((double)bytes <= bytes_left((double)bytes))
+    store.unchecked_bytes = 0;
+  else
+    return NULL;
   /* Idle blocks make way, so that they add little to the peak. */
   const size_t left = store.idle_bytes > bytes ? store.idle_bytes - bytes : 0;
   shrink_to(left > IDLE_BYTES_AT_THE_PEAK ? left : IDLE_BYTES_AT_THE_PEAK);

@@ -282,13 +282,12 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
              .signal_numbers = job->program.sample_count * job->coils * 2};
   const int64_t tasks = sonde_divide_up(job->count, s.tiles_per_task * TILE_SPINS);
   const int64_t slots = s.slots = sonde_min(tasks, count_slots(s.signal_numbers));
-  s.signals = calloc((size_t)(slots * s.signal_numbers + 1), sizeof *s.signals);
-  s.invalid = calloc((size_t)slots, sizeof *s.invalid);
+  s.signals = sonde_allocate_zeros(context, slots * s.signal_numbers + 1, sizeof *s.signals);
+  s.invalid = sonde_allocate_zeros(context, slots, sizeof *s.invalid);
   if (!s.signals || !s.invalid) {
     sonde_free(s.signals);
     sonde_free(s.invalid);
-    return sonde_fail(context, SONDE_ERROR_MEMORY,
-                      "Memory for the signal ran out. Use fewer samples.");
+    return SONDE_ERROR_MEMORY;
   }
   sonde_status status = SONDE_OK;
   const double start = context->span_from, per_task = (context->span_to - start) / (double)tasks;

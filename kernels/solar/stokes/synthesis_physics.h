@@ -47,6 +47,8 @@ LANE_FUNCTION lane_mask is_physical(const lane parameters[PARAMETERS], lane shif
   lane_mask good = lane_and(lane_is_finite(shift), lane_greater(parameters[WIDTH], zero));
   good = lane_and(good, lane_greater_equal(parameters[OPACITY], zero));
   good = lane_and(good, lane_greater_equal(parameters[DAMPING], zero));
+  good = lane_and(good, lane_greater_equal(parameters[FILLING], zero));
+  good = lane_and(good, lane_greater_equal(lane_splat(REAL(1.000001)), parameters[FILLING]));
   LANE_UNROLL
   for (int p = 0; p < PARAMETERS; ++p)
     good = lane_and(good, lane_is_finite(parameters[p]));

@@ -1,0 +1,9 @@
+/* The units that files and options name. */
+#ifndef SONDE_FILTERS_UNITS_H
+#define SONDE_FILTERS_UNITS_H
+
+/* How many of `to` are in one `from`. NaN if either is unknown or NULL, or if they measure
+ * different things. */
+double unit_ratio(const char* from, const char* to);
+
+#endif
