@@ -30,7 +30,7 @@ static _Noreturn void refuse_bytes(sonde_job* job, const char* verb, double byte
 void fail_for_memory(sonde_job* job) { fail_for_size(job, "Memory ran out."); }
 
 void fail_for_bytes(sonde_job* job, double bytes) {
-  if (sonde_memory_fits(bytes))
+  if (bytes <= sonde_memory_left())
     fail_for_memory(job);
   refuse_bytes(job, "needs another", bytes);
 }

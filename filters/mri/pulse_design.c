@@ -203,14 +203,6 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_output image = output_image(job, PROFILE_PORT, volume.grid, CUT_ONE_RANK);
   const sonde_waveform guess = waveform_of(job, 1).rows;
   const double length_unit = spins_length_unit(job, &s->spins, &guess, s->solver.gamma);
-  const double largest =
-      magnitudes_of(job, volume.input, &quantities[TARGET], (sonde_usual_range){0}).largest;
-  if (largest > 2.0)
-    refuse_unusual(
-        job,
-        "The array '%s' reaches %g, but no spin exceeds 1. Give TargetArray as a share of "
-        "the equilibrium, not as an angle or in per cent",
-        quantities[TARGET].array, largest);
   sonde_fields values[QUANTITIES];
   for (int i = 0; i < QUANTITIES; ++i)
     values[i] = volume_fetch(job, &volume, &quantities[i], image.box);

@@ -208,6 +208,8 @@ static void run(sonde_job* job, const void* untyped) {
   if (pixels == 0)
     return;
 
+  const double bytes_per_pixel = 64; /* the potential field, on a padded plane */
+  job_require_memory(job, bytes_per_pixel * (double)pixels);
   job_check(job,
             sonde_azimuth_resolve(job_context(job), &search, image.box.size[0], image.box.size[1],
                                   &maps[STRENGTH], &maps[INCLINATION], &maps[AZIMUTH], &result));

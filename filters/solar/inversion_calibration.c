@@ -151,10 +151,10 @@ static void choose_noise(sonde_job* job, const calibration_settings* s, sonde_fi
     measure_noise(job, owned, wavelengths, quiet, fit);
   }
   const double least_given = fmin(fmin(s->noise[0], s->noise[1]), fmin(s->noise[2], s->noise[3]));
-  if (quiet > 0.0 && least_given > 0.5 * quiet / fit->continuum)
+  if (quiet > 0.0 && least_given > 2.0 * quiet / fit->continuum)
     refuse_unusual(job,
                    "Noise is %g or more, which drowns the continuum. Give it as a share of the "
-                   "continuum, such as 0.001, and not in counts or per cent",
+                   "continuum, such as 0.001, and not in counts",
                    least_given);
   for (int i = 0; i < 4; ++i)
     fit->noise[i] = s->noise[i] != 0.0 ? s->noise[i] : fit->noise[i];

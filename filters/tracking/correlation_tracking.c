@@ -249,6 +249,8 @@ static void run(sonde_job* job, const void* untyped) {
   series sum = {.grid = *present.volume.grid};
   sum.image = output_image(job, 0, &sum.grid, CUT_ANY_AXIS);
   sum.mean = flow_mean_in(job, &sum.image, present.plane, "Velocity");
+  const double bytes_per_pixel = 12 + 28; /* the shifts, and the least that the kernel takes */
+  job_require_memory(job, bytes_per_pixel * (double)box_count(sum.image.box));
   sonde_pairs pairs = pairs_of_frames(job, frame_choice(s));
   while (next_pair(job, &pairs))
     add_pair(job, s, &pairs, &sum);

@@ -178,6 +178,8 @@ static void seed(sonde_job* job, const settings* s, const sonde_input* input, do
   trip->first = trip->now = trip->before = (tissue){0};
   trip->arrays = motion.arrays;
   trip->count = seeds.count / 3;
+  /* The first, the present and the previous state of each point. */
+  job_require_memory(job, 3.0 * COLUMNS * sizeof(double) * (double)trip->count);
   trip->curves.count = 0;
   job_keep(trip->curves.at = NEW(job, curve_row, 1), &trip->pool);
   job_keep(trip->first.columns = NEW(job, double, COLUMNS * trip->count), &trip->pool);

@@ -104,39 +104,48 @@ static double untouched_bytes(const large_block* block) {
   return (double)(untouched * page);
 }
 
-/* Exact only if it is under `enough`, which spares a walk through all pages. */
-static double bytes_left(double enough) {
-  double in_use = 0.0;
+static double bytes_in_use(void) {
+  double bytes = 0.0;
   for (const large_block* block = store.in_use; block; block = block->next)
-    in_use += (double)block->bytes;
+    bytes += (double)block->bytes;
+  return bytes;
+}
+
+static double left_under_cap(void) {
+  const char* megabytes = getenv("SONDE_MEMORY_MB");
+  return megabytes && *megabytes ? 1e6 * strtod(megabytes, NULL) - bytes_in_use() : INFINITY;
+}
+
+/* Exact only if it is under `enough`, which spares a walk through all pages. */
+static double left_on_machine(double enough) {
   double left = sonde_free_system_memory("");
-  if (left - in_use >= enough)
-    left -= in_use;
+  if (left - bytes_in_use() >= enough)
+    left -= bytes_in_use();
   else
     for (const large_block* block = store.in_use; block; block = block->next)
       left -= untouched_bytes(block);
-  left = fmin(left, sonde_free_address_space()) + (double)store.idle_bytes;
-  const char* cap = getenv("SONDE_MEMORY_MB");
-  return fmax(cap && *cap ? fmin(left, 1e6 * strtod(cap, NULL) - in_use) : left, 0.0);
+  return fmin(left, sonde_free_address_space()) + (double)store.idle_bytes;
 }
 
-static double locked_bytes_left(double enough) {
+double sonde_memory_left(void) {
   pthread_mutex_lock(&store.lock);
-  const double left = bytes_left(enough);
+  const double left = fmin(left_under_cap(), left_on_machine(INFINITY));
   pthread_mutex_unlock(&store.lock);
-  return left;
+  return fmax(left, 0.0);
 }
-
-double sonde_memory_left(void) { return locked_bytes_left(INFINITY); }
 
 bool sonde_memory_fits(double bytes) {
-  return bytes < BYTES_BETWEEN_CHECKS || bytes <= locked_bytes_left(bytes);
+  pthread_mutex_lock(&store.lock);
+  const bool fits = bytes <= fmax(left_under_cap(), 0.0) &&
+                    (bytes < BYTES_BETWEEN_CHECKS || bytes <= left_on_machine(bytes));
+  pthread_mutex_unlock(&store.lock);
+  return fits;
 }
 
 static large_block* take_fresh(size_t bytes) {
   if (store.unchecked_bytes + bytes < BYTES_BETWEEN_CHECKS)
     store.unchecked_bytes += bytes;
-  else if ((double)bytes <= bytes_left((double)bytes))
+  else if ((double)bytes <= left_on_machine((double)bytes))
     store.unchecked_bytes = 0;
   else
     return NULL;
@@ -157,8 +166,9 @@ void* sonde_take_memory(size_t bytes) {
   if (bytes < least_kept_bytes)
     return aligned_alloc(SONDE_CACHE_LINE, bytes);
   pthread_mutex_lock(&store.lock);
-  large_block* block = take_idle(bytes);
-  if (!block)
+  const bool is_allowed = (double)bytes <= left_under_cap();
+  large_block* block = is_allowed ? take_idle(bytes) : NULL;
+  if (is_allowed && !block)
     block = take_fresh(bytes);
   if (block)
     link_block(&store.in_use, block);

@@ -39,7 +39,7 @@ const stage_case stage_cases[] = {
     {"BlochSimulation", "", {"phantom", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform"}},
     {"PulseDesign", "Iterations=1", {"SliceTarget", "RFPulse"}},
-    {"MRIQ", "", {"phantom", "BlochSimulation:1"}},
+    {"MRIQ", "AllowUnusualValues=1", {"phantom", "BlochSimulation:1"}},
     {"MRIReconstruction", "Dimensions=8 8 1", {"BlochSimulation:1"}},
     {"PulseqWriter", "FileName=~/pulse.seq", {"RFPulse"}},
     {"PulseqReader", "FileName=~/pulse.seq"},
@@ -61,6 +61,8 @@ const stage_case stage_cases[] = {
 const int stage_case_count = (int)COUNT_OF(stage_cases);
 
 static char scratch[] = "sonde-stages-XXXXXX";
+
+const char* scratch_folder(void) { return scratch; }
 
 static void set_option(sonde_stage* stage, const char* name, const char* value) {
   char path[4096];

@@ -46,6 +46,7 @@ sonde_stage* connected_stage_of_case(const stage_case* chosen);
 uint64_t digest_of_outputs(const sonde_stage* stage);
 
 /* For cmocka's groups: the scratch folder, and the files that the readers' cases need in it. */
+const char* scratch_folder(void);
 int make_scratch(void** state);
 int remove_scratch(void** state);
 

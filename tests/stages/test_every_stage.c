@@ -79,6 +79,43 @@ static bool abort_at_once(void* user, double fraction) {
   return false;
 }
 
+/* Hidden options are not checked, and a value that is out of range has another message. */
+static void expect_doubt(const stage_case* chosen, int64_t option, double value) {
+  sonde_stage* stage = connected_stage_of_case(chosen);
+  const sonde_setting* setting = &stage->settings.at[option];
+  const sonde_option* row = setting->row;
+  const double values[] = {value, value, value, value, value, value};
+  if (!row->shown_if && !(setting->group && setting->group->shown_if) && value > row->least &&
+      value < row->most) {
+    sonde_stage_set_numbers(stage, row->name, values, setting->numbers.count);
+    for (int allowed = 0; allowed < 2; ++allowed) {
+      sonde_stage_set_number(stage, ALLOW_UNUSUAL_VALUES, allowed);
+      /* Settings are checked before the first progress, and unusual ones may take long. */
+      sonde_stage_set_host(stage, &(sonde_host){sizeof(sonde_host), .progress = abort_at_once});
+      const sonde_status status = sonde_stage_run(stage, NULL);
+      expect(allowed ? status == SONDE_CANCELLED
+                     : text_starts_with(sonde_stage_error(stage), row->name) &&
+                           strstr(sonde_stage_error(stage), ALLOW_UNUSUAL_VALUES),
+             stage, row->name, allowed ? "is not believed:" : "passed a slip:");
+    }
+  }
+  sonde_stage_destroy(stage);
+}
+
+static void unusual_values_are_refused_unless_meant(void** state) {
+  sonde_stage* stage = stage_of_case(*state);
+  for (int64_t i = 0; i < stage->settings.count; ++i) {
+    const sonde_option* row = stage->settings.at[i].row;
+    if (row->kind == OPTION_NUMBER && row->usual.least > 0.0)
+      expect_doubt(*state, i, 0.5 * row->usual.least);
+    if (row->kind == OPTION_NUMBER && row->usual.most > 0.0)
+      expect_doubt(*state, i, 2.0 * row->usual.most);
+    if (row->kind == OPTION_NUMBER && text_is(row->unit, "degrees"))
+      expect_doubt(*state, i, SONDE_PI / 6);
+  }
+  sonde_stage_destroy(stage);
+}
+
 static void describes_and_runs_after_an_abort(void** state) {
   sonde_stage* stage = connected_stage_of_case(*state);
   expect(sonde_stage_describe(stage) == SONDE_OK, stage, "describing", "failed:");
@@ -109,6 +146,9 @@ static void memory_runs_out(void** state) {
     if (status != SONDE_OK) {
       expect(strstr(sonde_stage_error(stage), "emory") && !sonde_stage_output(stage, 0), stage,
              "without memory", "said:");
+      expect(status != SONDE_ERROR_MEMORY || !stage->inputs[0] ||
+                 strstr(sonde_stage_error(stage), "Input") || strstr(sonde_stage_error(stage), "'"),
+             stage, "without memory", "named no input or file:");
       expect(sonde_stage_run(stage, NULL) == SONDE_OK, stage, "the next run", "failed:");
     }
     expect(digest_of_outputs(stage) == expected, stage, "after a failure", "the result differs");
@@ -167,6 +207,7 @@ static void one_rank_runs_out_of_memory(void** state) {
 int main(int argc, char** argv) {
   const struct CMUnitTest for_each[] = {cmocka_unit_test(describes_and_runs_after_an_abort),
                                         cmocka_unit_test(values_out_of_range_are_refused),
+                                        cmocka_unit_test(unusual_values_are_refused_unless_meant),
                                         cmocka_unit_test(memory_runs_out),
                                         cmocka_unit_test(one_rank_runs_out_of_memory)};
   static struct CMUnitTest tests[1024] = {cmocka_unit_test(every_stage_has_a_case),

@@ -203,7 +203,7 @@ def test_bad_settings(settings, words):
 
 
 def test_a_volume_is_no_atmosphere():
-    volume = source(Data({"FieldStrength": np.ones((3, 2, 2))}))
+    volume = source(Data({"FieldStrength": np.full((3, 2, 2), 900.0)}))
     assert_one_error(run(simple.SondeStokesSynthesis(Input=volume)), "3 layers", "Extract Subset")
 
 

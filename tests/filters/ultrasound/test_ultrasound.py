@@ -210,7 +210,8 @@ def test_mistakes_get_one_message():
     assert_one_error(
         run(simple.SondeTransducer(ActiveElements=[9, 3, 0, 0])), "No element is active"
     )
-    assert_one_error(echo(Input=source(box((9, 1, 9), (0.001, 1, 0.001), (0, 0, 0.01)))), "metres")
+    in_metres = source(box((9, 1, 9), (0.001, 1, 0.001), (0, 0, 0.01)))
+    assert_one_error(echo(Input=in_metres), "LengthUnit to m")
     for stage in (simple.SondePulseEcho, simple.SondeUltrasoundField):
         result = run(stage(Input=points([0, 0, -3], [0.15, 0, 0], [0, 0, 0.02]), Transducer=probe))
         assert len(result.warnings) == 1 and "behind" in result.warnings[0]
