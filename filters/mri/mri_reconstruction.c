@@ -207,6 +207,8 @@ static void run(sonde_job* job, const void* untyped) {
     residuals[slice] = result.residual;
     reused[slice] = result.reused;
   }
+  if (scan.per_metre && note_has_number(&job_table(job, 0)->notes, "LengthScale")) /* a phantom's */
+    record_number(job, "LengthScale", 100.0 * scan.length_unit);
   record_numbers(job, "IterationsUsed", iterations, count);
   record_numbers(job, "Residual", residuals, count);
   record_numbers(job, "PlanReused", reused, count);

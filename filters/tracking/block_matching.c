@@ -1,5 +1,6 @@
 /* Tissue motion between frames of ultrasound RF, by regularised block matching: docs/strain.md. */
 #include "filters/core/frames.h"
+#include "filters/tracking/beam_axis.h"
 #include "filters/tracking/flow.h"
 
 #include <sonde/matching.h>
@@ -38,7 +39,8 @@ static const sonde_option options[] = {
     CHOICE("AxialAxis", axial_axis, .choices = "Auto X Y Z", .recorded = "AxialAxis",
            .flags = STAGE_READS_IT,
            .help = "The image's axis along the beams. Auto reads the field data AxialAxis, or "
-                   "takes the axis with the finer spacing, or else the longer one."),
+                   "takes the axis along which the echoes oscillate. Without either, it takes that "
+                   "with the finer spacing, or else the longer one."),
     FRAME_GAP_OPTION(gap),
     CHOICE("Preset", preset, .choices = "None Paper",
            .help = "None uses the settings below, whose defaults suit most RF. Paper replaces them "
@@ -129,19 +131,15 @@ static frame frame_of(sonde_job* job, const settings* s, const sonde_input* inpu
   return (frame){echoes, volume_of(job, input, &echoes, 1)};
 }
 
-/* RF is sampled more finely along its lines than between them, and has more samples there. */
-static int axial_axis_of(sonde_job* job, const settings* s, const sonde_volume* frames,
+static int axial_axis_of(sonde_job* job, const settings* s, const frame* first_frame,
                          sonde_plane plane) {
+  const sonde_volume* frames = &first_frame->volume;
   const int first = plane.axes[0], second = plane.axes[1], chosen = s->axial_axis - 1;
   if (chosen >= 0 && chosen != first && chosen != second)
     fail(job, "AxialAxis is %c, but the frames have one sample along it. Choose %c or %c.",
          "XYZ"[chosen], "XYZ"[first], "XYZ"[second]);
   const int known = chosen >= 0 ? chosen : recorded_axial_axis(&frames->input->notes, frames->grid);
-  if (known >= 0)
-    return known;
-  const sonde_axis *a = &frames->grid->axes[first], *b = &frames->grid->axes[second];
-  const double ratio = fabs(b->spacing / a->spacing);
-  return (fabs(ratio - 1.0) > 0.01 ? ratio < 1.0 : b->size > a->size) ? second : first;
+  return known >= 0 ? known : beam_axis_of(job, frames, &first_frame->echoes, plane);
 }
 
 /* Where the blocks lie in a frame. */
@@ -153,9 +151,10 @@ typedef struct blocks {
 } blocks;
 
 static blocks blocks_of(sonde_job* job, const settings* s) {
-  const sonde_volume frames = frame_of(job, s, job_input(job, 0)).volume;
+  const frame present = frame_of(job, s, job_input(job, 0));
+  const sonde_volume frames = present.volume;
   blocks made = {parameters_of(s), *frames.grid, plane_of(job, frames.grid, frames.input->name)};
-  const int axial = axial_axis_of(job, s, &frames, made.plane);
+  const int axial = axial_axis_of(job, s, &present, made.plane);
   made.beam = (sonde_plane){{axial, made.plane.axes[0] + made.plane.axes[1] - axial}};
   const int64_t size[] = {made.frames.axes[axial].size, made.frames.axes[made.beam.axes[1]].size};
   job_check(job, sonde_matching_grid(job_context(job), &made.matching, size, &made.lattice));

@@ -96,6 +96,11 @@ static void take_tissue(sonde_job* job, const settings* s, const sonde_input* in
       sample[axis] = (corner >> axis & 1) * (grid->axes[axis].size - 1);
     reach_add(&plan->reach, in_probe_frame(plan->probe, grid_position(grid, sample), plan->unit));
   }
+  if (plan->reach.high.at[2] < plan->probe->info->low[2] + 1e-3)
+    refuse_unusual(
+        job, "All of Input lies on or behind the transducer's face, which starts out looking "
+             "along +z. Turn an image in x and y by 90 degrees about x with Transform, or move "
+             "the transducer");
   /* Room for displacements, without reading them: all frames of a series are then as long. */
   plan->reach.farthest *= 1.1;
 }
@@ -137,6 +142,21 @@ static acquisition plan_acquisition(sonde_job* job, const settings* s) {
   return plan;
 }
 
+/* Collective. */
+static void refuse_absurd_displacement(sonde_job* job, const settings* s, const acquisition* plan) {
+  const sonde_quantity* displacement = &plan->quantities[1];
+  if (!displacement->array)
+    return;
+  const double moved =
+      plan->unit * fabs(s->speckle.displacement_scale) *
+      magnitudes_of(job, plan->tissue.input, displacement, (sonde_usual_range){0}).largest;
+  if (moved > 2.0 * plan->reach.farthest)
+    refuse_unusual(job,
+                   "The array '%s' would move scatterers by %.3g mm, out of the image. Set "
+                   "DisplacementScale to the coordinates' units in one of its own",
+                   displacement->array, moved);
+}
+
 /* This rank's share of the scatterers. */
 static sonde_numbers fill_with_speckle(sonde_job* job, const settings* s, const acquisition* plan) {
   const sonde_mark mark = job_mark(job);
@@ -146,6 +166,7 @@ static sonde_numbers fill_with_speckle(sonde_job* job, const settings* s, const 
                              *volume_fetch(job, &plan->tissue, &plan->quantities[0], whole).at};
   fields_store(volume_fetch(job, &plan->tissue, &plan->quantities[1], whole), tissue.displacement);
   COPY_LATTICE(tissue, lattice);
+  refuse_absurd_displacement(job, s, plan);
   sonde_speckle_params speckle = s->speckle;
   speckle.wavelength = probe_wavelength(plan->probe, plan->probe->sound_speed) / plan->unit;
   speckle.seed = (uint64_t)s->seed;

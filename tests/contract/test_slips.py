@@ -146,6 +146,7 @@ SLIPS = [
     Slip("Transducer", "ElementSize", properties={"Shape": "Piston", "ElementSize": [0.01] * 2}),
     Slip("UltrasoundField", **METRES, meant="mm"),
     Slip("PulseEcho", "LengthUnit", {"xyz": 1e-3, "Displacement": 1e-3}, true_unit="m"),
+    Slip("PulseEcho", "DisplacementScale", {"Displacement": 1e3}, true_unit=1e-3),
     Slip("Doppler", **METRES),
     Slip("Doppler", "VelocityScale", {"Velocity": 1e3}, true_unit=1e-3, meant=1),
 ]
@@ -193,6 +194,31 @@ def test_a_recorded_length_is_taken(stage):
     in_metres = Slip(stage.name, **METRES).alter
     result = stage.results(lambda data: in_metres(data).but(fields={"LengthScale": 100.0}))[0]
     assert_plain(stage, result)
+
+
+# ---- Orientation ----
+
+
+@over({name: stage for name, stage in STAGES.items() if name == "BlockMatching"})
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1), (1, 2, 1)])
+def test_beams_are_found_where_the_grid_misleads(stage, spacing):
+    """Frames that are wider than deep, with an offset, either way round."""
+    for order, axis in (((0, 1, 2), "X"), ((0, 2, 1), "Y")):
+
+        def widened(data, order=order):
+            wide = data.mapped(lambda rf: (np.tile(rf, (1, 5, 1)) + 2048).transpose(order))
+            return wide.but(spacing=spacing)
+
+        assert stage.results(widened)[0].fields["AxialAxis"] == axis
+
+
+@over({name: stage for name, stage in STAGES.items() if name == "PulseEcho"})
+def test_an_image_on_the_transducers_face_is_refused(stage):
+    def flat(data):
+        return data.window((0, 0, 0), (9, 7, 1)).but(origin=(-4.0, 0.0, 0.0))
+
+    assert_one_error(stage.results(flat)[0], "Transform", "AllowUnusualValues")
+    assert stage.results(flat, AllowUnusualValues=1)[0].arrays
 
 
 # ---- Sizes ----
