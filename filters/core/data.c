@@ -46,6 +46,7 @@ void sonde_data_release(sonde_data* data) {
     block_clear(&data->blocks[i]);
   free(data->blocks);
   arrays_clear(&data->notes);
+  array_release(data->table_file);
   free(data);
 }
 
@@ -131,6 +132,14 @@ sonde_status sonde_data_add_points(sonde_data* data, sonde_array* points, int64_
 
 sonde_status sonde_data_add_table(sonde_data* data) {
   return add_block(data, (sonde_block){.kind = SONDE_TABLE}, SONDE_OK);
+}
+
+sonde_status sonde_data_add_table_file(sonde_data* data, const char* path, const char* separators) {
+  if (!data || !path || data->block_count > 0)
+    return SONDE_ERROR_ARGUMENT;
+  array_release(data->table_file);
+  data->table_file = sonde_array_copy_texts("", 1, 2, (const char*[]){path, separators});
+  return data->table_file ? sonde_data_add_table(data) : SONDE_ERROR_MEMORY;
 }
 
 static sonde_block* block_at(const sonde_data* data, int64_t block) {

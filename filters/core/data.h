@@ -57,6 +57,7 @@ struct sonde_data {
   sonde_block* blocks;
   int64_t block_count;
   sonde_arrays notes;
+  sonde_array* table_file; /* its path and its separators, or NULL */
   double time;
   uint64_t stamp;
 };

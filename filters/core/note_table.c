@@ -106,6 +106,8 @@ static const sonde_note table[] = {
     {"Blocks", NOTE_NUMBER, "1", "How many blocks a Pulseq sequence has."},
     {"RFEvents", NOTE_NUMBER, "1", "How many of them play a pulse."},
     {"ADCEvents", NOTE_NUMBER, "1", "How many of them have a readout."},
+    {"WaveformUnits", NOTE_TEXT, "",
+     "Native, where a waveform is known to be in ms, microtesla and mT/m."},
     {"PulseUse", NOTE_NUMBER, "1",
      "What a target is for: 1 for an excitation, 2 for refocusing and 3 for an inversion."},
     {"PulseEnergy", NOTE_NUMBER, "microtesla2 ms", "The integral of a designed pulse's |B1|^2."},

@@ -76,8 +76,10 @@ void sonde_stage_destroy(sonde_stage* stage) {
   if (stage->kept && stage->kind->forget)
     stage->kind->forget(stage->kept);
   forget_layouts(stage);
-  for (int port = 0; port < MOST_PORTS; ++port)
+  for (int port = 0; port < MOST_PORTS; ++port) {
     sonde_data_release(stage->inputs[port]);
+    table_clear(&stage->file_tables[port]);
+  }
   for (int64_t i = 0; i < stage->settings.count; ++i)
     pool_clear(&stage->settings.at[i].pool);
   pool_clear(&stage->pool);

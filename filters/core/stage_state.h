@@ -47,6 +47,7 @@ struct sonde_stage {
 
   sonde_data* inputs[MOST_PORTS];
   sonde_layout* layouts[MOST_PORTS][2]; /* the latest, on points and on cells */
+  sonde_table file_tables[MOST_PORTS];  /* the latest that was read from a file */
 
   /* Of the last call. */
   sonde_data* outputs[MOST_PORTS];

@@ -1,14 +1,23 @@
 #include "filters/core/stage_state.h"
+#include "filters/core/table_sheet.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
-static void clear_table(void* untyped) {
-  sonde_table* table = untyped;
+void table_clear(sonde_table* table) {
   arrays_clear(&table->columns);
   arrays_clear(&table->notes);
+  arrays_clear(&table->units);
+  table->rows = 0;
 }
+
+static void clear_table(void* table) { table_clear(table); }
+
+static sonde_table* table_new(sonde_job* job, int port) {
+  sonde_table* table = NEW(job, sonde_table, 1);
+  job_defer(job, clear_table, table);
+  table->name = job->stage->kind->inputs[port].name;
+  return table;
+}
+
+/* ---- Ranks ---- */
 
 /* A column with the rows of all parts. Numbers of different types become doubles. */
 static sonde_array* joined_column(sonde_job* job, const sonde_table* table,
@@ -46,6 +55,7 @@ static void gather_rows(sonde_job* job, sonde_table* table) {
   if (table->columns.count > 0 && table->columns.at[0]->tuples > 0) {
     message_put_arrays(job, &own, &table->columns);
     message_put_arrays(job, &own, &table->notes);
+    message_put_arrays(job, &own, &table->units);
   }
   sonde_message* messages = team_share(job, own);
   int64_t count = 0;
@@ -58,13 +68,14 @@ static void gather_rows(sonde_job* job, sonde_table* table) {
   if (count == 0)
     return;
   count = all_alike ? 1 : count;
-  clear_table(table);
+  table_clear(table);
   sonde_arrays** parts = NEW(job, sonde_arrays*, count);
   for (int64_t i = 0; i < count; ++i) {
     parts[i] = notes_new(job);
     message_take_arrays(job, &messages[i], parts[i]);
   }
   message_take_arrays(job, &messages[0], &table->notes);
+  message_take_arrays(job, &messages[0], &table->units);
   for (int64_t i = 0; i < parts[0]->count; ++i) {
     const sonde_array* first = parts[0]->at[i];
     if (!arrays_put(&table->columns, count == 1 ? array_retain(first)
@@ -73,15 +84,14 @@ static void gather_rows(sonde_job* job, sonde_table* table) {
   }
 }
 
-/* ParaView's CSV reader leaves a byte-order mark in the first column's name. */
-static sonde_array* with_plain_name(const sonde_array* column) {
-  const char* name = after_byte_order_mark(column->name);
-  if (name == column->name)
-    return array_retain(column);
-  return column->texts ? sonde_array_copy_texts(name, column->components, column->tuples,
-                                                (const char* const*)column->texts)
-                       : array_alias(column, name);
+/* Collective. */
+static void complete(sonde_job* job, sonde_table* table) {
+  if (team_size(job) > 1)
+    gather_rows(job, table);
+  table->rows = table->columns.count > 0 ? table->columns.at[0]->tuples : 0;
 }
+
+/* ---- Opening ---- */
 
 static void open_table(sonde_job* job, const sonde_data* data, sonde_table* table) {
   if (!data)
@@ -89,34 +99,21 @@ static void open_table(sonde_job* job, const sonde_data* data, sonde_table* tabl
   if (data->block_count > 0 && data->blocks->kind != SONDE_TABLE)
     fail(job, "%s is no table. Connect a table to it.", table->name);
   for (int64_t i = 0; sonde_data_array(data, 0, SONDE_ON_POINTS, i); ++i)
-    if (!arrays_put(&table->columns,
-                    with_plain_name(sonde_data_array(data, 0, SONDE_ON_POINTS, i))))
+    if (!arrays_put(&table->columns, array_retain(sonde_data_array(data, 0, SONDE_ON_POINTS, i))))
       fail_for_memory(job);
   if (!arrays_add_missing(&table->notes, &data->notes))
     fail_for_memory(job);
   table->stamp = data->stamp;
-  if (team_size(job) > 1)
-    gather_rows(job, table);
-  table->rows = table->columns.count > 0 ? table->columns.at[0]->tuples : 0;
-  if (table->rows == 0)
-    fail(job, "%s is empty. Check the stage or the file that it comes from.", table->name);
-  /* Splitting it here would not do: the reader has cut each row at its first decimal comma. */
-  const char* first = table->columns.at[0]->name;
-  if (table->columns.count == 1 && strpbrk(first, ";\t"))
-    fail(job,
-         "The columns of %s are separated by %s. Give that character as the reader's "
-         "FieldDelimiterCharacters.",
-         table->name, strchr(first, ';') ? "semicolons" : "tabs");
+  table->is_from_file = team_any(job, data->table_file != NULL);
+  complete(job, table);
 }
 
 const sonde_table* job_table(sonde_job* job, int port) {
   if (job->tables[port])
     return job->tables[port];
   const sonde_mark mark = job_mark(job);
-  sonde_table* table = NEW(job, sonde_table, 1);
-  job_defer(job, clear_table, table);
+  sonde_table* table = table_new(job, port);
   job_keep_since(job, mark, &job->lasting);
-  table->name = job->stage->kind->inputs[port].name;
   open_table(job, job_present_data(job, port), table);
   job_rewind(job, mark);
   if (port == 0 && !job->first_notes)
@@ -124,63 +121,119 @@ const sonde_table* job_table(sonde_job* job, int port) {
   return job->tables[port] = table;
 }
 
-/* The next letter that counts in a name, in lower case; 0 at the end. */
-static int next_letter(const char** name) {
-  *name += strspn(*name, " \t\r\n\"");
-  return **name ? tolower((unsigned char)*(*name)++) : 0;
+/* The stage keeps what it has read until the input's stamp changes, just as the host's reader. */
+static void read_file(sonde_job* job, int port, const sonde_table_kind* kind, sonde_table* table) {
+  const sonde_data* data = job_present_data(job, port);
+  sonde_table* kept = &job->stage->file_tables[port];
+  if (!data->table_file)
+    return;
+  if (kept->rows == 0 || kept->stamp != data->stamp) {
+    table_clear(kept);
+    sonde_table* read = table_new(job, port);
+    const sonde_sheet sheet = sheet_of_file(job, table->name, kind, data->table_file->texts[0],
+                                            data->table_file->texts[1]);
+    sheet_read(job, &sheet, kind, read);
+    *kept = *read;
+    kept->stamp = data->stamp;
+    *read = (sonde_table){0};
+  }
+  if (!arrays_add_missing(&table->columns, &kept->columns) ||
+      !arrays_add_missing(&table->units, &kept->units))
+    fail_for_memory(job);
 }
 
-static bool names_match(const char* a, const char* b) {
-  for (int letter = next_letter(&a); letter == next_letter(&b); letter = next_letter(&a))
-    if (letter == 0)
-      return true;
-  return false;
+static sonde_sheet sheet_of_table(sonde_job* job, const sonde_table* table) {
+  sonde_sheet sheet = {table->name, .rows = table->rows, .arrays = table->columns.at};
+  for (int64_t i = 0; i < table->columns.count; ++i) {
+    const char* name = table->columns.at[i]->name;
+    APPEND(job, sheet.names, name_tidied(job, name, name + strlen(name)));
+  }
+  return sheet;
 }
 
-static const sonde_array* find_column(const sonde_table* table, const char* name) {
-  const sonde_array* column = arrays_find(&table->columns, name);
-  for (int64_t i = 0; !column && i < table->columns.count; ++i)
-    column = names_match(table->columns.at[i]->name, name) ? table->columns.at[i] : NULL;
-  return column;
+sonde_table* table_of(sonde_job* job, int port, const sonde_table_kind* kind) {
+  const sonde_table* lent = job_table(job, port);
+  sonde_table* table = table_new(job, port);
+  const sonde_mark mark = job_mark(job);
+  if (lent->is_from_file) {
+    read_file(job, port, kind, table);
+    complete(job, table);
+  } else {
+    const sonde_sheet sheet = sheet_of_table(job, lent);
+    sheet_read(job, &sheet, kind, table);
+  }
+  job_rewind(job, mark);
+  if (!arrays_add_missing(&table->notes, &lent->notes))
+    fail_for_memory(job);
+  table->is_from_file = lent->is_from_file;
+  table->stamp = lent->stamp;
+  return table;
+}
+
+/* ---- Columns ---- */
+
+const sonde_unit* table_unit(const sonde_table* table, const sonde_column_kind* column) {
+  const int number = (int)note_number(&table->units, column->name, -1);
+  return number < 0 ? NULL : &column->units[number];
+}
+
+void table_scale_column(sonde_job* job, sonde_table* table, const char* name, double factor) {
+  if (factor == 1.0 || !table_has_column(table, name))
+    return;
+  const sonde_numbers values = table_column(job, table, name);
+  for (int64_t row = 0; row < values.count; ++row)
+    values.at[row] *= factor;
+  if (!arrays_put(&table->columns,
+                  sonde_array_copy(name, SONDE_FLOAT64, 1, values.count, values.at)))
+    fail_for_memory(job);
+  job_free(values.at);
+}
+
+sonde_array* array_without_rows(const sonde_array* array, const char* name, const bool* is_left_out,
+                                int64_t count) {
+  sonde_array* copy = array_allocate(NULL, name, SONDE_FLOAT64, array->components, count);
+  for (int64_t value = 0, next = 0; copy && value < array->tuples * array->components; ++value)
+    if (!is_left_out[value / array->components])
+      ((double*)copy->memory)[next++] = array_number(array, value);
+  return copy;
+}
+
+static bool is_zero_row(const sonde_table* table, int64_t row) {
+  for (int64_t i = 0; i < table->columns.count; ++i) {
+    const sonde_array* column = table->columns.at[i];
+    for (int part = 0; part < column->components; ++part)
+      if (array_number(column, row * column->components + part) != 0.0)
+        return false;
+  }
+  return true;
+}
+
+void table_drop_zero_rows(sonde_job* job, sonde_table* table) {
+  bool* is_zero = NEW(job, bool, table->rows);
+  int64_t kept = 0;
+  for (int64_t row = 0; row < table->rows; ++row)
+    kept += !(is_zero[row] = is_zero_row(table, row));
+  for (int64_t i = 0; kept > 0 && kept < table->rows && i < table->columns.count; ++i) {
+    const sonde_array* column = table->columns.at[i];
+    if (!arrays_put(&table->columns, array_without_rows(column, column->name, is_zero, kept)))
+      fail_for_memory(job);
+  }
+  table->rows = kept > 0 ? kept : table->rows;
+  job_free(is_zero);
 }
 
 bool table_has_column(const sonde_table* table, const char* name) {
-  return find_column(table, name) != NULL;
+  return arrays_find(&table->columns, name) != NULL;
 }
 
-sonde_numbers table_column(sonde_job* job, const sonde_table* table, const char* name,
-                           int components) {
-  const sonde_array* column = find_column(table, name);
-  if (!column)
-    return (sonde_numbers){0};
-  if (column->components != components || column->tuples != table->rows)
-    fail(job,
-         "The column '%s' of %s has %" PRId64 " rows of %d component(s). Give it %" PRId64
-         " rows of %d.",
-         name, table->name, column->tuples, column->components, table->rows, components);
-  const sonde_fields copy =
-      fields_allocate(job, (int64_t[]){table->rows, 1, 1}, components, SONDE_FLOAT64);
-  const sonde_numbers values = {copy.memory, table->rows * components};
-  for (int i = 0; column->fields && i < components; ++i)
-    field_copy(column->fields[i], copy.at[i]);
-  for (int64_t i = 0; column->texts && i < values.count; ++i) {
-    const char* cell = column->texts[i];
-    char* end = NULL;
-    values.at[i] = strtod(cell, &end);
-    if (end == cell || end[strspn(end, " \t\r\n")] || !isfinite(values.at[i]))
-      fail(job,
-           "Row %" PRId64 " of the column '%s' of %s holds '%s'. Write a number there, with a "
-           "decimal point.",
-           i / components, name, table->name, cell);
-  }
-  return values;
+sonde_numbers table_column(sonde_job* job, const sonde_table* table, const char* name) {
+  const sonde_array* column = arrays_find(&table->columns, name);
+  if (column && column->components != 1)
+    fail(job, "The column '%s' of %s has several components, or complex numbers. Give it one.",
+         name, table->name);
+  return column ? field_numbers(job, *column->fields, table->rows) : (sonde_numbers){0};
 }
 
 sonde_fields table_view_column(sonde_job* job, const sonde_table* table, const char* name) {
-  const sonde_array* column = find_column(table, name);
-  if (column && column->fields && column->tuples == table->rows)
-    return fields_of_array(job, column, (int64_t[]){table->rows, 1, 1});
-  const sonde_fields fields = {NEW(job, sonde_field, 1), 1, table_column(job, table, name, 1).at};
-  *fields.at = sonde_field_dense(fields.memory, SONDE_FLOAT64, table->rows, 1, 1);
-  return fields;
+  return fields_of_array(job, arrays_find(&table->columns, name), (int64_t[]){table->rows, 1, 1});
 }

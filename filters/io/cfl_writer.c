@@ -130,7 +130,7 @@ static const char* trajectory_path(sonde_job* job, const settings* s) {
 }
 
 static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* files) {
-  const sonde_table* table = job_table(job, 0);
+  const sonde_table* table = kspace_table_of(job, 0);
   if (team_rank(job) != 0)
     return;
   const sonde_kspace samples = samples_in_cycles(job, s, table);

@@ -7,6 +7,7 @@ typedef struct {
   const char* path;
   double slew_rate, dead_time, b0, gamma;
   bool conjugates;
+  sonde_waveform_units waveform_units;
 } settings;
 
 #define SETTINGS settings
@@ -26,6 +27,7 @@ static const sonde_option options[] = {
            .help =
                "On, a rising phase in the file acts as a positive frequency offset, as Pulseq "
                "defines it. Switch it off only for KomaMRI: a scanner would mirror the slices."),
+    WAVEFORM_UNITS_OPTION(waveform_units),
     GAMMA_OPTION(gamma),
     {0}};
 
@@ -107,7 +109,7 @@ static void add_definitions(sonde_job* job, const settings* s, pulseq_text* text
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
-  const sonde_waveform rows = checked_waveform_of(job, 0, s->gamma).rows;
+  const sonde_waveform rows = waveform_of(job, 0, s->waveform_units, s->gamma).rows;
   if (team_rank(job) != 0)
     return;
   const double* edges = waveform_edges(job, &rows);

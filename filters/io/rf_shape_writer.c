@@ -10,6 +10,7 @@
 typedef struct {
   const char* path;
   double time_bandwidth, gamma;
+  sonde_waveform_units waveform_units;
 } settings;
 
 #define SETTINGS settings
@@ -18,6 +19,7 @@ static const sonde_option options[] = {
     NUMBER("TimeBandwidth", time_bandwidth, .most = INFINITY, .unit = "1",
            .help = "The duration times the bandwidth of one slice, from which the scanner scales "
                    "its gradient. 0 measures the strongest slice at half height."),
+    WAVEFORM_UNITS_OPTION(waveform_units),
     GAMMA_OPTION(gamma),
     {0}};
 
@@ -119,7 +121,7 @@ static void write_header(sonde_job* job, const settings* s, const even_pulse* pu
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
-  const sonde_waveform rows = checked_waveform_of(job, 0, s->gamma).rows;
+  const sonde_waveform rows = waveform_of(job, 0, s->waveform_units, s->gamma).rows;
   if (team_rank(job) != 0)
     return;
   const sonde_rf_pulse rf = find_rf(job, &rows, s->gamma);

@@ -1,6 +1,7 @@
 /* Plays a waveform on spins, and gives their magnetisation and the signal: docs/bloch.md. */
 #include "filters/core/points.h"
 #include "filters/mri/kspace_table.h"
+#include "filters/mri/packed_notes.h"
 #include "filters/mri/phantom.h"
 #include "filters/mri/spins.h"
 
@@ -13,6 +14,7 @@ typedef struct {
   const char* sensitivities;
   double noise;
   int seed, animation_steps;
+  sonde_waveform_units waveform_units;
   sonde_bloch_params solver;
 } settings;
 
@@ -43,6 +45,7 @@ static const sonde_option options[] = {
     NUMBER("AnimationSteps", animation_steps, .least = 2, .most = 1e6, .unit = "1",
            .help = "Gives the spins this many time steps, in ms from the waveform's start to its "
                    "end. With 0 they are shown at the end. The signal is always whole."),
+    WAVEFORM_UNITS_OPTION(waveform_units),
     INCLUDE(bloch_solver_options, solver),
     {0}};
 
@@ -61,6 +64,7 @@ static const sonde_array_spec kspace_arrays[] = {
      "The sum of sensitivity times Mx + i My: a real and an imaginary part for each coil.", 2,
      SONDE_FLOAT64},
     LABEL_ARRAYS,
+    PACKED_NOTES_ARRAY,
     {0}};
 
 /* An animation plays the start of the waveform for each frame, and all of it once for the signal,
@@ -204,6 +208,7 @@ static void output_kspace(sonde_job* job, const sonde_timed_waveform* waveform, 
   add_column(job, &table, output_spec(job, 1, "Repetition"), labels->repetition);
   if (labels->slice_count > 0)
     record_slices(job, labels);
+  output_packed_notes(job, &table);
 }
 
 static void record_scan(sonde_job* job, const settings* s, const sonde_quantity* quantities) {
@@ -223,7 +228,9 @@ static void describe(sonde_job* job, const void* untyped) {
   select_quantities(job, s, quantities);
   declare_points(job, 0, quantities, QUANTITIES);
   if (s->animation_steps > 0)
-    declare_times(job, animation_times(job, s, (sonde_timed_waveform[]){waveform_of(job, 1)}));
+    declare_times(job, animation_times(job, s,
+                                       (sonde_timed_waveform[]){waveform_of(
+                                           job, 1, s->waveform_units, s->solver.gamma)}));
 }
 
 static void run(sonde_job* job, const void* untyped) {
@@ -231,7 +238,7 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_quantity quantities[QUANTITIES];
   select_quantities(job, s, quantities);
   const int coils = count_coils(job, &quantities[SENSITIVITIES]);
-  const sonde_timed_waveform waveform = checked_waveform_of(job, 1, s->solver.gamma);
+  const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
 
@@ -253,9 +260,9 @@ static void run(sonde_job* job, const void* untyped) {
     kept->values = signal;
     memcpy(kept->stamps, stamps, sizeof stamps);
   }
+  record_scan(job, s, quantities);
   if (job_holds_tables(job))
     output_kspace(job, &waveform, s->solver.gamma, signal, coils);
-  record_scan(job, s, quantities);
 }
 
 const sonde_stage_kind bloch_simulation_stage = {

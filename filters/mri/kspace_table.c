@@ -16,7 +16,7 @@ sonde_array_spec complex_spec(sonde_job* job, sonde_array_spec spec, int coils) 
 
 int32_t* kspace_labels(sonde_job* job, const sonde_table* table, const char* name) {
   int32_t* labels = NEW(job, int32_t, table->rows);
-  const sonde_numbers values = table_column(job, table, name, 1);
+  const sonde_numbers values = table_column(job, table, name);
   for (int64_t row = 0; row < values.count; ++row) {
     if (!(values.at[row] >= 0.0 && values.at[row] < 1e9))
       fail(job, "Row %" PRId64 " of the column %s is %g. Count from 0 there.", row, name,
@@ -75,43 +75,13 @@ sonde_row_groups group_rows(sonde_job* job, const int32_t* major, const int32_t*
 
 /* ---- Samples ---- */
 
-/* A CSV file has a column for each component, which ParaView calls Signal:0 or Signal_0. */
-static sonde_fields view_signal(sonde_job* job, const sonde_table* table) {
-  if (table_has_column(table, "Signal"))
-    return table_view_column(job, table, "Signal");
-  sonde_fields signal = {0};
-  for (;; ++signal.count) {
-    const char* name = text_of(job, "Signal_%d", signal.count);
-    name = table_has_column(table, name) ? name : text_of(job, "Signal:%d", signal.count);
-    if (!table_has_column(table, name))
-      return signal;
-    signal.at = job_reserve(job, signal.at, signal.count + 1, sizeof *signal.at);
-    signal.at[signal.count] = *table_view_column(job, table, name).at;
-  }
-}
-
 static sonde_field view_k(sonde_job* job, const sonde_table* table, const char* name) {
-  if (!table_has_column(table, name))
-    return sonde_field_constant(0.0);
-  const sonde_fields k = table_view_column(job, table, name);
-  if (k.count != 1)
-    fail(job, "The column %s of %s has several components. Give it one.", name, table->name);
-  return *k.at;
+  return table_has_column(table, name) ? *table_view_column(job, table, name).at
+                                       : sonde_field_constant(0.0);
 }
 
 sonde_kspace kspace_of(sonde_job* job, const sonde_table* table) {
-  const sonde_fields signal = view_signal(job, table);
-  bool has_k = false;
-  for (int axis = 0; axis < 3; ++axis)
-    has_k = has_k || table_has_column(table, k_column_name(axis));
-  if (signal.count == 0 || !has_k)
-    fail(job,
-         "%s is no k-space table: it needs the columns Kx, Ky, Kz and Signal. Connect a CFL or "
-         "Parboil reader, or the second output of Sonde Bloch Simulation.",
-         table->name);
-  if (signal.count % 2 != 0)
-    fail(job, "Signal has %d component(s). Give it a real and an imaginary one for each coil.",
-         signal.count);
+  const sonde_fields signal = kspace_signal(job, table);
   sonde_kspace samples = {.samples = table->rows, .coils = signal.count / 2, .signal = signal.at};
   for (int axis = 0; axis < 3; ++axis)
     samples.k[axis] = view_k(job, table, k_column_name(axis));
@@ -120,7 +90,6 @@ sonde_kspace kspace_of(sonde_job* job, const sonde_table* table) {
 
 bool kspace_is_per_metre(const sonde_table* table) {
   const char* unit = note_text(&table->notes, "TrajectoryUnit");
-  /* A CSV file loses a simulated table's notes, but keeps its column Time. */
   return unit ? text_is(unit, K_PER_METRE) : table_has_column(table, "Time");
 }
 

@@ -29,6 +29,16 @@ static inline const char* k_column_name(int axis) {
 /* The same array with a real and an imaginary component for each coil, and names for them. */
 sonde_array_spec complex_spec(sonde_job* job, sonde_array_spec spec, int coils);
 
+/* ---- Columns ---- */
+
+/* Collective. The table for all calls below. k is converted from a unit in its name, and the notes
+ * that a CSV file has lost are restored. */
+const sonde_table* kspace_table_of(sonde_job* job, int port);
+/* A real and an imaginary field for each coil. */
+sonde_fields kspace_signal(sonde_job* job, const sonde_table* table);
+/* A column of k that was given for a length other than the metre, or NULL. */
+const char* kspace_column_in_other_length(const sonde_table* table);
+
 /* ---- Labels ---- */
 
 /* A column of labels, in the job's memory; 0 for all rows if the table has none. */
@@ -48,7 +58,7 @@ sonde_row_groups group_rows(sonde_job* job, const int32_t* major, const int32_t*
 
 /* ---- Samples ---- */
 
-/* Absent columns of k are 0, unless all are. */
+/* Absent columns of k are 0. */
 sonde_kspace kspace_of(sonde_job* job, const sonde_table* table);
 /* False unless the table tells that k is in 1/m. */
 bool kspace_is_per_metre(const sonde_table* table);

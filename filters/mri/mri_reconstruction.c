@@ -1,6 +1,7 @@
 /* An image from k-space samples on any trajectory: docs/reconstruction.md. The first rank solves.
  * The plan, which holds Q, is kept for as long as the trajectory and the grid stay the same. */
 #include "filters/core/points.h"
+#include "filters/mri/packed_notes.h"
 #include "filters/mri/scan.h"
 
 #include <inttypes.h>
@@ -39,7 +40,8 @@ static const sonde_option options[] = {
                    "a simulated signal on its phantom."),
     CHOICE("TrajectoryUnit", trajectory_unit, .choices = "Auto CyclesPerFieldOfView PerMetre",
            .recorded = "TrajectoryUnit", .flags = STAGE_READS_IT,
-           .help = "The unit of k. Auto takes the one that the table records; else PerMetre if it "
+           .help = "The unit of k. Auto takes the one that the table records or states; else "
+                   "PerMetre if it "
                    "has a column Time, and CyclesPerFieldOfView if not."),
     CHOICE("LengthUnit", length_unit, .initial = "Auto", .choices = LENGTH_UNIT_CHOICES " Auto",
            .recorded = "SpinLengthUnit", .flags = STAGE_READS_IT,
@@ -152,10 +154,29 @@ static void add_maps(sonde_job* job, const coil_maps* maps, const sonde_mri_scan
 
 /* ---- The stage ---- */
 
+/* Whether it has the columns of a simulated signal, but not the notes. */
+static bool has_lost_notes(const sonde_table* table) {
+  bool has_labels = true;
+  for (int i = 0; i < 4; ++i)
+    has_labels &=
+        table_has_column(table, (const char*[]){"Time", "Readout", "Slice", "Repetition"}[i]);
+  return (has_labels || table_has_column(table, PACKED_NOTES)) &&
+         !note_has_number(&table->notes, "SpinBounds") && kspace_is_per_metre(table);
+}
+
 /* Collective. */
 static sonde_mri_scan open_scan(sonde_job* job, const settings* s, coil_maps* maps) {
-  const sonde_table* table = job_table(job, 0);
+  const sonde_table* table = kspace_table_of(job, 0);
+  if (s->length_unit == LENGTH_AUTO && s->trajectory_unit == TRAJECTORY_AUTO &&
+      has_lost_notes(table))
+    fail(job,
+         "Input is a simulated signal that has lost its phantom's place, scale and unit of length, "
+         "its slices' planes and its field of view: the column " PACKED_NOTES
+         " is absent, out of order or too short. Save the whole table, or set LengthUnit to go "
+         "without them, and give Center and FieldOfView.");
   sonde_mri_request request = s->image;
+  request.doubts_unit =
+      s->trajectory_unit == TRAJECTORY_AUTO && !note_text(&table->notes, "TrajectoryUnit");
   request.per_metre = s->trajectory_unit == TRAJECTORY_AUTO
                           ? kspace_is_per_metre(table)
                           : s->trajectory_unit == TRAJECTORY_PER_METRE;

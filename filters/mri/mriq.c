@@ -32,7 +32,13 @@ static void describe(sonde_job* job, const void* unused) {
 static void run(sonde_job* job, const void* untyped) {
   const sonde_mriq_params* params = untyped;
   job_input(job, 0); /* so that its errors come first */
-  const sonde_kspace kspace = kspace_of(job, job_table(job, 1));
+  const sonde_table* table = kspace_table_of(job, 1);
+  if (kspace_column_in_other_length(table))
+    fail(job,
+         "The column %s of KSpace is per mm or cm, but the unit of Input's coordinates is not "
+         "known. Give k in its inverse, with no unit in the column's name.",
+         kspace_column_in_other_length(table));
+  const sonde_kspace kspace = kspace_of(job, table);
   sonde_array_spec sum = complex_spec(job, arrays[params->quantity],
                                       params->quantity == SONDE_MRIQ_FHD ? kspace.coils : 1);
   sum.type = params->tolerance < SONDE_NUFFT_LEAST_TOLERANCE ? SONDE_FLOAT64 : SONDE_FLOAT32;

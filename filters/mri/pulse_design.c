@@ -8,6 +8,7 @@ typedef struct {
   const char* target;
   sonde_scalar_setting weight;
   int use;
+  sonde_waveform_units waveform_units;
   sonde_design_params design;
   sonde_spin_settings spins;
   sonde_bloch_params solver;
@@ -26,6 +27,7 @@ static const sonde_option options[] = {
                    "that the target inverts must also be turned about the x axis. Auto takes the "
                    "use of Sonde Slice Target, or else Excitation."),
     GROUP("Pulse"),
+    WAVEFORM_UNITS_OPTION(waveform_units),
     NUMBER("PulseDuration", design.duration, .most = 1e9, .unit = "ms",
            .help = "The length of the RF, from where the first guess starts or else from the first "
                    "row. 0 takes the guess's length, or without one the longest stretch of "
@@ -199,7 +201,7 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_quantity quantities[QUANTITIES];
   const sonde_volume volume = open_target(job, s, quantities);
   const sonde_output image = output_image(job, PROFILE_PORT, volume.grid, CUT_ONE_RANK);
-  const sonde_waveform guess = waveform_of(job, 1).rows;
+  const sonde_waveform guess = waveform_of(job, 1, s->waveform_units, s->solver.gamma).rows;
   sonde_fields values[QUANTITIES];
   for (int i = 0; i < QUANTITIES; ++i)
     values[i] = volume_fetch(job, &volume, &quantities[i], image.box);

@@ -3,6 +3,7 @@
 #include "filters/mri/phantom.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* ---- Slices ---- */
 
@@ -105,6 +106,42 @@ static void fit_grid(sonde_job* job, sonde_mri_scan* scan) {
   job_check(job, sonde_mri_fit_grid(job_context(job), &turned, scan->per_metre ? scan->width : ones,
                                     scan->size));
   job_rewind(job, mark);
+}
+
+/* The distance between most neighbours among the first samples, in cycles over `widths`; 0 if they
+ * do not lie evenly along lines. */
+static double readout_step(sonde_job* job, const sonde_kspace* samples, const double widths[3]) {
+  const sonde_numbers steps = numbers_new(job, sonde_min(samples->samples, 4096) - 1);
+  if (steps.count < 16)
+    return 0.0;
+  for (int a = 0; a < 3; ++a) {
+    const double* k = field_numbers(job, samples->k[a], steps.count + 1).at;
+    for (int64_t m = 0; m < steps.count; ++m)
+      steps.at[m] = hypot(steps.at[m], (k[m + 1] - k[m]) * widths[a]);
+  }
+  for (int64_t m = 0; m < steps.count; ++m)
+    if (!isfinite(steps.at[m]))
+      return 0.0;
+  qsort(steps.at, (size_t)steps.count, sizeof *steps.at, compare_numbers);
+  const double median = steps.at[steps.count / 2];
+  return steps.at[3 * steps.count / 4] - steps.at[steps.count / 4] < 0.02 * median ? median : 0.0;
+}
+
+/* A readout takes a sample for each cycle over the field of view, or more, and no bore is metres
+ * wide. The widths are those that were given, or else 0. */
+static void refuse_absurd_steps(sonde_job* job, const sonde_mri_scan* scan) {
+  const sonde_kspace* samples = &scan->slices.at->samples;
+  const double step = readout_step(job, samples, (double[]){1.0, 1.0, 1.0});
+  const double cycles = scan->per_metre ? readout_step(job, samples, scan->width) : step;
+  const bool has_width = scan->width[0] > 0.0 || scan->width[1] > 0.0;
+  const bool is_sparse = cycles > 2.5 || fabs(cycles - 0.5 * SONDE_PI) < 0.005;
+  if (is_sparse || (scan->per_metre && !has_width && step > 0.0 && step < 0.1))
+    fail(job,
+         "Along a readout k moves by %.4g %s from sample to sample, which %s. It is probably in "
+         "another unit: set TrajectoryUnit, or put the unit into the columns' names, as in "
+         "'Kx (rad/m)' or 'Kx (1/mm)'.",
+         is_sparse ? cycles : step, is_sparse ? "cycles over the field of view" : "per metre",
+         is_sparse ? "is too far" : "takes a field of view of over 10 m");
 }
 
 /* ---- The image's place. Lengths are in the unit of the scan's widths. ---- */
@@ -218,6 +255,8 @@ sonde_mri_scan mri_scan_of(sonde_job* job, const sonde_table* table,
   } else {
     memcpy(scan.width, request->field_of_view, sizeof scan.width);
   }
+  if (request->doubts_unit)
+    refuse_absurd_steps(job, &scan);
   fit_grid(job, &scan);
   place_image(job, &scan, request, scan.per_metre ? phantom_of(job, notes) : NULL);
   return scan;

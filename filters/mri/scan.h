@@ -11,6 +11,7 @@ typedef struct sonde_mri_request {
   double field_of_view[3], center[3]; /* in the unit of the coordinates */
   int slice, repetition;              /* negative for all */
   bool per_metre;                     /* else k is in cycles for each field of view */
+  bool doubts_unit;                   /* nobody has stated that, so an absurd k is refused */
   double length_unit;                 /* m for each unit of the coordinates */
 } sonde_mri_request;
 

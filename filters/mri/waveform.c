@@ -1,5 +1,7 @@
 #include "filters/mri/waveform.h"
 
+#include "filters/mri/waveform_units.h"
+
 #include <inttypes.h>
 
 #define COLUMN(name, unit, help)                                                                   \
@@ -26,7 +28,10 @@ const sonde_array_spec waveform_arrays[] = {
 enum {
   TIME,
   DURATION,
-  FIRST_FIELD,
+  FIRST_RF,
+  FIRST_GRADIENT = FIRST_RF + 2,
+  ADC = FIRST_GRADIENT + 3,
+  ADC_PHASE,
   FIRST_OPTIONAL = 10, /* the columns before it are always written; a later one may be unknown */
   COLUMNS = COUNT_OF(waveform_arrays) - 1
 };
@@ -57,35 +62,94 @@ void require_gamma(sonde_job* job, double gamma) {
 
 /* ---- Reading ---- */
 
+/* The second unit of each list is that of SI. Frequencies are yet to be divided by gamma. */
+#define PER_LENGTH(field, length) field "/" length "|" field " " length "^-1"
+static const sonde_unit rf_units[] = {{"uT|microtesla|microT|muT", 1},
+                                      {"T|tesla", 1e6},
+                                      {"mT|millitesla", 1e3},
+                                      {"nT|nanotesla", 1e-3},
+                                      {"G|gauss", 1e2},
+                                      {"mG|milligauss", 0.1},
+                                      {"Hz|hertz", 1, true},
+                                      {"kHz", 1e3, true},
+                                      {"rad/s", 0.5 / SONDE_PI, true},
+                                      {0}};
+static const sonde_unit gradient_units[] = {{PER_LENGTH("mT", "m"), 1},
+                                            {PER_LENGTH("T", "m"), 1e3},
+                                            {PER_LENGTH("uT", "m"), 1e-3},
+                                            {PER_LENGTH("mT", "cm"), 1e2},
+                                            {PER_LENGTH("G", "cm") "|gauss/cm", 10},
+                                            {PER_LENGTH("G", "mm") "|gauss/mm", 1e2},
+                                            {PER_LENGTH("Hz", "m"), 1e-3, true},
+                                            {PER_LENGTH("Hz", "cm"), 0.1, true},
+                                            {PER_LENGTH("Hz", "mm"), 1, true},
+                                            {PER_LENGTH("kHz", "m"), 1, true},
+                                            {PER_LENGTH("kHz", "cm"), 1e2, true},
+                                            {0}};
+static const sonde_unit angle_units[] = {
+    {"deg|degree|degrees", 1}, {"rad|radian|radians", 180 / SONDE_PI}, {0}};
+
+/* In the order of waveform_arrays. */
+static const sonde_column_kind column_kinds[COLUMNS + 1] = {{"Time", COLUMN_KEY, time_units},
+                                                            {"Duration", COLUMN_KEY, time_units},
+                                                            {"B1x", COLUMN_BASIC, rf_units},
+                                                            {"B1y", COLUMN_BASIC, rf_units},
+                                                            {"Gx", COLUMN_BASIC, gradient_units},
+                                                            {"Gy", COLUMN_BASIC, gradient_units},
+                                                            {"Gz", COLUMN_BASIC, gradient_units},
+                                                            {"ADC", COLUMN_BASIC},
+                                                            {"ADCPhase", .units = angle_units},
+                                                            {"RFUse"},
+                                                            {"RFCenter", .spellings = "RFCentre"},
+                                                            {"Readout"},
+                                                            {"Slice"},
+                                                            {"Repetition"}};
+static const sonde_table_kind table_kind = {
+    .what = "waveform table",
+    .advice =
+        "It needs Time or Duration, and any of B1x, B1y, Gx, Gy, Gz and ADC. Name its columns "
+        "so, with their units in brackets.",
+    .columns = column_kinds};
+
 /* Copies of a table's columns. An absent one is NULL. */
 typedef struct columns {
   double* at[COLUMNS];
   int64_t rows;
 } columns;
 
-static _Noreturn void refuse_without_times(sonde_job* job, const sonde_table* table) {
-  sonde_texts names = {0};
-  for (int64_t i = 0; i < table->columns.count; ++i)
-    APPEND(job, names, table->columns.at[i]->name);
-  fail(job,
-       "Waveform has no column Time or Duration, only '%s'. Name one so, in ms. In a CSV file, the "
-       "first line must hold the names and no title.",
-       text_join(job, names, "', '"));
+/* Into the units of waveform_arrays. */
+static void convert_units(sonde_job* job, sonde_table* table, sonde_waveform_units units,
+                          double gamma) {
+  for (int column = 0; column < COLUMNS; ++column) {
+    const sonde_column_kind* kind = &column_kinds[column];
+    const sonde_unit* unit = table_unit(table, kind);
+    if (!unit && units == WAVEFORM_SI && column < ADC)
+      unit = &kind->units[1];
+    if (unit)
+      table_scale_column(job, table, kind->name,
+                         unit->factor / (unit->is_other_measure ? gamma : 1.0));
+  }
 }
 
-/* A missing column is zero, so one that is merely misnamed must not go unnoticed. ADC is spared,
- * since ADCPhase starts with its name. */
-static void refuse_near_misses(sonde_job* job, const sonde_table* table) {
-  for (int64_t i = 0; i < table->columns.count; ++i)
-    for (int column = FIRST_FIELD; column < FIRST_OPTIONAL; ++column) {
-      const char *present = table->columns.at[i]->name, *wanted = waveform_arrays[column].name;
-      if (!table_has_column(table, wanted) && !text_is(wanted, "ADC") &&
-          text_starts_with(text_lower(job, present), text_lower(job, wanted)))
-        fail(job,
-             "Waveform has the column '%s' but no '%s'. Rename it, in the unit of the manual, or "
-             "remove it.",
-             present, wanted);
-    }
+/* Whether the table has any of `count` columns without a unit in its name. */
+static bool lacks_unit(const sonde_table* table, int first, int count) {
+  for (const sonde_column_kind* kind = &column_kinds[first]; count > 0; --count, ++kind)
+    if (table_has_column(table, kind->name) && !table_unit(table, kind))
+      return true;
+  return false;
+}
+
+static void check_units(sonde_job* job, const sonde_table* table, const sonde_waveform* rows,
+                        sonde_waveform_units units, double gamma) {
+  if (units == WAVEFORM_NATIVE || note_text(&table->notes, "WaveformUnits"))
+    return;
+  const sonde_waveform_doubts doubts = {
+      lacks_unit(table, table_has_column(table, "Duration") ? DURATION : TIME, 1),
+      lacks_unit(table, FIRST_RF, 2), lacks_unit(table, FIRST_GRADIENT, 3)};
+  if (units == WAVEFORM_AUTO)
+    refuse_absurd_waveform(job, table->name, rows, gamma, doubts);
+  if (lacks_unit(table, ADC_PHASE, 1))
+    refuse_radians(job, table->name, rows);
 }
 
 static bool runs_backwards(const columns* c) {
@@ -102,8 +166,8 @@ static bool is_all_zero(const columns* c, int64_t row) {
   return true;
 }
 
-/* A spreadsheet's empty rows arrive as zeros, which after the start would turn back the time. */
-static void drop_empty_rows(sonde_job* job, columns* c) {
+/* Behind another filter, a CSV reader's empty rows are zeros, which would turn back the time. */
+static void drop_empty_rows(columns* c) {
   int64_t kept = 0;
   for (int64_t row = 0; row < c->rows; ++row) {
     if (kept > 0 && c->at[TIME][kept - 1] > 0.0 && is_all_zero(c, row))
@@ -113,10 +177,6 @@ static void drop_empty_rows(sonde_job* job, columns* c) {
         c->at[column][kept] = c->at[column][row];
     ++kept;
   }
-  if (kept < c->rows)
-    warn(job,
-         "Waveform has %" PRId64 " rows that are empty or all 0, which were left out. Remove them.",
-         c->rows - kept);
   c->rows = kept;
 }
 
@@ -203,7 +263,7 @@ static void fill_gaps(sonde_job* job, columns* c) {
 /* Makes Duration say all that Time does, but for the start, which it gives. */
 static double read_times(sonde_job* job, columns* c) {
   if (runs_backwards(c))
-    drop_empty_rows(job, c);
+    drop_empty_rows(c);
   check_times(job, c);
   if (!c->at[DURATION])
     derive_durations(job, c);
@@ -212,25 +272,22 @@ static double read_times(sonde_job* job, columns* c) {
   return c->at[TIME][0];
 }
 
-sonde_timed_waveform waveform_of(sonde_job* job, int port) {
-  const sonde_table* table = job_table(job, port);
+sonde_timed_waveform waveform_of(sonde_job* job, int port, sonde_waveform_units units,
+                                 double gamma) {
+  require_gamma(job, gamma);
+  sonde_table* table = table_of(job, port, &table_kind);
+  convert_units(job, table, units, gamma);
   columns c = {.rows = table->rows};
   for (int column = 0; column < COLUMNS; ++column)
-    c.at[column] = table_column(job, table, waveform_arrays[column].name, 1).at;
-  if (!c.at[TIME] && !c.at[DURATION])
-    refuse_without_times(job, table);
+    c.at[column] = table_column(job, table, column_kinds[column].name).at;
   sonde_timed_waveform waveform = {.start = c.at[TIME] ? read_times(job, &c) : 0.0};
-  refuse_near_misses(job, table);
   job_free(c.at[TIME]);
   waveform.rows.rows = c.rows;
   for (int column = DURATION; column < COLUMNS; ++column)
     *member_of(&waveform.rows, column) = c.at[column];
-  return waveform;
-}
-
-sonde_timed_waveform checked_waveform_of(sonde_job* job, int port, double gamma) {
-  const sonde_timed_waveform waveform = waveform_of(job, port);
   job_check(job, sonde_waveform_check(job_context(job), &waveform.rows, gamma));
+  check_units(job, table, &waveform.rows, units, gamma);
+  table_clear(table);
   return waveform;
 }
 
@@ -287,6 +344,7 @@ void output_waveform(sonde_job* job, int port, const sonde_waveform* rows) {
   double* time = output_add_as(job, &table, waveform_arrays[TIME]).at->data;
   for (int64_t row = 0; row < rows->rows; ++row)
     time[row] = row > 0 ? time[row - 1] + rows->duration[row - 1] : 0.0;
+  notes_set_text(job, output_notes(job, port), "WaveformUnits", "Native");
   sonde_waveform members = *rows;
   for (int column = DURATION; column < COLUMNS; ++column) {
     const double* values = *member_of(&members, column);

@@ -37,11 +37,22 @@ typedef struct sonde_timed_waveform {
   double start;        /* ms: the first row's Time */
 } sonde_timed_waveform;
 
+typedef enum sonde_waveform_units {
+  WAVEFORM_AUTO,
+  WAVEFORM_NATIVE,
+  WAVEFORM_SI
+} sonde_waveform_units;
+#define WAVEFORM_UNITS_OPTION(member)                                                              \
+  CHOICE("WaveformUnits", member, .choices = "Auto Native SI",                                     \
+         .help = "Of the waveform's columns whose names state no unit. Native is ms, microtesla "  \
+                 "and mT/m, and SI is s, T and T/m. Auto is Native, but refuses values that are "  \
+                 "absurd in those units.")
+
 /* Collective. Either Time or Duration is enough, and other missing columns are zero. With both, a
- * gap between two rows becomes a row without fields. */
-sonde_timed_waveform waveform_of(sonde_job* job, int port);
-/* The same, and fails on a value that the kernels do not accept. */
-sonde_timed_waveform checked_waveform_of(sonde_job* job, int port, double gamma);
+ * gap between two rows becomes a row without fields. Fails on a value that the kernels do not
+ * accept. */
+sonde_timed_waveform waveform_of(sonde_job* job, int port, sonde_waveform_units units,
+                                 double gamma);
 /* In ms. */
 double waveform_end(const sonde_timed_waveform* waveform);
 /* The rows before `time`, of which the last is cut short. */

@@ -2,7 +2,6 @@
 
 #include "filters/core/stage.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,66 +13,95 @@ static double trailing_number(const char* name) {
   return strtod(digits, NULL);
 }
 
-/* A CSV file's header may be a comment, and may have blanks or quotes. */
-static const char* bare_name(sonde_job* job, const char* name) {
-  name += strspn(name, " \t\r\"#");
-  int64_t length = (int64_t)strlen(name);
-  while (length > 0 && strchr(" \t\r\"", name[length - 1]))
-    --length;
-  return text_part(job, name, length);
+/* ---- A table of responses ---- */
+
+enum {
+  LOG_TEMPERATURE,
+  TEMPERATURE
+};
+static const sonde_unit log_units[] = {{"K|kelvin|log K|log10 K|dex", 1}, {0}};
+static const sonde_unit temperature_units[] = {{"K|kelvin", 1}, {"MK", 1e6}, {0}};
+static const sonde_column_kind columns[] = {
+    {"logT", COLUMN_KEY, log_units, "log10T|logTe|log10Te|logTemp|logTemperature|log10Temperature"},
+    {"T", COLUMN_KEY, temperature_units, "Te|Temp|Temperature"},
+    {0}};
+
+static bool is_channel(const char* name) { return name != NULL; }
+
+#define ADVICE                                                                                     \
+  "It needs logT, for log10 of the temperature in K, or else 'T (K)', and a column for each "      \
+  "channel."
+static const sonde_table_kind kind = {"table of responses", ADVICE, columns, .takes = is_channel};
+
+static const double* log_temperatures(sonde_job* job, const sonde_table* responses) {
+  if (table_has_column(responses, "logT"))
+    return table_column(job, responses, "logT").at;
+  const sonde_unit* unit = table_unit(responses, &columns[TEMPERATURE]);
+  if (!unit)
+    fail(job,
+         "The column T of Responses states no unit. Call it 'T (K)' or 'T (MK)', or logT if it "
+         "holds log10 of the temperature in K.");
+  const sonde_numbers values = table_column(job, responses, "T");
+  for (int64_t row = 0; row < values.count; ++row)
+    values.at[row] = log10(unit->factor * values.at[row]);
+  return values.at;
 }
 
-/* Also as "log T", "LOG_T" or "log10(T)". */
-static bool is_log_temperature(sonde_job* job, const char* name) {
-  char *letters = text_lower(job, name), *end = letters;
-  for (const char* letter = letters; *letter; ++letter)
-    if (isalnum((unsigned char)*letter))
-      *end++ = *letter;
-  *end = '\0';
-  return text_is(letters, "logt") || text_is(letters, "log10t");
+/* DN cm^5/s/pixel, in any order and with or without powers of -1. */
+static bool is_unit_of_response(const char* unit) {
+  static const char* const words[] = {"dn", "cm5", "pixel", "pix", "px", "sec", "s", "1"};
+  const sonde_letters letters = letters_of(unit);
+  const char* rest = letters.text;
+  for (int64_t i = 0; i < COUNT_OF(words);)
+    if (text_starts_with(rest, words[i])) {
+      rest += strlen(words[i]);
+      i = 0;
+    } else {
+      ++i;
+    }
+  return !*rest && strstr(letters.text, "dn") && strstr(letters.text, "cm5");
 }
 
-static bool is_blank(sonde_numbers values) {
-  for (int64_t i = 0; i < values.count; ++i)
-    if (values.at[i] != 0.0)
-      return false;
-  return true;
+/* Without its unit. A number in brackets is none. */
+static const char* channel_name(sonde_job* job, const char* column) {
+  const char* unit = strpbrk(column, "([");
+  if (!unit || !unit[strspn(unit, "([ .0123456789])")])
+    return column;
+  if (!is_unit_of_response(unit))
+    fail(job,
+         "The column '%s' of Responses has a unit that is not known. Give it in DN cm^5/s/pixel.",
+         column);
+  return name_tidied(job, column, unit);
 }
 
-static sonde_channels channels_in_table(sonde_job* job, const sonde_table* responses) {
-  const sonde_arrays* columns = &responses->columns;
-  int64_t axis = 0;
-  while (axis < columns->count && !is_log_temperature(job, columns->at[axis]->name))
-    ++axis;
-  if (axis == columns->count || columns->count < 2)
-    fail(job, "Responses lacks the column logT or any other. Its first row must name the columns: "
-              "logT, for log10 of the temperature in K, and then each channel.");
-  const double* log_temperature = table_column(job, responses, columns->at[axis]->name, 1).at;
-  /* Spreadsheets save empty rows and columns at the end, which are read as zeros. */
-  int64_t rows = responses->rows;
-  while (rows > 2 && log_temperature[rows - 1] == 0.0)
-    --rows;
+static sonde_channels channels_in_table(sonde_job* job, int port) {
+  sonde_table* responses = table_of(job, port, &kind);
+  table_drop_zero_rows(job, responses);
+  const double* log_temperature = log_temperatures(job, responses);
   sonde_channels channels = {.source = "the input Responses"};
   sonde_texts names = {0};
-  for (int64_t i = 0; i < columns->count; ++i) {
-    if (i == axis)
+  for (int64_t i = 0; i < responses->columns.count; ++i) {
+    const char* column = responses->columns.at[i]->name;
+    if (heading_of(&kind, column).column)
       continue;
-    const sonde_numbers values = table_column(job, responses, columns->at[i]->name, 1);
-    const char* name = bare_name(job, columns->at[i]->name);
-    if (is_blank(values) && !*name && channels.count > 0)
-      continue;
+    const sonde_numbers values = table_column(job, responses, column);
+    const char* name = channel_name(job, column);
     if (!*name || text_is(name, "Valid") || texts_find(names, name) >= 0)
       fail(job, "Responses has a column called '%s'. Give each channel a name of its own.", name);
-    if (is_blank(values))
+    if (largest_double(job, values.at, values.count) == 0.0)
       fail(job, "The column '%s' of Responses is empty or all 0. Fill it in, or remove it.", name);
     const double one_pixel = 1.0;
     APPEND(job, names, name);
     APPEND(job, channels,
-           (sonde_euv_channel){name, trailing_number(name), one_pixel, rows, log_temperature,
-                               values.at});
+           (sonde_euv_channel){name, trailing_number(name), one_pixel, values.count,
+                               log_temperature, values.at});
   }
+  if (channels.count == 0)
+    fail(job, "Responses has no channel. " ADVICE);
   return channels;
 }
+
+/* ---- The channels of a stage ---- */
 
 static sonde_channels aia_channels(sonde_job* job) {
   return (sonde_channels){
@@ -83,7 +111,7 @@ static sonde_channels aia_channels(sonde_job* job) {
 
 sonde_channels channels_of(sonde_job* job, int port, const char* chosen) {
   const sonde_channels all =
-      job_has_input(job, port) ? channels_in_table(job, job_table(job, port)) : aia_channels(job);
+      job_has_input(job, port) ? channels_in_table(job, port) : aia_channels(job);
   const sonde_texts words = text_split(job, chosen, ", \t\r\n");
   sonde_channels picked = {.source = all.source};
   for (int64_t i = 0; i < words.count; ++i) {

@@ -20,6 +20,8 @@ inline constexpr std::array Roles{std::pair{SONDE_SCALARS, vtkDataSetAttributes:
 
 // The result holds references to the arrays. Throws std::bad_alloc.
 sonde_data* Lend(vtkDataObject* object);
+// The text file that a table was read from, in its place. Throws std::bad_alloc.
+sonde_data* LendTableFile(vtkDataObject* table, const char* path, const char* separators);
 
 // The callbacks allocate and release of sonde_host: a result is a VTK array from the start.
 void* AllocateResult(void* user, sonde_type type, int components, int64_t tuples, void** owner);

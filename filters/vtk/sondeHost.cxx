@@ -3,15 +3,19 @@
 #include "sondeConversion.h"
 
 #include <vtkAlgorithm.h>
+#include <vtkDataObject.h>
+#include <vtkDelimitedTextReader.h>
 #include <vtkInformation.h>
 #include <vtkInformationIterator.h>
 #include <vtkInformationKey.h>
+#include <vtkMetaReader.h>
 #include <vtkMultiProcessController.h>
 #include <vtkStreamingDemandDrivenPipeline.h>
 
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <string>
 #include <string_view>
 
 namespace sonde {
@@ -29,6 +33,31 @@ bool Succeeds(const Work& work) try {
   return true;
 } catch (const std::exception&) {
   return false;
+}
+
+// The CSV reader that feeds a port directly, if it reads a whole file of plain text.
+vtkDelimitedTextReader* TextReaderOf(vtkAlgorithm* filter, int port) {
+  vtkAlgorithm* source = filter->GetInputAlgorithm(port, 0);
+  if (source->IsA("vtkPVPostFilter"))
+    source = source->GetInputAlgorithm(0, 0);
+  if (auto* series = vtkMetaReader::SafeDownCast(source))
+    source = series->GetReader();
+  auto* reader = vtkDelimitedTextReader::SafeDownCast(source);
+  return reader && reader->GetFileName() && !reader->GetReadFromInputString() &&
+                 !reader->GetUnicodeCharacterSet() && reader->GetMaxRecords() == 0
+             ? reader
+             : nullptr;
+}
+
+// Empty at the reader's default, which says nothing about the file.
+std::string ChosenSeparators(vtkDelimitedTextReader* reader) {
+  const char* chosen = reader->GetFieldDelimiterCharacters();
+  if (!chosen || chosen == std::string_view(","))
+    return "";
+  std::string separators = chosen + std::string(reader->GetAddTabFieldDelimiter() ? "\t" : "");
+  const bool merges_tabs =
+      reader->GetMergeConsecutiveDelimiters() && separators.find('\t') != std::string::npos;
+  return merges_tabs ? separators + " " : separators;
 }
 
 } // namespace
@@ -115,6 +144,10 @@ sonde_data* Host::Pull(int port, const double* time) {
       return nullptr;
   }
   vtkDataObject* object = vtkDataObject::GetData(input);
+  // The reader's own table has lost empty cells and cut rows, so the stage reads the file itself.
+  vtkDelimitedTextReader* reader = TextReaderOf(Filter, port);
+  if (object && reader && GetRank() == 0)
+    return LendTableFile(object, reader->GetFileName(), ChosenSeparators(reader).c_str());
   return object ? Lend(object) : nullptr;
 }
 

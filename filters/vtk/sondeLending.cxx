@@ -218,15 +218,29 @@ uint64_t LendComposite(vtkCompositeDataSet* composite, sonde_data* data) {
   return stamp;
 }
 
+using OwnedData = std::unique_ptr<sonde_data, decltype(&sonde_data_release)>;
+
+OwnedData NewData() {
+  OwnedData data(sonde_data_create(), sonde_data_release);
+  if (!data)
+    throw std::bad_alloc();
+  return data;
+}
+
+sonde_data* Stamped(OwnedData data, vtkDataObject* object, uint64_t stamp) {
+  if (vtkInformation* about = object->GetInformation(); about->Has(vtkDataObject::DATA_TIME_STEP()))
+    sonde_data_set_time(data.get(), about->Get(vtkDataObject::DATA_TIME_STEP()));
+  sonde_data_set_stamp(data.get(),
+                       Mixed(Mixed(stamp, object->GetMTime()), object->GetUpdateTime()));
+  return data.release();
+}
+
 } // namespace
 
 void ReleaseObject(void* object) { static_cast<vtkObjectBase*>(object)->UnRegister(nullptr); }
 
 sonde_data* Lend(vtkDataObject* object) {
-  std::unique_ptr<sonde_data, decltype(&sonde_data_release)> data(sonde_data_create(),
-                                                                  sonde_data_release);
-  if (!data)
-    throw std::bad_alloc();
+  OwnedData data = NewData();
   LendArrays(object->GetFieldData(), data.get(), SONDE_IN_NOTES, true);
   uint64_t stamp = 0;
   if (auto* table = vtkTable::SafeDownCast(object)) {
@@ -237,11 +251,13 @@ sonde_data* Lend(vtkDataObject* object) {
   } else {
     stamp = LendBlock(object, 0, data.get());
   }
-  if (vtkInformation* about = object->GetInformation(); about->Has(vtkDataObject::DATA_TIME_STEP()))
-    sonde_data_set_time(data.get(), about->Get(vtkDataObject::DATA_TIME_STEP()));
-  sonde_data_set_stamp(data.get(),
-                       Mixed(Mixed(stamp, object->GetMTime()), object->GetUpdateTime()));
-  return data.release();
+  return Stamped(std::move(data), object, stamp);
+}
+
+sonde_data* LendTableFile(vtkDataObject* table, const char* path, const char* separators) {
+  OwnedData data = NewData();
+  Check(sonde_data_add_table_file(data.get(), path, separators));
+  return Stamped(std::move(data), table, 0);
 }
 
 } // namespace sonde

@@ -17,7 +17,8 @@ paraview_add_plugin(Sonde
 target_include_directories(Sonde PRIVATE "${SONDE_ROOT}/filters/vtk" "${SONDE_ROOT}/kernels")
 set_source_files_properties(sondeColors.cxx sondeCommands.cxx ${host} PROPERTIES
   COMPILE_OPTIONS "${SONDE_WARNINGS}")
-target_link_libraries(Sonde PRIVATE sonde ParaView::RemotingViews VTK::FiltersCore VTK::ParallelCore)
+target_link_libraries(Sonde PRIVATE sonde ParaView::RemotingViews ParaView::VTKExtensionsIOCore
+  VTK::FiltersCore VTK::IOInfovis VTK::ParallelCore)
 add_custom_target(proxies DEPENDS "${proxies}")
 add_dependencies(Sonde proxies)
 if(TARGET Sonde_doc) # the GUI's help, which ParaView makes from the proxies

@@ -86,6 +86,10 @@ SONDE_API sonde_status sonde_data_add_rectilinear(sonde_data* data, const int64_
 SONDE_API sonde_status sonde_data_add_points(sonde_data* data, sonde_array* points, int64_t cells,
                                              int cell_dimension);
 SONDE_API sonde_status sonde_data_add_table(sonde_data* data);
+/* As the only block, a table that a stage reads from a text file: see docs/tables.md. Any of the
+ * `separators` ends a cell; with NULL or none, the header shows which does. */
+SONDE_API sonde_status sonde_data_add_table_file(sonde_data* data, const char* path,
+                                                 const char* separators);
 
 /* Takes the array over. A note whose name is taken is left out. */
 SONDE_API sonde_status sonde_data_add_array(sonde_data* data, int64_t block, sonde_place place,

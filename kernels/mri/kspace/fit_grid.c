@@ -18,10 +18,17 @@ static int compare(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
-/* 0 for an empty list. */
-static double median(double* list, int64_t count) {
+/* The mean of the gaps within `rounding` of their median; 0 for an empty list. Where k has been
+ * saved with few digits, the errors of neighbouring gaps cancel in it. */
+static double usual_gap(double* list, int64_t count, double rounding) {
   qsort(list, (size_t)count, sizeof *list, compare);
-  return count > 0 ? list[count / 2] : 0.0;
+  double excess = 0.0, near = 0.0;
+  for (int64_t i = 0; i < count; ++i)
+    if (fabs(list[i] - list[count / 2]) <= rounding) {
+      excess += list[i] - list[count / 2];
+      ++near;
+    }
+  return count > 0 ? list[count / 2] + (2.0 * near > (double)count ? excess / near : 0.0) : 0.0;
 }
 
 static double span_of(const survey* all, int axis) {
@@ -62,7 +69,7 @@ static double median_gap(const survey* all, int64_t count, int64_t least, double
   for (int64_t i = 1; i < count; ++i)
     if (all->list[i] - all->list[i - 1] > resolution)
       all->list[gaps++] = all->list[i] - all->list[i - 1];
-  return gaps + 1 >= least ? median(all->list, gaps) : 0.0;
+  return gaps + 1 >= least ? usual_gap(all->list, gaps, 0.5 * resolution) : 0.0;
 }
 
 /* Phase encoding: the distinct values. A spiral or a zigzag: where it crosses the axis. Spokes
@@ -98,7 +105,7 @@ static void find_field_of_view(survey* all, double field_of_view[3]) {
       for (int64_t m = 1; m < all->samples->count; ++m)
         if (distance(all, m) > 1e-6 * widest_span(all))
           all->list[steps++] = distance(all, m);
-      all->step = median(all->list, steps);
+      all->step = usual_gap(all->list, steps, 1e-4 * widest_span(all));
     }
     const double gap = gap_along(all, axis);
     field_of_view[axis] = gap > 0.0 ? 1.0 / gap : 0.0;

@@ -93,6 +93,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "data_add_rectilinear": (c_int, _handle, Indices, _handle, _handle, _handle),
     "data_add_points": (c_int, _handle, _handle, c_int64, c_int),
     "data_add_table": (c_int, _handle),
+    "data_add_table_file": (c_int, _handle, c_char_p, c_char_p),
     "data_add_array": (c_int, *_block, c_int, _handle),
     "data_set_role": (c_int, *_block, c_int, c_int, c_char_p),
     "data_set_level": (c_int, *_block, c_int),

@@ -147,14 +147,16 @@ def _lend_block(block: Any, level: int, data: int) -> None:
     _lend_arrays(block.GetFieldData(), data, IN_NOTES, with_texts=True)
 
 
-def lend(source: Any) -> int:
-    """New data, which hold references to the arrays."""
+def lend(source: Any, table_file: tuple[str, str] | None = None) -> int:
+    """New data, which hold references to the arrays, or else a table's path and separators."""
     data: int = lib.sonde_data_create()
     _check(not data)
     changes = [source.GetMTime(), source.GetUpdateTime()]
     try:
         _lend_arrays(source.GetFieldData(), data, IN_NOTES, with_texts=True)
-        if source.IsA("vtkTable"):
+        if table_file:
+            _check(lib.sonde_data_add_table_file(data, *map(os.fsencode, table_file)))
+        elif source.IsA("vtkTable"):
             _check(lib.sonde_data_add_table(data))
             _lend_arrays(source.GetRowData(), data, ON_POINTS, with_texts=True)
         for block, level in _leaves(source):

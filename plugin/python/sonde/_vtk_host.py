@@ -36,6 +36,24 @@ def _guarded(callback: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
+def _table_file(source: Any) -> tuple[str, str] | None:
+    """The path and the chosen separators of a CSV reader that reads a whole file of plain text."""
+    if source.IsA("vtkPVPostFilter"):
+        source = source.GetInputAlgorithm(0, 0)
+    if source.IsA("vtkMetaReader"):
+        source = source.GetReader()
+    if not source.IsA("vtkDelimitedTextReader") or not source.GetFileName():
+        return None
+    if source.GetReadFromInputString() or source.GetUnicodeCharacterSet() or source.GetMaxRecords():
+        return None
+    separators = source.GetFieldDelimiterCharacters()
+    if separators in (None, ","):  # the default says nothing about the file
+        return source.GetFileName(), ""
+    separators += "\t" * source.GetAddTabFieldDelimiter()
+    merges_tabs = source.GetMergeConsecutiveDelimiters() and "\t" in separators
+    return source.GetFileName(), separators + " " * merges_tabs
+
+
 class PipelineHost(Meshes):
     """Unless the pass `executes`, inputs are updated when the stage asks for them."""
 
@@ -117,7 +135,9 @@ class PipelineHost(Meshes):
             if not (upstream.PropagateUpdateExtent(output) and upstream.UpdateData(output)):
                 return 0
         source = self._algorithm.GetInputInformation(port, 0).Get(vtkDataObject.DATA_OBJECT())
-        return 0 if source is None else lend(source)
+        # A CSV reader's own table has lost empty cells and cut rows, so the stage reads the file.
+        file = _table_file(self._algorithm.GetInputAlgorithm(port, 0)) if self.rank == 0 else None
+        return 0 if source is None else lend(source, file)
 
     # ---- Ranks ----
 
