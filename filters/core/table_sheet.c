@@ -56,6 +56,12 @@ static bool is_truth(sonde_text cell) {
   return sonde_text_spells(cell, "true") || sonde_text_spells(cell, "false");
 }
 
+static bool starts_as_number(sonde_text cell) {
+  const char* digit = cell.start + (cell.end - cell.start > 1 && strchr("+-.", *cell.start));
+  return (digit < cell.end && isdigit((unsigned char)*digit)) || is_truth(cell) ||
+         cell_number(cell).is_number;
+}
+
 /* ---- Which columns ---- */
 
 typedef struct contents {
@@ -77,9 +83,7 @@ static contents contents_of(const sonde_sheet* sheet, int64_t column) {
       const sonde_text cell = sheet_cell(sheet, row, column);
       const sonde_cell_number number = cell_number(cell);
       value = number.is_number && number.imaginary == 0.0 ? number.real : NAN;
-      is_number =
-          number.is_number || is_truth(cell) ||
-          isdigit((unsigned char)cell.start[cell.end - cell.start > 1 && *cell.start == '-']);
+      is_number = starts_as_number(cell);
     }
     found.numbers += is_number;
     found.is_zero &= value == 0.0 && (!numbers || numbers->components == 1);
@@ -181,18 +185,21 @@ static void choose_columns(reader* r) {
 
 /* ---- Which rows ---- */
 
+/* It has a word, and no number but a 1, or the 0 that a reader makes of an empty cell. */
 static bool is_row_of_units(const reader* r, int64_t row) {
   bool has_word = false;
   for (const used_column* column = r->used.at; column < r->used.at + r->used.count; ++column) {
+    if (is_missing(r->sheet, row, column->at))
+      continue;
+    const sonde_array* numbers = numbers_in(r->sheet, column->at);
     const sonde_text cell = sheet_cell(r->sheet, row, column->at);
-    const bool is_number = cell_number(cell).is_number || is_truth(cell);
-    if (numbers_in(r->sheet, column->at)
-            ? !is_missing(r->sheet, row, column->at) &&
-                  array_number(numbers_in(r->sheet, column->at), row) != 0.0
-            : is_number && !sonde_text_is(cell, "1"))
+    const double number = numbers ? array_number(numbers, row * numbers->components) : NAN;
+    if (number == 0.0 || number == 1.0 || sonde_text_is(cell, "1"))
+      continue;
+    if (numbers || (starts_as_number(cell) && !text_starts_with(cell.start, "1/")) ||
+        *cell.start == '#')
       return false;
-    has_word |= !is_number && !is_missing(r->sheet, row, column->at) && !cell_is_empty(cell) &&
-                *cell.start != '#';
+    has_word = true;
   }
   return has_word;
 }
@@ -214,12 +221,12 @@ static void take_units(reader* r, int64_t row) {
 static int64_t choose_rows(reader* r) {
   const sonde_sheet* sheet = r->sheet;
   r->is_left_out = NEW(r->job, bool, sheet->rows);
-  int64_t count = 0;
+  int64_t count = 0, filled = 0;
   for (int64_t row = 0; row < sheet->rows; ++row) {
     bool is_empty = true;
     for (int64_t i = 0; i < r->used.count && is_empty; ++i)
       is_empty = is_missing(sheet, row, r->used.at[i].at);
-    const bool has_units = !is_empty && count == 0 && is_row_of_units(r, row);
+    const bool has_units = !is_empty && filled++ == 0 && is_row_of_units(r, row);
     if (has_units)
       take_units(r, row);
     r->is_left_out[row] = is_empty || has_units;

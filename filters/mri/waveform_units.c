@@ -12,7 +12,7 @@ typedef struct pulse {
 } pulse;
 
 typedef struct survey {
-  double duration;
+  double duration, rows;
   pulse strongest;
   double longest_pulse;
   double samples, sampled_time;
@@ -47,7 +47,7 @@ static void survey_pulses(const sonde_waveform* w, double gamma, survey* all) {
 }
 
 static survey survey_of(const sonde_waveform* w, double gamma) {
-  survey all = {0};
+  survey all = {.rows = (double)w->rows};
   /* A pulse that is meant for protons is no slip if it is played on a slower nucleus. */
   const double fastest = fmax(gamma, SONDE_PROTON_GAMMA);
   survey_pulses(w, fastest, &all);
@@ -83,7 +83,8 @@ static survey survey_of(const sonde_waveform* w, double gamma) {
 static const char* absurd_times(sonde_job* job, const survey* all) {
   const pulse* rf = &all->strongest;
   const bool is_faint = rf->turn < 0.4; /* a thousandth of a full turn, and a little more */
-  if (is_faint && all->duration > 0.0 && all->duration < 0.025)
+  if (is_faint && all->duration > 0.0 && all->duration < 0.025 &&
+      (rf->turn > 0.0 || all->duration < 1.5e-3 * all->rows))
     return text_of(job, "it lasts only %g ms", all->duration);
   if (rf->turn > 0.0 && ((is_faint && all->longest_pulse < 0.005) ||
                          (rf->turn < 10.0 && rf->duration < 2e-4 * rf->rows)))

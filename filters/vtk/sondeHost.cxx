@@ -35,7 +35,7 @@ bool Succeeds(const Work& work) try {
   return false;
 }
 
-// The CSV reader that feeds a port directly, if it reads a whole file of plain text.
+// The CSV reader that feeds a port directly, if it reads a whole file.
 vtkDelimitedTextReader* TextReaderOf(vtkAlgorithm* filter, int port) {
   vtkAlgorithm* source = filter->GetInputAlgorithm(port, 0);
   if (source->IsA("vtkPVPostFilter"))
@@ -44,7 +44,7 @@ vtkDelimitedTextReader* TextReaderOf(vtkAlgorithm* filter, int port) {
     source = series->GetReader();
   auto* reader = vtkDelimitedTextReader::SafeDownCast(source);
   return reader && reader->GetFileName() && !reader->GetReadFromInputString() &&
-                 !reader->GetUnicodeCharacterSet() && reader->GetMaxRecords() == 0
+                 reader->GetMaxRecords() == 0
              ? reader
              : nullptr;
 }

@@ -10,6 +10,7 @@ import sonde
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkFloatArray, vtkObject
 from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkIOInfovis import vtkDelimitedTextReader
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 CONTROLLER = vtkMultiProcessController.GetGlobalController()
@@ -72,8 +73,24 @@ def track_series(folder):
     np.testing.assert_allclose(np.nanmedian(vtk_to_numpy(copy), axis=0), [1, 0, 0], atol=0.01)
 
 
+def play_csv_file(folder):
+    path = folder / "pulse.csv"
+    if RANK == 0:  # the others must not need it
+        path.write_text("A hard pulse\nDuration (us);B1x\n;\n500,5;5,87\n")
+    reader, scan = vtkDelimitedTextReader(), sonde.vtkSondeBlochSimulation()
+    reader.SetFileName(str(path))
+    scan.SetInputData(frame(0))
+    scan.SetInputConnection(1, reader.GetOutputPort())
+    scan.UpdatePiece(RANK, RANKS, 0)
+    assert not scan.GetErrorMessage(), scan.GetErrorMessage()
+    tipped = vtk_to_numpy(scan.GetOutput().GetPointData().GetArray("Transverse"))
+    np.testing.assert_allclose(tipped, np.sin(2 * np.pi * 42.577478 * 5.87 * 500.5e-6), 1e-5)
+
+
 vtkObject.GlobalWarningDisplayOff()
+play_csv_file(Path(sys.argv[1]))
 write_series(Path(sys.argv[1]))
 track_series(Path(sys.argv[1]))
+gc.collect()
 assert not sonde._vtk_data.held, "the library still holds arrays"
 print("done")

@@ -38,6 +38,7 @@ const stage_case stage_cases[] = {
     {"SliceTarget", "Points=21;Length=20;TransitionWidth=2"},
     {"BlochSimulation", "", {"phantom", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform"}},
+    {"BlochSimulation", "", {"cloud", "waveform file"}},
     {"PulseDesign", "Iterations=1", {"SliceTarget", "RFPulse"}},
     {"MRIQ", "", {"phantom", "BlochSimulation:1"}},
     {"MRIReconstruction", "Dimensions=8 8 1", {"BlochSimulation:1"}},

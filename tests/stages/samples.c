@@ -138,6 +138,12 @@ static sonde_data* waveform(void) {
   return data;
 }
 
+static sonde_data* waveform_file(void) {
+  sonde_data* data = sonde_data_create();
+  assert_int_equal(sonde_data_add_table_file(data, SONDE_SEEDS "/table/numpy.txt", NULL), SONDE_OK);
+  return data;
+}
+
 static sonde_data* cloud(void) {
   const double points[] = {0, 0, 6, 0.5, 0, 7, -0.5, 0, 6.5};
   sonde_data* data = sonde_data_create();
@@ -151,5 +157,7 @@ sonde_data* sample_called(const char* name) {
   for (int64_t i = 0; i < COUNT_OF(samples); ++i)
     if (text_is(samples[i].name, name))
       return image_of(&samples[i]);
+  if (text_is(name, "waveform file"))
+    return waveform_file();
   return text_is(name, "waveform") ? waveform() : text_is(name, "cloud") ? cloud() : NULL;
 }

@@ -11,6 +11,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkDoubleArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
+from vtkmodules.vtkIOInfovis import vtkDelimitedTextReader
 from vtkmodules.vtkParallelCore import vtkCommunicator, vtkMultiProcessController
 
 from ._library import Connection, Host
@@ -37,14 +38,14 @@ def _guarded(callback: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _table_file(source: Any) -> tuple[str, str] | None:
-    """The path and the chosen separators of a CSV reader that reads a whole file of plain text."""
+    """The path and the chosen separators of a CSV reader that reads a whole file."""
     if source.IsA("vtkPVPostFilter"):
         source = source.GetInputAlgorithm(0, 0)
     if source.IsA("vtkMetaReader"):
         source = source.GetReader()
-    if not source.IsA("vtkDelimitedTextReader") or not source.GetFileName():
+    if not isinstance(source, vtkDelimitedTextReader) or not source.GetFileName():
         return None
-    if source.GetReadFromInputString() or source.GetUnicodeCharacterSet() or source.GetMaxRecords():
+    if source.GetReadFromInputString() or source.GetMaxRecords():
         return None
     separators = source.GetFieldDelimiterCharacters()
     if separators in (None, ","):  # the default says nothing about the file

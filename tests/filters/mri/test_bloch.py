@@ -54,7 +54,7 @@ def test_forms_of_a_waveform(columns):
         ({"Time": [0.0, 2.0, 1.0]}, ["Time is 1 in row 2"]),
         ({"Time": [0.0]}, ["one row"]),
         ({"Time": [0.0, 1.0], "Duration": [2.0, 1.0]}, ["Row 0"]),
-        ({"Duration": ["1,5"]}, ["'1,5'", "decimal point"]),
+        ({"Duration": ["1,500"]}, ["'1,500'", "decimal point"]),
         ({"Duration": [1.0], "Gz": [np.nan]}, ["Gz is nan"]),
         ({"Duration": np.empty(0)}, ["Waveform is empty"]),
     ],
@@ -68,7 +68,7 @@ def test_missing_waveform():
 
 
 def test_a_misnamed_column_is_refused():
-    assert_one_error(run(simulate(line(), {"Duration": [1.0], "B1x_uT": [5.0]})), "'B1x_uT'")
+    assert_one_error(run(simulate(line(), {"Duration": [1.0], "B1x_re": [5.0]})), "'B1x_re'")
 
 
 def test_an_absent_map_means_its_constant_not_another_array():
@@ -79,26 +79,6 @@ def test_an_absent_map_means_its_constant_not_another_array():
     )
     constant = run(simulate(spins, delay, T2Array="None", T2=5, **ALONG_X))
     assert_close(constant["Transverse"].mean(), np.exp(-2), 1e-9)
-
-
-def test_csv_files_from_a_spreadsheet(tmp_path):
-    def played(name, text, **settings):
-        (tmp_path / name).write_text(text)
-        reader = simple.CSVReader(FileName=[str(tmp_path / name)], **settings)
-        return run(simple.SondeBlochSimulation(Input=source(line()), Waveform=reader))
-
-    text = "Time,B1x,Gz\n0,3.5,2\n0.5,8,2\n1.25,0,0\n"
-    clean = played("clean.csv", text)["Magnetization"]
-    gaps = played("gaps (é).csv", text.replace("\n1.25", "\n,,\n1.25") + ",,\n")
-    assert_close(gaps["Magnetization"], clean, 0)
-    assert "2 rows that are empty" in gaps.warnings[0]
-    for name, mark in (("semicolons", ";"), ("tabs", "\t")):
-        other = text.replace(",", mark)
-        assert_one_error(played(f"{name}.csv", other), name, "FieldDelimiterCharacters")
-        told = played(f"{name}.csv", other, FieldDelimiterCharacters=mark)
-        assert_close(told["Magnetization"], clean, 0)
-    commas = text.replace(",", ";").replace(".", ",")
-    assert_one_error(played("commas.csv", commas, FieldDelimiterCharacters=";"), "decimal point")
 
 
 def test_pulse_survives_a_csv_file(tmp_path):

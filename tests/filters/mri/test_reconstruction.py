@@ -100,20 +100,58 @@ def test_slices_are_stacked_in_their_places():
     assert error_of(result) < 0.1  # a sinc pulse's profile is no box, and neighbours share spins
 
 
-def test_length_unit_and_coils_carry_over():
-    def coils(x, y, _):
-        return pairs(np.stack([1 + 0.004 * x + 0.5j, 1j - 0.003j * y], -1))
+def two_coils(x, y, _):
+    return pairs(np.stack([1 + 0.004 * x + 0.5j, 1j - 0.003j * y], -1))
 
-    spins = phantom(unit=1000.0, Sensitivities=coils)
+
+def test_length_unit_and_coils_carry_over():
+    spins = phantom(unit=1000.0, Sensitivities=two_coils)
     rows = scanned(spins, "epi/epi_100x100", LengthUnit="m")
     result = run(simple.SondeMRIReconstruction(Input=rows, Sensitivities=source(spins)))
     assert error_of(result, 1000.0) < 0.005
     assert np.abs(result["Phase"][result["Magnitude"] > 0.1] - 90).max() < 1
     result = run(simple.SondeMRIReconstruction(Input=rows))
     assert (
-        error_of(result, 1000.0, lambda *p: density(*p) * np.linalg.norm(coils(*p), axis=-1))
+        error_of(result, 1000.0, lambda *p: density(*p) * np.linalg.norm(two_coils(*p), axis=-1))
         < 0.005
     )
+
+
+@pytest.mark.parametrize(
+    ("sequence", "spins", "unit"),
+    [
+        ("epi/epi_100x100", {"unit": 10.0, "shift": (20.0, -15.0, 0.0)}, "cm"),
+        ("seq/epi_v15", {"heights": (-3.0, 0.0, 3.0), "Sensitivities": two_coils}, "mm"),
+        ("seq/spiral_v15", {"heights": (1.5,), "unit": 1000.0}, "m"),
+    ],
+)
+def test_a_signal_survives_a_csv_file(tmp_path, sequence, spins, unit):
+    rows = scanned(phantom(**spins), sequence, LengthUnit=unit)
+    simple.SaveData(str(tmp_path / "signal.csv"), rows)
+    read = simple.OpenDataFile(str(tmp_path / "signal.csv"))
+    result, expected = (run(simple.SondeMRIReconstruction(Input=x)) for x in (read, rows))
+    assert_close(result["Image"], expected["Image"], 2e-3)
+    np.testing.assert_allclose(result.spacing, expected.spacing, rtol=2e-5)
+    np.testing.assert_allclose(result.corner, expected.corner, atol=2e-3 * expected.spacing[0])
+
+
+def test_a_signal_says_what_it_has_lost():
+    columns = run(scanned(phantom(), "seq/epi_se_v15"), 1).arrays
+    backwards = {name: values[::-1].copy() for name, values in columns.items()}
+    del columns["PackedNotes"]
+    for rows in (source(Table(columns)), source(Table(backwards))):
+        assert_one_error(run(simple.SondeMRIReconstruction(Input=rows)), "lost", "LengthUnit")
+        result = run(simple.SondeMRIReconstruction(Input=rows, LengthUnit="mm"))
+        assert result["Magnitude"].shape == (1, 64, 64)
+
+
+def test_five_digits_of_k_keep_the_matrix():
+    k = np.mgrid[-128:128, -128:128, :1].T.reshape(-1, 3) / 0.093
+    rounded = np.array([float(f"{value:.5g}") for value in k.ravel()]).reshape(k.shape)
+    rows = source(table(rounded, random_values(len(k), 1)))
+    result = run(simple.SondeMRIReconstruction(Input=rows, TrajectoryUnit="PerMetre", Iterations=1))
+    assert result["Magnitude"].shape == (1, 256, 256)
+    np.testing.assert_allclose(result.spacing[:2], 93 / 256, rtol=5e-5)
 
 
 def test_off_resonance_shifts_an_epi_image():
