@@ -93,7 +93,7 @@ sonde_cell_number cell_number(sonde_text cell) {
     return number;
   if (!*rest) {
     number.is_number = !has_brackets;
-    number.may_be_thousands = number.has_comma && looks_like_thousands(plain);
+    number.may_be_thousands = looks_like_thousands(plain);
     return number;
   }
   if (is_sign(*rest)) {

@@ -1,6 +1,7 @@
 #include "filters/core/table_names.h"
 
 #include "filters/core/text.h"
+#include "filters/io/text_lines.h"
 
 #include <ctype.h>
 
@@ -20,8 +21,10 @@ static bool is_letter(char letter) { return isalnum((unsigned char)letter) != 0;
 
 /* The length of a word that only joins others, as in "Gx in mT per m"; else 0. */
 static size_t joining_word(const char* text) {
-  const size_t length = text_starts_with(text, "per") ? 3 : text_starts_with(text, "in") ? 2 : 0;
-  return text[length] == ' ' || text[length] == '_' || text[length] == '.' ? length : 0;
+  const size_t length = strcspn(text, " _.");
+  const sonde_text word = {text, text + length};
+  return text[length] && (sonde_text_spells(word, "per") || sonde_text_spells(word, "in")) ? length
+                                                                                           : 0;
 }
 
 /* Signs that are not known stay, so that a garbled micro sign makes no other unit. */

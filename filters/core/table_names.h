@@ -37,6 +37,7 @@ typedef struct sonde_table_kind {
   const char* ignored; /* the names of harmless columns, besides indices and notes; may be NULL */
   /* Whether to read a column that is not in the list, under its own name. May be NULL. */
   bool (*takes)(const char* name);
+  const char* taken; /* what messages call those columns, if a table needs one; else NULL */
 } sonde_table_kind;
 
 typedef struct sonde_heading {

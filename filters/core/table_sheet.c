@@ -26,11 +26,12 @@ typedef struct reader {
   LIST(used_column) used;
   sonde_texts unknown; /* the columns with numbers that are not read */
   bool* is_left_out;   /* for each row */
-  /* The first cells with a decimal point, with a decimal comma, and with a comma that is either. */
+  /* A cell with a point and one with a comma: of all, of those where it may stand
+   * between thousands, and of the others. */
   struct marked_cell {
     const used_column* column;
     int64_t row;
-  } point, comma, doubtful_comma;
+  } marked[2], doubtful[2], sure[2];
 } reader;
 
 /* NULL for a column of texts. */
@@ -157,6 +158,9 @@ static void refuse_misnamed(const reader* r) {
   if (r->kind->keys_are_basic)
     absent = absent_columns(r, COLUMN_KEY, absent);
   absent = absent_columns(r, COLUMN_BASIC, absent);
+  const bool has_taken = !r->used.at[r->used.count - 1].heading.column;
+  if (r->kind->taken && !has_taken)
+    APPEND(r->job, absent, r->kind->taken);
   const sonde_texts first = {r->unknown.at, sonde_min(r->unknown.count, 16)};
   if (absent.count > 0 && first.count > 0)
     fail(r->job,
@@ -207,7 +211,8 @@ static bool is_row_of_units(const reader* r, int64_t row) {
 static void take_units(reader* r, int64_t row) {
   for (used_column* column = r->used.at; column < r->used.at + r->used.count; ++column) {
     const char* unit = shown_cell(r, row, column->at);
-    if (name_is_one_of(unit, "|1"))
+    const sonde_unit* stated = column->heading.unit;
+    if (name_is_one_of(unit, "|1") || (stated && name_is_one_of(unit, stated->spellings)))
       continue;
     column->name = text_of(r->job, is_in_brackets(unit) ? "%s %s" : "%s (%s)", column->name, unit);
     const sonde_heading heading = heading_of(r->kind, column->name);
@@ -263,11 +268,9 @@ static sonde_cell_number read_cell(reader* r, const used_column* column, int64_t
                     : "Write a finite number there, with no unit and no mark between thousands.");
   if (kind && number.imaginary != 0.0)
     refuse_cell(r, column, row, "Write a real number there.");
-  struct marked_cell* mark = number.may_be_thousands ? &r->doubtful_comma
-                             : number.has_comma      ? &r->comma
-                                                     : &r->point;
+  struct marked_cell* mark = &(number.may_be_thousands ? r->doubtful : r->sure)[number.has_comma];
   if ((number.has_point || number.has_comma) && !mark->column)
-    *mark = (struct marked_cell){column, row};
+    *mark = r->marked[number.has_comma] = (struct marked_cell){column, row};
   return number;
 }
 
@@ -290,18 +293,19 @@ static sonde_array* read_cells(reader* r, const used_column* column, const char*
   return array;
 }
 
-static void require_one_decimal_mark(const reader* r) {
-  const struct marked_cell comma = r->doubtful_comma.column ? r->doubtful_comma : r->comma;
-  if (comma.column && r->point.column)
-    refuse_cell(r, comma.column, comma.row,
-                text_of(r->job,
-                        "The column '%s' holds '%s', so one of the two marks may stand between "
-                        "thousands. Write all numbers with a decimal point, and no other mark.",
-                        r->point.column->name, shown_cell(r, r->point.row, r->point.column->at)));
-  if (comma.column && !r->comma.column && !r->sheet->has_semicolons)
-    refuse_cell(r, comma.column, comma.row,
-                "The comma may stand between thousands. Write all numbers with a decimal point, "
-                "and no other mark.");
+static void refuse_thousands(const reader* r) {
+  const char* remedy = "Write all numbers with a decimal point, and no other mark.";
+  for (int mark = 0; mark < 2; ++mark) {
+    const struct marked_cell own = r->doubtful[mark], other = r->marked[1 - mark];
+    if (own.column && other.column && !r->sure[mark].column)
+      refuse_cell(r, own.column, own.row,
+                  text_of(r->job,
+                          "That mark may stand between thousands, since '%s' holds '%s'. %s",
+                          other.column->name, shown_cell(r, other.row, other.column->at), remedy));
+  }
+  if (r->doubtful[1].column && !r->sure[1].column && !r->sheet->has_semicolons)
+    refuse_cell(r, r->doubtful[1].column, r->doubtful[1].row,
+                text_of(r->job, "The comma may stand between thousands. %s", remedy));
 }
 
 static _Noreturn void refuse_unit(const reader* r, const used_column* column) {
@@ -350,5 +354,5 @@ void sheet_read(sonde_job* job, const sonde_sheet* sheet, const sonde_table_kind
     fail(job, "%s is empty. Check the stage or the file that it comes from.", table->name);
   for (int64_t i = 0; i < r.used.count; ++i)
     add_column(&r, &r.used.at[i], table);
-  require_one_decimal_mark(&r);
+  refuse_thousands(&r);
 }

@@ -41,7 +41,7 @@ typedef struct sonde_cell_number {
   bool is_number, is_complex;
   double real, imaginary;
   bool has_point, has_comma;
-  bool may_be_thousands; /* as 1,234 */
+  bool may_be_thousands; /* as 1,234 or 1.234 */
 } sonde_cell_number;
 /* A finite number with either decimal mark, or a complex one as numpy or MATLAB write it. */
 sonde_cell_number cell_number(sonde_text cell);

@@ -10,7 +10,8 @@
 
 enum {
   MOST_COLUMNS = 8192,
-  MOST_LINES_ABOVE_DATA = 10000
+  MOST_LINES_ABOVE_DATA = 10000,
+  MOST_NUMBERS_ABOVE_HEADER = 100 /* lines that start with one */
 };
 
 /* Where two do equally well, the earlier is taken. A blank stands for any run of blanks and tabs.
@@ -231,7 +232,7 @@ static int64_t merit_of(const parser* p, const record* header, const char* data)
 static record find_header(const parser* p, const char** data) {
   LIST(record) candidates = {0};
   record last = {0}, unknown = {0};
-  bool has_met_numbers = false;
+  int rows_of_numbers = 0;
   sonde_text rest = p->sheet->text, line;
   *data = rest.end;
   for (int number = 0; number < MOST_LINES_ABOVE_DATA && sonde_text_line(&rest, &line); ++number) {
@@ -242,15 +243,17 @@ static record find_header(const parser* p, const char** data) {
       *data = line.start;
       break;
     }
-    has_met_numbers |= is_data;
+    rows_of_numbers += is_data;
+    if (rows_of_numbers > MOST_NUMBERS_ABOVE_HEADER)
+      break;
     if (names.known_names > 0)
       APPEND(p->job, candidates, last = names);
-    else if (!has_met_numbers && names.cells.count > 0)
+    else if (rows_of_numbers == 0 && names.cells.count > 0)
       unknown = names;
     else
       job_free(names.cells.at);
   }
-  if (candidates.count == 0 && has_met_numbers && unknown.cells.count == 0)
+  if (candidates.count == 0 && rows_of_numbers > 0 && unknown.cells.count == 0)
     fail(p->job, "The file '%s' of %s has no header. Add a first line that names the columns. %s",
          p->sheet->path, p->sheet->port, p->kind->advice);
   record best = unknown;

@@ -64,8 +64,10 @@ static signal_part part_spelled(const char* text) {
 /* The signal may have any unit, but its magnitude or its angle is none of its parts. */
 static signal_part signal_part_of(const char* name) {
   const char* rest = name_after(name, "Signal");
-  const signal_part part = rest ? part_spelled(rest) : (signal_part){0};
-  const char* unit = rest ? strpbrk(rest, "([") : NULL;
+  if (!rest) /* a side alone will do */
+    return part_spelled(name).side >= 0 ? part_spelled(name) : (signal_part){0};
+  const signal_part part = part_spelled(rest);
+  const char* unit = strpbrk(rest, "([");
   char before[32] = "";
   if (part.is_signal || !unit || unit - rest >= COUNT_OF(before) ||
       name_is_one_of(unit, "abs|mag|magnitude|amplitude|phase|angle|arg|rad|deg|degrees|dB"))
@@ -87,7 +89,8 @@ static const sonde_table_kind kind = {
     .keys_are_basic = true,
     .ignored = "SignalMagnitude|Magnitude|Weight|Weights|DCF|Density|Sample|Line|Spoke|Shot|"
                "Interleaf|Interleave",
-    .takes = is_signal};
+    .takes = is_signal,
+    .taken = "Signal"};
 
 typedef struct signal_column {
   signal_part part;

@@ -134,7 +134,7 @@ static void refuse_absurd_steps(sonde_job* job, const sonde_mri_scan* scan) {
   const double step = readout_step(job, samples, (double[]){1.0, 1.0, 1.0});
   const double cycles = scan->per_metre ? readout_step(job, samples, scan->width) : step;
   const bool has_width = scan->width[0] > 0.0 || scan->width[1] > 0.0;
-  const bool is_sparse = cycles > 2.5 || fabs(cycles - 0.5 * SONDE_PI) < 0.005;
+  const bool is_sparse = cycles > 2.5;
   if (is_sparse || (scan->per_metre && !has_width && step > 0.0 && step < 0.1))
     fail(job,
          "Along a readout k moves by %.4g %s from sample to sample, which %s. It is probably in "

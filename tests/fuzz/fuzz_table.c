@@ -61,6 +61,7 @@ static void save(sonde_job* job, void* untyped) {
   saving* s = untyped;
   const char separator = ",;\t |"[s->style % 5];
   const sonde_arrays* arrays = &s->table->columns;
+  const bool has_commas = separator == ';' && arrays->count > 1;
   sonde_writing text = {0};
   write_text(job, &text, "%s", (const char*[]){"", "# ", "Run 7\n\n"}[s->style / 5 % 3]);
   for (int64_t row = -1; row < s->table->rows; ++row)
@@ -76,7 +77,7 @@ static void save(sonde_job* job, void* untyped) {
                    array_number(a, 2 * row + 1));
       else
         write_text(job, &text, "%.17g", array_number(a, row));
-      for (char* point; separator == ';' && (point = strchr(text.at + start, '.'));)
+      for (char* point; has_commas && (point = strchr(text.at + start, '.'));)
         *point = ',';
       write_text(job, &text, "%c", i + 1 < arrays->count ? separator : '\n');
     }

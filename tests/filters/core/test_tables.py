@@ -88,6 +88,7 @@ FORMS = {
     "decimal commas": SEMICOLONS,
     "decimal commas and blanks": SEMICOLONS.replace(";", "  "),
     "decimal commas in quotes": each_line(SEMICOLONS, lambda _, x: f'"{x}"').replace(";", '","'),
+    "both marks": SEMICOLONS.replace("0,5", "0.5"),
     "pandas": each_line(PLAIN, lambda i, x: f"{i - 1 if i else ''},{x}") + "3,,,,\n",
     "R": each_line(text_of(separator=" "), lambda i, x: f'"{2 * i}" {x}' if i else x),
     "Row ID": each_line(PLAIN, lambda i, x: f"{i or 'Row ID'},{x}"),
@@ -95,13 +96,13 @@ FORMS = {
     "truth": PLAIN.replace(",0\n", ",False\n").replace(",1\n", ",TRUE\n"),
     "typographic minus": PLAIN.replace("-", "\N{MINUS SIGN}"),
     "own units": "duration (ms),B1x/\N{MICRO SIGN}T,G_z [mT m^-1],ADC (-)\n" + BODY,
-    "SI": text_of(["Duration_s", "B1x (T)", "Gz in T per m", "ADC"], ROWS * [1e-3, 1e-6, 1e-3, 1]),
+    "SI": text_of(["Duration_s", "B1x (T)", "GZ IN T PER M", "ADC"], ROWS * [1e-3, 1e-6, 1e-3, 1]),
     "Pulseq's units": text_of(
         ["Duration [us]", "B1x [Hz]", "Gz [Hz / m]", "ADC"],
         ROWS * [1e3, GAMMA, 1e3 * GAMMA, 1],
         " ",
     ),
-    "row of units": text_of([HEADER + "\nms,G,G/cm,1"], ROWS * [1, 0.01, 0.1, 1]),
+    "row of units": text_of(["Duration_ms,B1x,Gz,ADC\nms,G,G/cm,1"], ROWS * [1, 0.01, 0.1, 1]),
     "comment of units": text_of([f"# {HEADER}\n# ms,mT,mT/m,"], ROWS * [1, 1e-3, 1, 1]),
 }
 
@@ -279,6 +280,7 @@ def with_complex_cells(spell):
 K_FORMS = {
     "savetxt": savetxt(PARTS, header=" ".join(K_NAMES), footer=",,,"),
     "complex savetxt": savetxt(np.column_stack([K, SIGNAL]), header="Kx Ky Signal0 Signal1"),
+    "sides alone": text_of(["kx", "ky", "re0", "im0", "Real 1", "Imag 1"], PARTS),
     "Python": with_complex_cells(repr),
     "MATLAB": with_complex_cells(lambda z: f"{z.real:.9g} {z.imag:+.9g}i".replace(" +", " + ")),
     "spreadsheet view": text_of(
@@ -331,6 +333,10 @@ def test_k_beside_times_in_an_absurd_unit():
 )
 def test_doubtful_columns_of_k_space(opened, old, new, word):
     assert_one_error(image_of(opened(text_of(K_NAMES, PARTS).replace(old, new))), word)
+
+
+def test_a_misnamed_signal(opened):
+    assert_one_error(image_of(opened("Kx,Ky,Kz,Data\n0,0,0,1+2j\n")), "'Data'", "Signal")
 
 
 # ---- Responses ----
