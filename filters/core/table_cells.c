@@ -47,15 +47,13 @@ static bool spell_plainly(sonde_text cell, char plain[NUMBER_BYTES], sonde_cell_
   char* next = plain;
   for (const char* at = cell.start; at < cell.end; ++at) {
     const char after = at + 1 < cell.end ? at[1] : ' ';
-    if ((*at >= '0' && *at <= '9') || is_sign(*at)) {
+    if ((*at >= '0' && *at <= '9') || strchr("+-ij()", *at)) {
       *next++ = *at;
     } else if (*at == '.' || (*at == ',' && isdigit((unsigned char)after))) {
       *(*at == '.' ? &number->has_point : &number->has_comma) = true;
       *next++ = '.';
     } else if (strchr("eEdD", *at)) {
       *next++ = 'e';
-    } else if (strchr("ij()", *at)) {
-      *next++ = *at;
     } else if (cell.end - at >= 3 && memcmp(at, minus, 3) == 0) {
       *next++ = '-';
       at += 2;

@@ -321,7 +321,7 @@ static void add_column(reader* r, const used_column* column, sonde_table* table)
   const sonde_heading* heading = &column->heading;
   const char* name = heading->column ? heading->column->name : column->name;
   const sonde_array* given = r->sheet->arrays ? r->sheet->arrays[column->at] : NULL;
-  if (heading->has_unknown_unit)
+  if (heading->column && heading->has_unknown_unit)
     refuse_unit(r, column);
   if (table_has_column(table, name))
     fail(r->job, "%s has two columns called '%s'. Give each a name of its own.", table->name, name);
@@ -337,7 +337,7 @@ static void add_column(reader* r, const used_column* column, sonde_table* table)
                            : array_without_rows(given, name, r->is_left_out, table->rows);
   if (!arrays_put(&table->columns, array))
     fail_for_memory(r->job);
-  if (heading->unit)
+  if (heading->column && heading->unit)
     notes_put_from_file(r->job, &table->units,
                         sonde_array_copy(name, SONDE_INT64, 1, 1,
                                          &(int64_t){heading->unit - heading->column->units}));
