@@ -13,7 +13,7 @@ typedef struct pulse {
 
 typedef struct survey {
   double duration, rows;
-  pulse strongest;
+  pulse strongest, farthest; /* by turn, and by net turn */
   double longest_pulse;
   double samples, sampled_time;
   double peak_gradient;
@@ -43,6 +43,7 @@ static void survey_pulses(const sonde_waveform* w, double gamma, survey* all) {
     next.net_turn = degrees * hypot(area[0], area[1]);
     all->longest_pulse = fmax(all->longest_pulse, next.duration);
     all->strongest = next.turn > all->strongest.turn ? next : all->strongest;
+    all->farthest = next.net_turn > all->farthest.net_turn ? next : all->farthest;
   }
 }
 
@@ -100,12 +101,13 @@ static const char* absurd_times(sonde_job* job, const survey* all) {
 
 static const char* absurd_rf(sonde_job* job, const survey* all, double gamma) {
   const pulse* rf = &all->strongest;
-  const double flip = rf->net_turn * fmin(gamma / SONDE_PROTON_GAMMA, 1.0);
+  const double flip = all->farthest.net_turn * fmin(gamma / SONDE_PROTON_GAMMA, 1.0);
   if (rf->turn > 0.0 && rf->turn < 3e-3 && rf->peak < 2e-3)
     return text_of(job, "its RF reaches only %g microtesla", rf->peak);
   /* Hz for microtesla make 30 to 190 degrees into this. A spin lock so strong turns farther. */
-  if (rf->peak > 100.0 && flip > 1200.0 && flip < 8100.0)
-    return text_of(job, "a pulse of %g microtesla turns spins by %.0f degrees", rf->peak, flip);
+  if (all->farthest.peak > 100.0 && flip > 1200.0 && flip < 8100.0)
+    return text_of(job, "a pulse of %g microtesla turns spins by %.0f degrees", all->farthest.peak,
+                   flip);
   return NULL;
 }
 

@@ -210,6 +210,11 @@ def test_other_units_are_refused_unless_stated(play, scales):
     assert not play(tidy(["Duration (ms)", "B1x (uT)", "Gz (mT/m)", "ADC"], rows)).errors
 
 
+def test_hertz_are_seen_beside_a_pulse_off_resonance(play):
+    rows = np.array([[0.6, 250, 0, 0], [0.6, -250, 0, 0], [5, 0, 0, 0], [1, 250, 0, 0]])
+    assert_one_error(play(tidy(rows=rows)), "WaveformUnits", "250 microtesla")
+
+
 def test_every_stage_takes_si(play, tmp_path):
     native, si = tidy(rows=SEQUENCE), tidy(rows=SEQUENCE * [1e-3, 1e-6, 1e-3, 1])
     assert_same(play(si, WaveformUnits="SI"), play(native), 1e-9)
