@@ -45,8 +45,14 @@ static void require_metres(sonde_job* job) {
 static void run(sonde_job* job, const void* untyped) {
   const sonde_mriq_params* params = untyped;
   job_input(job, 0); /* so that its errors come first */
-  const sonde_kspace kspace = kspace_of(job, job_table(job, 1));
-  if (text_is(note_text(&job_table(job, 1)->notes, "TrajectoryUnit"), K_PER_METRE))
+  const sonde_table* table = kspace_table_of(job, 1);
+  if (kspace_column_in_other_length(table))
+    fail(job,
+         "The column %s of KSpace is per mm or cm, but the unit of Input's coordinates is not "
+         "known. Give k in its inverse, with no unit in the column's name.",
+         kspace_column_in_other_length(table));
+  const sonde_kspace kspace = kspace_of(job, table);
+  if (text_is(note_text(&table->notes, "TrajectoryUnit"), K_PER_METRE))
     require_metres(job);
   sonde_array_spec sum = complex_spec(job, arrays[params->quantity],
                                       params->quantity == SONDE_MRIQ_FHD ? kspace.coils : 1);
