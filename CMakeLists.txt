@@ -12,6 +12,7 @@ include(SondeParaView)
 add_subdirectory(kernels)
 
 set(BUILD_SHARED_LIBS ON)
+include(plugin/gate/gate.cmake)
 # Builds the plugin of FOLDER into lib/DESTINATION.
 function(sonde_build_plugin folder destination)
   paraview_plugin_scan(

@@ -1,5 +1,6 @@
 # What is installed beside the libraries, and the packages that CPack makes of it all.
 install(PROGRAMS sonde TYPE BIN)
+install(DIRECTORY plugin/launcher DESTINATION share/sonde/plugin)
 install(DIRECTORY examples DESTINATION share/sonde PATTERN __pycache__ EXCLUDE
         PATTERN CMakeLists.txt EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/sonde)

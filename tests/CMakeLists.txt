@@ -8,7 +8,8 @@ get_target_property(pvpython ParaView::pvpython LOCATION)
 get_filename_component(paraview_programs "${pvpython}" DIRECTORY)
 function(sonde_add_python_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "PRELOAD")
-  add_test(NAME ${name} COMMAND "${pvpython}" --dr -- run_pytest.py -q ${test_UNPARSED_ARGUMENTS}
+  add_test(NAME ${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/harness/with_expat_fix.sh"
+             "${pvpython}" --dr -- run_pytest.py -q ${test_UNPARSED_ARGUMENTS}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set(environment
     "PV_PLUGIN_PATH=set:${SONDE_PLUGIN_DIR}"
@@ -16,9 +17,6 @@ function(sonde_add_python_test name)
     "SONDE_BUILD_DIR=set:${CMAKE_BINARY_DIR}"
     "SONDE_PARAVIEW_MPI=set:$<IF:$<BOOL:${PARAVIEW_USE_MPI}>,ON,OFF>"
     "OMP_WAIT_POLICY=set:passive")
-  if(TARGET sonde_expat_fix)
-    list(APPEND test_PRELOAD sonde_expat_fix)
-  endif()
   foreach(library IN LISTS test_PRELOAD)
     list(APPEND environment "LD_LIBRARY_PATH=path_list_append:$<TARGET_FILE_DIR:${library}>"
                             "LD_PRELOAD=path_list_append:$<TARGET_FILE_NAME:${library}>")

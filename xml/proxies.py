@@ -217,6 +217,7 @@ def add_proxy(group: Element, stage: Table) -> None:
         name=f"Sonde{stage['name']}",
         label=f"Sonde {label_of(stage)}",
         file_name_method="SetFileName" if writes else None,
+        si_class="vtkSISondeWriterProxy" if writes else None,
         **{"class": f"vtkSonde{stage['name']}"},
     )
     summaries = {"short_help": stage["summary"], "long_help": stage["purpose"]}

@@ -24,9 +24,19 @@ float* cfl_read(sonde_job* job, const cfl_file* file, int64_t first, int64_t cou
 
 /* ---- Writing ---- */
 
-/* Writes the header, and gives the file for the values. */
-sonde_new_file* cfl_create(sonde_job* job, sonde_new_files* files, const char* path,
-                           const int64_t size[SONDE_CFL_AXES]);
+typedef struct cfl_draft {
+  const char* name;
+  sonde_new_file *values, *header;
+} cfl_draft;
+
+/* Writes the header. The run fails if NAME.hdr is a file of another format. */
+cfl_draft cfl_create(sonde_job* job, sonde_new_files* files, const char* path,
+                     const int64_t size[SONDE_CFL_AXES]);
+/* After its values: seals the header with a checksum of the name and the values. That proves to a
+ * later run that Sonde chose this name, and that the array is unchanged. */
+void cfl_seal(sonde_job* job, const cfl_draft* draft);
+/* Whether both files are there, and have their seal. */
+bool cfl_is_sealed(sonde_job* job, const char* path);
 /* Appends the samples of some fields, interleaved. A field with no data gives its constant. */
 void cfl_append(sonde_job* job, sonde_new_file* file, const sonde_field* parts, int part_count,
                 int64_t count);

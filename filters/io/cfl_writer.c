@@ -1,5 +1,6 @@
 /* An image, or a k-space table and its trajectory, as BART arrays: docs/reconstruction.md. */
 #include "filters/io/cfl_file.h"
+#include "filters/io/writer_steps.h"
 #include "filters/mri/scan.h"
 
 #include <inttypes.h>
@@ -8,6 +9,7 @@
 typedef struct {
   const char *path, *image, *trajectory_path;
   double field_of_view[3];
+  bool all_steps;
 } settings;
 
 #define SETTINGS settings
@@ -16,9 +18,12 @@ static const sonde_option options[] = {
     ARRAY("ImageArray", image, .initial = "Auto", .flags = OR_AUTO,
           .help = "Of an image: a real array, or one with two components for each coil. Auto takes "
                   "Image, else the active scalars."),
+    SWITCH("WriteTimeSteps", all_steps, .initial = "1",
+           .help = "Of an image: write all its time steps along axis 10, unless a script asks for "
+                   "one time. Off, only the present step is written."),
     PATH("TrajectoryFileName", trajectory_path,
          .help = "Of a table: the file for its trajectory. Empty takes NAME_traj.cfl, beside "
-                 "NAME.cfl."),
+                 "NAME.cfl, unless that would replace another file than its earlier trajectory."),
     NUMBER("FieldOfView", field_of_view, .most = INFINITY, .unit = "mm", .recorded = "FieldOfView",
            .flags = STAGE_READS_IT,
            .help = "It turns k in 1/m into BART's cycles per field of view. 0 takes the one that "
@@ -32,32 +37,73 @@ static void set_size(int64_t size[SONDE_CFL_AXES], const int64_t inner[3], int c
   size[SONDE_CFL_COILS] = coils;
 }
 
-static void write_image(sonde_job* job, const settings* s, sonde_new_files* files) {
-  const sonde_input* input = job_input(job, 0);
+static sonde_quantity select_image(sonde_job* job, const settings* s, const sonde_input* input) {
   const bool takes_image = text_is(s->image, "Auto") && input_has_array(input, "Image");
   const sonde_quantity array =
       input_select_required(job, input, "Image", takes_image ? "Image" : s->image, ANY_COMPONENTS);
-  const bool is_real = array.components == 1;
-  if (!is_real && array.components % 2 != 0)
+  if (array.components != 1 && array.components % 2 != 0)
     fail(job,
          "The array '%s' has %d components. Set ImageArray to a real array, or to one with two for "
          "each coil.",
          array.array, array.components);
+  return array;
+}
+
+/* The array that the time steps go into. The first rank begins it at the first step. */
+typedef struct image_series {
+  sonde_new_files* files;
+  int64_t steps, size[SONDE_CFL_AXES];
+  sonde_new_file* values;
+} image_series;
+
+static void prepare_for_step(sonde_job* job, const settings* s, image_series* series,
+                             const int64_t inner[3], int coils) {
+  int64_t size[SONDE_CFL_AXES];
+  set_size(size, inner, coils);
+  size[SONDE_CFL_TIME] = series->steps;
+  if (series->values && memcmp(size, series->size, sizeof size) != 0)
+    fail(job, "The time steps of Input differ in size, but a BART array has one. Resample them to "
+              "one grid, or switch WriteTimeSteps off.");
+  memcpy(series->size, size, sizeof size);
+  if (!series->values)
+    series->values = cfl_create(job, series->files, s->path, size).values;
+}
+
+/* Collective. */
+static void write_step(sonde_job* job, const settings* s, const sonde_input* input,
+                       image_series* series) {
+  const sonde_quantity array = select_image(job, s, input);
+  const bool is_real = array.components == 1, writes = team_rank(job) == 0;
+  const int coils = is_real ? 1 : array.components / 2;
   const sonde_volume volume = volume_of(job, input, &array, 1);
   grid_require_uniform(job, volume.grid, "Input");
-  const sonde_box box = team_rank(job) == 0 ? grid_whole(volume.grid) : (sonde_box){0};
+  const sonde_box box = writes ? grid_whole(volume.grid) : (sonde_box){0};
+  if (writes)
+    prepare_for_step(job, s, series, box.size, coils);
+  const sonde_mark mark = job_mark(job);
   const sonde_fields values = volume_fetch(job, &volume, &array, box);
-  if (team_rank(job) != 0)
-    return;
-  const int coils = is_real ? 1 : array.components / 2;
-  int64_t size[SONDE_CFL_AXES];
-  set_size(size, box.size, coils);
-  sonde_new_file* file = cfl_create(job, files, s->path, size);
-  for (int coil = 0; coil < coils; ++coil) {
+  for (int coil = 0; writes && coil < coils; ++coil) {
     job_progress(job, (double)coil / coils);
     const sonde_field parts[2] = {values.at[2 * coil],
                                   is_real ? sonde_field_constant(0.0) : values.at[2 * coil + 1]};
-    cfl_append(job, file, parts, 2, box_count(box));
+    cfl_append(job, series->values, parts, 2, box_count(box));
+  }
+  job_rewind(job, mark);
+}
+
+static void write_image(sonde_job* job, const settings* s, sonde_new_files* files) {
+  if (!s->all_steps || !has_unchosen_steps(job)) {
+    write_step(job, s, job_input(job, 0), &(image_series){files, 1});
+    return;
+  }
+  job_release_input(job, 0);
+  const sonde_numbers times = job_input_times(job, 0);
+  image_series series = {files, times.count};
+  for (int64_t step = 0; step < times.count; ++step) {
+    job_progress_part(job, step, times.count);
+    sonde_input* input = job_pull(job, 0, times.at[step]);
+    write_step(job, s, input, &series);
+    input_release(input);
   }
 }
 
@@ -121,16 +167,32 @@ static void find_size(sonde_job* job, const sonde_table* table, sonde_row_groups
            frame->major, frame->count, frame->minor);
 }
 
-static const char* trajectory_path(sonde_job* job, const settings* s) {
+static void require_own_trajectory(sonde_job* job, const char* path, const void* unused) {
+  (void)unused;
+  if (!cfl_is_sealed(job, path))
+    fail_with(
+        job, SONDE_ERROR_FILE,
+        "'%s' exists, and is not the trajectory that Sonde wrote there. Set "
+        "TrajectoryFileName: to another name to keep that file, or to this one to replace it.",
+        path);
+}
+
+static cfl_draft create_trajectory(sonde_job* job, const settings* s, sonde_new_files* files,
+                                   const int64_t size[SONDE_CFL_AXES]) {
   const char* name = cfl_name(job, s->path);
-  const char* path = *s->trajectory_path ? s->trajectory_path : text_of(job, "%s_traj", name);
-  if (text_is(cfl_name(job, path), name))
+  if (text_is(cfl_name(job, s->trajectory_path), name))
     fail(job, "TrajectoryFileName is the same as FileName. Give the trajectory a file of its own.");
-  return path;
+  if (*s->trajectory_path)
+    return cfl_create(job, files, s->trajectory_path, size);
+  const cfl_draft beside = cfl_create(job, files, text_of(job, "%s_traj", name), size);
+  new_file_guard(beside.values, require_own_trajectory, NULL);
+  return beside;
 }
 
 static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* files) {
   const sonde_table* table = job_table(job, 0);
+  if (s->all_steps)
+    warn_of_unwritten_steps(job, NULL);
   if (team_rank(job) != 0)
     return;
   const sonde_kspace samples = samples_in_cycles(job, s, table);
@@ -141,22 +203,23 @@ static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* fil
   int64_t size[SONDE_CFL_AXES];
   find_size(job, table, frames, samples.coils, size);
 
-  const char* beside = trajectory_path(job, s);
-  sonde_new_file* data = cfl_create(job, files, s->path, size);
+  sonde_new_file* data = cfl_create(job, files, s->path, size).values;
   size[0] = 3;
   size[SONDE_CFL_COILS] = 1;
-  sonde_new_file* trajectory = cfl_create(job, files, beside, size);
+  const cfl_draft trajectory = create_trajectory(job, s, files, size);
   for (int64_t i = 0; i < frames.count; ++i) {
     job_progress(job, (double)i / (double)frames.count);
     const sonde_mark mark = job_mark(job);
     const sonde_kspace own = kspace_part(job, samples, &frames.at[i]);
     const sonde_field zero = sonde_field_constant(0.0);
-    cfl_append(job, trajectory, (sonde_field[]){own.k[0], zero, own.k[1], zero, own.k[2], zero}, 6,
-               own.samples);
+    cfl_append(job, trajectory.values,
+               (sonde_field[]){own.k[0], zero, own.k[1], zero, own.k[2], zero}, 6, own.samples);
     for (int coil = 0; coil < own.coils; ++coil)
       cfl_append(job, data, &own.signal[2 * coil], 2, own.samples);
     job_rewind(job, mark);
   }
+  if (!*s->trajectory_path)
+    cfl_seal(job, &trajectory);
 }
 
 static void run(sonde_job* job, const void* untyped) {

@@ -1,11 +1,13 @@
 #include "filters/io/file.h"
 
 #include "filters/io/file_draft.h"
+#include "filters/io/file_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 int64_t file_size(sonde_job* job, const char* path, const char* option) {
   if (!*path)
@@ -45,6 +47,25 @@ sonde_writing file_read(sonde_job* job, const char* path, int64_t most_bytes) {
   return contents;
 }
 
+bool file_exists(const char* path) { return lstat(path, &(struct stat){0}) == 0; }
+
+uint32_t file_checksum(sonde_job* job, const char* path, uint32_t start) {
+  const int64_t size = file_size(job, path, "FileName"), run = sonde_min(size, 1 << 22);
+  Bytef* bytes = job_allocate(job, run, 1);
+  uLong sum = start;
+  for (int64_t first = 0; first < size; first += run) {
+    const int64_t count = sonde_min(run, size - first);
+    file_read_part(job, path, first, count, bytes);
+    sum = crc32(sum, bytes, (uInt)count);
+  }
+  job_free(bytes);
+  return (uint32_t)sum;
+}
+
+uint32_t name_checksum(const char* path) {
+  return (uint32_t)crc32(0, (const Bytef*)path_name(path), (uInt)strlen(path_name(path)));
+}
+
 void require_file_name(sonde_job* job, const char* path) {
   if (!*path)
     fail(job, "FileName is empty. Give it the path of the file to write.");
@@ -55,6 +76,12 @@ struct sonde_new_file {
   sonde_draft draft;
   FILE* stream;
   int64_t written;
+  sonde_file_guard* guard;
+  const void* guard_user;
+};
+
+struct sonde_new_files {
+  LIST(sonde_new_file*) all;
 };
 
 static void discard(void* untyped) {
@@ -74,9 +101,9 @@ sonde_new_file* new_file_open(sonde_job* job, sonde_new_files* files, const char
   file->path = text_of(job, "%s", path);
   job_defer(job, discard, file);
   check(job, file, sonde_draft_begin(&file->draft, path));
-  file->stream = fopen(file->draft.path, "wb");
+  file->stream = fopen(file->draft.claim.path, "wb");
   check(job, file, file->stream ? NULL : strerror(errno));
-  APPEND(job, *files, file);
+  APPEND(job, files->all, file);
   return file;
 }
 
@@ -86,16 +113,30 @@ void new_file_write(sonde_job* job, sonde_new_file* file, const void* bytes, int
   file->written += count;
 }
 
+uint32_t new_file_checksum(sonde_job* job, sonde_new_file* file, uint32_t start) {
+  check(job, file, fflush(file->stream) == 0 ? NULL : strerror(errno));
+  return file_checksum(job, file->draft.claim.path, start);
+}
+
+void new_file_guard(sonde_new_file* file, sonde_file_guard* require_own, const void* user) {
+  file->guard = require_own;
+  file->guard_user = user;
+}
+
 static void commit_all(sonde_job* job, void* untyped) {
-  const sonde_new_files* files = untyped;
-  for (int64_t i = 0; i < files->count; ++i) {
-    sonde_new_file* file = files->at[i];
+  sonde_new_file** files = ((sonde_new_files*)untyped)->all.at;
+  const int64_t count = ((sonde_new_files*)untyped)->all.count;
+  for (int64_t i = 0; i < count; ++i) {
+    sonde_new_file* file = files[i];
     const int failed = fclose(file->stream);
     file->stream = NULL;
     check(job, file, failed ? strerror(errno) : sonde_draft_settle(&file->draft, file->written));
   }
-  for (int64_t i = 0; i < files->count; ++i)
-    check(job, files->at[i], sonde_draft_commit(&files->at[i]->draft));
+  for (int64_t i = 0; i < count; ++i)
+    if (files[i]->guard && file_exists(files[i]->path))
+      files[i]->guard(job, files[i]->path, files[i]->guard_user);
+  for (int64_t i = 0; i < count; ++i)
+    check(job, files[i], sonde_draft_commit(&files[i]->draft));
 }
 
 sonde_new_files* new_files_begin(sonde_job* job, const char* path) {

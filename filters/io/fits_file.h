@@ -14,6 +14,8 @@
 #define SONDE_FIELDS_TABLE "FIELDS"
 /* This card says that the data's own times, whose unit is not known, were written as seconds. */
 #define SONDE_NO_TIME_UNIT_KEY "NOTUNIT"
+/* This card has the checksum of the name that Sonde chose for a numbered file of a series. */
+#define SONDE_NUMBERED_KEY "NUMBERED"
 enum {
   SONDE_FITS_FORMAT = 1
 };

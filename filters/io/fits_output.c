@@ -29,7 +29,7 @@ void sonde_fits_create(sonde_fits_output* output, const char* path) {
   fail(output, sonde_draft_begin(&output->draft, path));
   fitsfile* handle = NULL;
   if (output->status == 0)
-    fits_create_diskfile(&handle, output->draft.path, &output->status);
+    fits_create_diskfile(&handle, output->draft.claim.path, &output->status);
   output->handle = handle;
 }
 

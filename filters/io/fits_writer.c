@@ -2,11 +2,10 @@
  * and collects the others' samples slab by slab. docs/fits.md describes the layout. */
 #include "filters/core/stage.h"
 #include "filters/io/file.h"
-#include "filters/io/file_names.h"
 #include "filters/io/fits_cards.h"
 #include "filters/io/fits_notes.h"
-
-#include <inttypes.h>
+#include "filters/io/fits_numbering.h"
+#include "filters/io/writer_steps.h"
 
 enum {
   SLAB_VALUES = 1 << 22 /* the most that the first rank collects at once, unless a layer has more */
@@ -28,7 +27,8 @@ static const sonde_option options[] = {
     SWITCH("WriteAllArrays", all_arrays, .initial = "1",
            .help = "Add each other array as an extension with its name."),
     SWITCH("WriteTimeSteps", all_steps,
-           .help = "Write a file for each time step, numbered before the extension."),
+           .help = "Write a file for each time step, numbered before the extension. Of "
+                   "existing files, only those of an earlier such series are replaced."),
     GROUP("Scales (to cm and s)"),
     INCLUDE(scale_options, scales),
     TEXT("StartDate", start_date,
@@ -39,6 +39,7 @@ static const sonde_option options[] = {
 /* One file in the making. */
 typedef struct draft {
   const char* path;
+  bool is_numbered;
   sonde_fits_output* output; /* NULL on the ranks that do not write */
   fits_cards cards;
 } draft;
@@ -96,6 +97,8 @@ static void start_image(sonde_job* job, const draft* file, const sonde_grid* gri
   size[axes.count] = array->components;
   sonde_fits_add_image(file->output, type, axes.count + (array->components > 1), size);
   put_header(job, file->output, &file->cards, array, &axes);
+  if (file->is_numbered)
+    put_numbered_card(job, file->output, file->path);
   check_draft(job, file);
 }
 
@@ -149,7 +152,8 @@ static draft* write_draft(sonde_job* job, const settings* s, const sonde_input* 
   const sonde_scales scales = {scale_of_step(job, input, "LengthScale", s->scales.length),
                                scale_of_step(job, input, "TimeScale", s->scales.time)};
   draft* file = NEW(job, draft, 1);
-  *file = (draft){path, .cards = fits_cards_of(job, &input->notes, scales, time, s->start_date)};
+  *file = (draft){path, path != s->path,
+                  .cards = fits_cards_of(job, &input->notes, scales, time, s->start_date)};
   const sonde_volume primary = volume_of(job, input, arrays.at, 1);
   if (team_rank(job) == 0)
     create_draft(job, file);
@@ -174,11 +178,11 @@ static void commit_draft(sonde_job* job, void* untyped) {
 /* Collective. */
 static void write_series(sonde_job* job, const settings* s, sonde_numbers times) {
   job_release_input(job, 0);
-  const char* extension = path_extension(s->path);
+  if (team_rank(job) == 0)
+    require_free_numbers(job, s->path, times.count);
   for (int64_t step = 0; step < times.count; ++step) {
     const sonde_mark mark = job_mark(job);
-    const char* path =
-        text_of(job, "%.*s_%06" PRId64 "%s", (int)(extension - s->path), s->path, step, extension);
+    const char* path = numbered_path(job, s->path, step);
     sonde_input* input = job_pull(job, 0, times.at[step]);
     draft* file = write_draft(job, s, input, path, times.at[step], step, times.count);
     team_agree(job); /* so that no file is replaced after a rank has failed */
@@ -196,6 +200,10 @@ static void run(sonde_job* job, const void* untyped) {
     write_series(job, s, times);
     return;
   }
+  if (s->all_steps && times.count > 1)
+    warn(job, "A running simulation has only its present step, so WriteTimeSteps gives one file. "
+              "Use the FITS extractor.");
+  warn_of_unwritten_steps(job, "Switch WriteTimeSteps on");
   const sonde_input* input = job_input(job, 0);
   job_finish_with(job, commit_draft, write_draft(job, s, input, s->path, input->time, 0, 1));
 }

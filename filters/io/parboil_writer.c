@@ -1,6 +1,7 @@
 /* Q in the output format of Parboil's MRI-Q benchmark, or as text: docs/reconstruction.md. */
 #include "filters/core/stage.h"
 #include "filters/io/file.h"
+#include "filters/io/writer_steps.h"
 
 #include <stdio.h>
 
@@ -104,6 +105,7 @@ static void write_binary(sonde_job* job, sonde_new_file* file, all_values all) {
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
+  warn_of_unwritten_steps(job, NULL);
   const sonde_input* input = job_input(job, 0);
   const sonde_quantity q = input_select_required(job, input, "Q", s->array, 2);
   const all_values all = collect(job, input, &q);

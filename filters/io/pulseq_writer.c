@@ -1,6 +1,7 @@
 /* A waveform as a Pulseq sequence of version 1.5: docs/sequences.md. */
 #include "filters/io/file.h"
 #include "filters/io/pulseq_gradients.h"
+#include "filters/io/writer_steps.h"
 #include "filters/mri/waveform.h"
 
 typedef struct {
@@ -107,6 +108,7 @@ static void add_definitions(sonde_job* job, const settings* s, pulseq_text* text
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
+  warn_of_unwritten_steps(job, NULL);
   const sonde_waveform rows = checked_waveform_of(job, 0, s->gamma).rows;
   if (team_rank(job) != 0)
     return;

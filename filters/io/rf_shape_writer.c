@@ -1,6 +1,7 @@
 /* The RF of a waveform as a Siemens .pta shape: docs/sequences.md. */
 #include "filters/io/file.h"
 #include "filters/io/pulseq_raster.h"
+#include "filters/io/writer_steps.h"
 #include "filters/mri/rf_profile.h"
 #include "filters/mri/waveform.h"
 
@@ -119,6 +120,7 @@ static void write_header(sonde_job* job, const settings* s, const even_pulse* pu
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
+  warn_of_unwritten_steps(job, NULL);
   const sonde_waveform rows = checked_waveform_of(job, 0, s->gamma).rows;
   if (team_rank(job) != 0)
     return;

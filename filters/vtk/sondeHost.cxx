@@ -1,6 +1,7 @@
 #include "sondeHost.h"
 
 #include "sondeConversion.h"
+#include "vtkSondeStage.h"
 
 #include <vtkAlgorithm.h>
 #include <vtkInformation.h>
@@ -114,6 +115,9 @@ sonde_data* Host::Pull(int port, const double* time) {
     if (!upstream || !upstream->PropagateUpdateExtent(output) || !upstream->UpdateData(output))
       return nullptr;
   }
+  // A filter such as Append makes data that look whole of what a failed stage has left.
+  if (Filter->GetNumberOfOutputPorts() == 0 && vtkSondeStage::HasFailedUpstream(Filter))
+    return nullptr;
   vtkDataObject* object = vtkDataObject::GetData(input);
   return object ? Lend(object) : nullptr;
 }

@@ -1,6 +1,7 @@
 #include "vtkSondeStage.h"
 
 #include "sondeConversion.h"
+#include "sondeEvents.h"
 #include "sondeHost.h"
 
 #include <vtkCompositeDataSet.h>
@@ -13,6 +14,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace {
 
@@ -20,17 +22,6 @@ using Pipeline = vtkStreamingDemandDrivenPipeline;
 
 // For the ports' kinds up to SONDE_PORT_POINTS.
 constexpr std::array OutputTypes{VTK_IMAGE_DATA, VTK_TABLE, VTK_POLY_DATA};
-
-bool HasFailedUpstream(vtkAlgorithm* filter) {
-  for (int port = 0; port < filter->GetNumberOfInputPorts(); ++port)
-    for (int i = 0; i < filter->GetNumberOfInputConnections(port); ++i) {
-      vtkAlgorithm* source = filter->GetInputAlgorithm(port, i);
-      vtkSondeStage* stage = vtkSondeStage::SafeDownCast(source);
-      if (stage ? *stage->GetErrorMessage() != '\0' : HasFailedUpstream(source))
-        return true;
-    }
-  return false;
-}
 
 void ClearOutputs(vtkInformationVector* outputs) {
   for (int port = 0; port < outputs->GetNumberOfInformationObjects(); ++port) {
@@ -105,10 +96,62 @@ void vtkSondeStage::PrintSelf(ostream& os, vtkIndent indent) {
   os << indent << "ErrorMessage: " << this->ErrorMessage << "\n";
 }
 
+bool vtkSondeStage::HasFailedUpstream(vtkAlgorithm* filter) {
+  for (int port = 0; port < filter->GetNumberOfInputPorts(); ++port)
+    for (int i = 0; i < filter->GetNumberOfInputConnections(port); ++i) {
+      vtkAlgorithm* source = filter->GetInputAlgorithm(port, i);
+      vtkSondeStage* stage = SafeDownCast(source);
+      if ((stage && stage->Failed) || HasFailedUpstream(source))
+        return true;
+    }
+  return false;
+}
+
+const char* vtkSondeStage::GetFileName() {
+  const char* const* texts = nullptr;
+  return sonde_stage_texts(this->Stage, "FileName", &texts) > 0 ? texts[0] : "";
+}
+
 int vtkSondeStage::Write() {
+  // If one of VTK's filters fails, the pipeline does not run those after it.
+  this->ErrorMessage = "A filter before the writer failed.";
   this->Modified();
   this->Update();
+  if (this->ErrorMessage.empty())
+    this->WarnOfReplacedStep();
+  this->ChosenTime.reset();
   return this->ErrorMessage.empty();
+}
+
+void vtkSondeStage::WarnOfReplacedStep() {
+  auto& last = this->LastFile;
+  if (last.Path == this->GetFileName() && last.Time && this->ChosenTime &&
+      last.Time != this->ChosenTime && !std::exchange(last.WasWarnedOf, true) &&
+      (!this->Controller || this->Controller->GetLocalProcessId() == 0))
+    vtkWarningMacro(<< "Each time step replaces the one before in '" << last.Path
+                    << "'. To keep them, give each its own FileName, in an extractor with "
+                       "{timestep}.");
+  last.Path = this->GetFileName();
+  last.Time = this->ChosenTime;
+}
+
+// Every update of an algorithm after this one comes by here, even if this one is up to date.
+int vtkSondeStage::ComputePipelineMTime(vtkInformation* request, vtkInformationVector** inputs,
+                                        vtkInformationVector* outputs, int port,
+                                        vtkMTimeType* time) {
+  if (std::exchange(this->WasSkipped, false))
+    this->Modified();
+  this->InvokeEvent(sonde::ReachedEvent);
+  return this->Superclass::ComputePipelineMTime(request, inputs, outputs, port, time);
+}
+
+// False if an in-situ script has failed on another rank. The pass is then made up for later.
+bool vtkSondeStage::MeetsOtherRanks(const char* pass) {
+  int call = static_cast<int>(std::hash<std::string>()(this->ClassName + pass) % VTK_INT_MAX);
+  if (!this->Controller || !this->Controller->InvokeEvent(sonde::MeetingEvent, &call))
+    return true;
+  this->WasSkipped = true;
+  return false;
 }
 
 int vtkSondeStage::FillInputPortInformation(int port, vtkInformation* information) {
@@ -139,19 +182,22 @@ vtkTypeBool vtkSondeStage::ProcessRequest(vtkInformation* request, vtkInformatio
                          request->Has(Pipeline::REQUEST_DATA()));
   vtkInformation* asker =
       outputs->GetInformationObject(std::max(request->Get(Pipeline::FROM_OUTPUT_PORT()), 0));
-  const bool has_time = asker && asker->Has(Pipeline::UPDATE_TIME_STEP());
-  const double time = has_time ? asker->Get(Pipeline::UPDATE_TIME_STEP()) : 0.0;
+  const std::optional<double> time = asker && asker->Has(Pipeline::UPDATE_TIME_STEP())
+                                         ? asker->Get(Pipeline::UPDATE_TIME_STEP())
+                                         : this->ChosenTime;
   RequestPiece(this->Stage, host, asker);
   if (request->Has(Pipeline::REQUEST_DATA_OBJECT()))
     this->CreateOutputs(outputs);
   else if (request->Has(Pipeline::REQUEST_INFORMATION()))
     this->DescribeOutputs(outputs);
   else if (request->Has(Pipeline::REQUEST_UPDATE_EXTENT()))
-    this->RequestInputs(host, has_time ? &time : nullptr);
+    this->RequestInputs(host, time ? &*time : nullptr);
   else if (request->Has(Pipeline::REQUEST_DATA()))
-    this->Execute(host, has_time ? &time : nullptr, outputs);
+    this->Execute(host, time ? &*time : nullptr, outputs);
   else
     return this->Superclass::ProcessRequest(request, inputs, outputs);
+  if (this->Failed)
+    this->InvokeEvent(sonde::ReachedEvent);
   return 1;
 }
 
@@ -166,7 +212,7 @@ void vtkSondeStage::CreateOutputs(vtkInformationVector* outputs) {
     const bool is_composite = vtkCompositeDataSet::SafeDownCast(input) != nullptr;
     if (is_composite)
       this->GetInputAlgorithm(0, 0)->UpdateInformation();
-    if (is_composite || gives == SONDE_PORT_CHOSEN)
+    if (is_composite ? this->MeetsOtherRanks("create") : gives == SONDE_PORT_CHOSEN)
       gives = sonde_stage_output_kind(this->Stage, port, true);
     const int type = gives <= SONDE_PORT_POINTS             ? OutputTypes[gives]
                      : input && !input->IsA("vtkImageData") ? input->GetDataObjectType()
@@ -181,7 +227,8 @@ void vtkSondeStage::CreateOutputs(vtkInformationVector* outputs) {
 
 // A failure is not reported here, since running the stage meets it again.
 void vtkSondeStage::DescribeOutputs(vtkInformationVector* outputs) {
-  sonde_stage_describe(this->Stage);
+  if (this->MeetsOtherRanks("describe"))
+    this->Failed = sonde_stage_describe(this->Stage) != SONDE_OK;
   const double* times = nullptr;
   const int64_t steps = sonde_stage_times(this->Stage, &times);
   for (int port = 0; port < this->GetNumberOfOutputPorts(); ++port) {
@@ -212,6 +259,8 @@ void vtkSondeStage::RequestInputs(const sonde::Host& host, const double* time) {
 void vtkSondeStage::Execute(const sonde::Host& host, const double* time,
                             vtkInformationVector* outputs) {
   ClearOutputs(outputs);
+  if (!this->MeetsOtherRanks("run"))
+    return;
   const bool ran = sonde_stage_run(this->Stage, time) == SONDE_OK;
   this->ErrorMessage = sonde_stage_error(this->Stage);
   try {
@@ -226,6 +275,7 @@ void vtkSondeStage::Execute(const sonde::Host& host, const double* time,
     this->ErrorMessage = "Memory ran out. Use a smaller input, or more ranks.";
     ClearOutputs(outputs);
   }
+  this->Failed = !this->ErrorMessage.empty();
 
   // The pipeline runs a filter again while its data do not cover the requested extent. With
   // pieces it would do so on some ranks only, and those would wait for the others for ever.
@@ -237,7 +287,7 @@ void vtkSondeStage::Execute(const sonde::Host& host, const double* time,
 
   if (host.GetRank() != 0 && !ran)
     return;
-  if (!this->ErrorMessage.empty() && !HasFailedUpstream(this))
+  if (this->Failed && !HasFailedUpstream(this))
     vtkErrorMacro(<< this->ErrorMessage);
   for (int i = 0; host.GetRank() == 0 && sonde_stage_warning(this->Stage, i); ++i)
     vtkWarningMacro(<< sonde_stage_warning(this->Stage, i));

@@ -12,6 +12,7 @@
 #include <vtkSmartPointer.h>
 
 #include <cstring>
+#include <optional>
 #include <string>
 
 class vtkMultiProcessController;
@@ -40,11 +41,21 @@ public:
   sonde_stage* GetStage() { return this->Stage; }
   /// Why the last update failed, on every rank. Empty after a success.
   const char* GetErrorMessage() { return this->ErrorMessage.c_str(); }
+  /// Also true if it has not run since it failed to describe its outputs.
+  bool HasFailed() const { return this->Failed; }
+  static bool HasFailedUpstream(vtkAlgorithm* filter);
+
   /// Runs a writer, and gives 1 on success.
   int Write();
+  /// Tells a writer that its next Write() is for this time alone, and not for its input's series.
+  void ChooseTime(double time) { this->ChosenTime = time; }
+  /// A writer's option FileName.
+  const char* GetFileName();
 
   vtkTypeBool ProcessRequest(vtkInformation* request, vtkInformationVector** inputs,
                              vtkInformationVector* outputs) override;
+  int ComputePipelineMTime(vtkInformation* request, vtkInformationVector** inputs,
+                           vtkInformationVector* outputs, int port, vtkMTimeType* time) override;
 
   vtkSondeStage(const vtkSondeStage&) = delete;
   void operator=(const vtkSondeStage&) = delete;
@@ -58,12 +69,21 @@ protected:
   int FillOutputPortInformation(int port, vtkInformation* information) override;
 
 private:
+  bool MeetsOtherRanks(const char* pass);
+  void WarnOfReplacedStep();
   void CreateOutputs(vtkInformationVector* outputs);
   void DescribeOutputs(vtkInformationVector* outputs);
   void RequestInputs(const sonde::Host& host, const double* time);
   void Execute(const sonde::Host& host, const double* time, vtkInformationVector* outputs);
 
   std::string ClassName, ErrorMessage;
+  bool Failed = false, WasSkipped = false;
+  std::optional<double> ChosenTime;
+  struct {
+    std::string Path;
+    std::optional<double> Time;
+    bool WasWarnedOf = false;
+  } LastFile;
   sonde_stage* Stage;
   vtkSmartPointer<vtkMultiProcessController> Controller;
 };

@@ -6,6 +6,7 @@ paraview_add_plugin(SondeAbort
   REQUIRED_ON_CLIENT
   UI_INTERFACES ${interfaces}
   SOURCES pqSondeAbort.cxx pqSondeAbort.h sondeKeyboard.cxx ${generated})
+sonde_add_gate(SondeAbort sonde-gui)
 target_link_libraries(SondeAbort PRIVATE ParaView::pqCore X11::X11)
 set_source_files_properties(pqSondeAbort.cxx sondeKeyboard.cxx
   PROPERTIES COMPILE_OPTIONS "${SONDE_WARNINGS}")

@@ -1,5 +1,6 @@
 # The adaptor: libsonde_insitu for C, and libsonde_insitu_fortran with the module sonde_insitu.
-add_library(sonde_insitu SHARED insitu.cxx sondeBorrowedArray.cxx sondeCatalyst.cxx sondeMesh.cxx)
+add_library(sonde_insitu SHARED insitu.cxx sondeBorrowedArray.cxx sondeCatalyst.cxx
+  sondeMeetings.cxx sondeMesh.cxx sondePython.cxx)
 add_library(Sonde::insitu ALIAS sonde_insitu)
 set_target_properties(sonde_insitu PROPERTIES
   VERSION ${SONDE_VERSION} SOVERSION 1 EXPORT_NAME insitu)
@@ -12,7 +13,7 @@ target_compile_definitions(sonde_insitu PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPIC
 target_link_libraries(sonde_insitu
   PUBLIC sonde MPI::MPI_C
   PRIVATE ParaView::PythonCatalyst ParaView::RemotingServerManager VTK::ParallelMPI
-          VTK::PythonInterpreter VTK::vtksys ${CMAKE_DL_LIBS})
+          VTK::Python VTK::PythonInterpreter VTK::vtksys ${CMAKE_DL_LIBS})
 # ParaView's libraries leave it to the program to link Python. It must be the one beside them, not
 # the first on the PATH.
 get_target_property(paraview_library ParaView::PythonCatalyst LOCATION)

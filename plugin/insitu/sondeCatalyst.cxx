@@ -1,6 +1,7 @@
 #include "sondeCatalyst.h"
 
 #include "sondeError.h"
+#include "sondePython.h"
 
 #include <vtkAlgorithm.h>
 #include <vtkCPDataDescription.h>
@@ -12,44 +13,48 @@
 #include <vtkInformation.h>
 #include <vtkLogger.h>
 #include <vtkMPI.h>
-#include <vtkPythonInterpreter.h>
 #include <vtkSMPluginManager.h>
+#include <vtkSMPropertyHelper.h>
 #include <vtkSMProxy.h>
 #include <vtkSMProxyIterator.h>
 #include <vtkSMProxyManager.h>
 #include <vtksys/SystemTools.hxx>
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
-#include <cstdlib>
 #include <dlfcn.h>
+#include <utility>
 
 namespace sonde {
 namespace {
 
-// Keeps the first error that VTK logs while it lives: a filter that fails raises no exception.
+// Keeps the first error that VTK logs while it lives: a filter that fails raises no exception. What
+// goes wrong after the ranks have parted is not the cause.
 class ErrorLog {
 public:
-  ErrorLog() { vtkLogger::AddCallback(Name, &ErrorLog::Keep, this, vtkLogger::VERBOSITY_ERROR); }
+  explicit ErrorLog(const Meetings& ranks) : Ranks(ranks) {
+    vtkLogger::AddCallback(Name, &ErrorLog::Keep, this, vtkLogger::VERBOSITY_ERROR);
+  }
   ~ErrorLog() { vtkLogger::RemoveCallback(Name); }
   ErrorLog(const ErrorLog&) = delete;
   ErrorLog& operator=(const ErrorLog&) = delete;
 
-  // Empty if the script's call succeeded and nothing was logged.
+  // Empty unless the script has failed on this rank.
   std::string Verdict(bool succeeded, const std::string& script) const {
-    if (succeeded && First.empty())
+    if (First.empty() && (succeeded || Ranks.HaveParted()))
       return "";
-    return Text("The script ", script,
-                " failed: ", First.empty() ? "see Python's traceback on standard error." : First);
+    return Text("The script ", script, " failed on rank ", Ranks.GetRank(), ": ",
+                First.empty() ? "see Python's traceback on standard error." : First);
   }
 
 private:
   static void Keep(void* self, const vtkLogger::Message& message) {
-    std::string& first = static_cast<ErrorLog*>(self)->First;
-    first = first.empty() ? message.message : first;
+    auto* log = static_cast<ErrorLog*>(self);
+    if (log->First.empty() && !log->Ranks.HaveParted())
+      log->First = message.message;
   }
   static constexpr const char* Name = "sonde-insitu";
+  const Meetings& Ranks;
   std::string First;
 };
 
@@ -70,45 +75,6 @@ private:
   std::array<struct sigaction, Count> Actions{};
 };
 
-// If catalyst_execute() raised on some ranks only, the others would go on to the extractors and
-// wait there for ever.
-constexpr const char* PythonSetUp = R"(
-import sys
-sys.dont_write_bytecode = True
-import paraview.servermanager
-import paraview.modules.vtkPVCatalyst
-from paraview.catalyst import v2_internals
-
-def failing_together(execute):
-    from vtkmodules.vtkParallelCore import vtkCommunicator, vtkMultiProcessController
-
-    def wrapped(*arguments):
-        failed, anywhere = [1], [0]
-        try:
-            result = execute(*arguments)
-            failed = [0]
-        finally:
-            ranks = vtkMultiProcessController.GetGlobalController()
-            ranks.AllReduce(failed, anywhere, 1, vtkCommunicator.MAX_OP)
-        if anywhere[0]:
-            raise RuntimeError("catalyst_execute failed on another rank")
-        return result
-
-    return wrapped
-
-v2_internals.do_catalyst_execute = failing_together(v2_internals.do_catalyst_execute)
-)";
-
-// In inspect mode, Python reports a script's sys.exit() instead of ending the process.
-void StartPython() {
-  const bool was_set = std::getenv("PYTHONINSPECT") != nullptr;
-  setenv("PYTHONINSPECT", "1", 0);
-  vtkPythonInterpreter::Initialize();
-  if (!was_set)
-    unsetenv("PYTHONINSPECT");
-  vtkPythonInterpreter::RunSimpleString(PythonSetUp);
-}
-
 std::string PluginBesideThisLibrary() {
   static const char anchor = 0;
   Dl_info self{};
@@ -117,16 +83,30 @@ std::string PluginBesideThisLibrary() {
          "/" SONDE_PLUGIN_FROM_LIBRARY;
 }
 
-std::vector<vtkSMProxy*> ChannelProducers() {
-  std::vector<vtkSMProxy*> producers;
+std::vector<vtkSMProxy*> SourcesWith(bool (*trait)(vtkSMProxy*)) {
+  std::vector<vtkSMProxy*> found;
   vtkNew<vtkSMProxyIterator> source;
   source->SetSessionProxyManager(
       vtkSMProxyManager::GetProxyManager()->GetActiveSessionProxyManager());
   source->SetModeToOneGroup();
   for (source->Begin("sources"); !source->IsAtEnd(); source->Next())
-    if (std::string(source->GetProxy()->GetXMLName()) == "PVTrivialProducer2")
-      producers.push_back(source->GetProxy());
-  return producers;
+    if (trait(source->GetProxy()))
+      found.push_back(source->GetProxy());
+  return found;
+}
+
+bool IsChannel(vtkSMProxy* source) {
+  return std::string(source->GetXMLName()) == "PVTrivialProducer2";
+}
+
+bool ComparesSteps(vtkSMProxy* source) {
+  return source->GetProperty("FrameGap") && !vtkSMPropertyHelper(source, "Next", true).GetAsProxy();
+}
+
+std::string StalledTime(int64_t step, double time) {
+  return Text("The simulation's time is still ", time, " at step ", step,
+              ". Give sonde_insitu_execute() the present time: tracking, differences, the files' "
+              "dates and triggers by time need it.");
 }
 
 // A producer warns when it is given a time again, as it is at the first step and at a restart. In
@@ -148,27 +128,28 @@ void AllowRestarts(vtkObject* producer, vtkCPDataDescription* step) {
 
 } // namespace
 
-Catalyst::Catalyst(MPI_Comm communicator) { MPI_Comm_dup(communicator, &Ranks); }
+Catalyst::Catalyst(MPI_Comm communicator) : Ranks(communicator) {
+  MPI_Comm_dup(communicator, &Communicator);
+}
 
 Catalyst::~Catalyst() {
   Scripts.clear();
   Step = nullptr;
   if (Processor)
     Processor->Finalize();
-  MPI_Comm_free(&Ranks);
+  MPI_Comm_free(&Communicator);
 }
 
-std::string Catalyst::Agreed(std::string failure) const {
-  int rank = 0, first = INT_MAX, length = static_cast<int>(failure.size());
-  MPI_Comm_rank(Ranks, &rank);
-  const int candidate = failure.empty() ? INT_MAX : rank;
-  MPI_Allreduce(&candidate, &first, 1, MPI_INT, MPI_MIN, Ranks);
-  if (first == INT_MAX)
-    return "";
-  MPI_Bcast(&length, 1, MPI_INT, first, Ranks);
-  failure.resize(length);
-  MPI_Bcast(failure.data(), length, MPI_CHAR, first, Ranks);
-  return failure;
+std::string Catalyst::Together(const Script& script, const std::function<bool()>& call) {
+  const ErrorLog log(Ranks);
+  Ranks.Begin(script.Path);
+  bool succeeded = false;
+  try {
+    succeeded = call();
+  } catch (const std::exception& error) {
+    vtkLogF(ERROR, "%s", error.what());
+  }
+  return Ranks.End(log.Verdict(succeeded, script.Path));
 }
 
 void Catalyst::Load(const std::vector<std::string>& scripts) {
@@ -179,27 +160,27 @@ void Catalyst::Load(const std::vector<std::string>& scripts) {
   for (const std::string& path : scripts)
     if (!vtksys::SystemTools::FileExists(path))
       failure = Text("The script '", path, "' cannot be read. Check its name.");
-  if (failure = Agreed(failure); !failure.empty())
+  if (failure = Ranks.Agreed(failure); !failure.empty())
     throw CatalystFailure{SONDE_ERROR_FILE, failure};
   if (scripts.empty())
     return;
 
   const KeptSignals signals;
   Processor = vtkSmartPointer<vtkCPProcessor>::New();
-  vtkMPICommunicatorOpaqueComm handle(&Ranks);
+  vtkMPICommunicatorOpaqueComm handle(&Communicator);
   Processor->Initialize(handle);
-  StartPython();
+  if (!StartPython(Ranks, [this] { Initialising->Decides = true; }))
+    failure = "ParaView's Python does not start: see its traceback on standard error.";
   if (!vtkSMProxyManager::GetProxyManager()->GetPluginManager()->LoadLocalPlugin(plugin.c_str()))
     failure = Text("ParaView cannot load ", plugin, ". Build Sonde against this ParaView.");
-  for (const std::string& path : scripts) {
+  failure = Ranks.Agreed(failure);
+  for (size_t i = 0; i < scripts.size() && failure.empty(); ++i) {
     const Script& script =
-        Scripts.emplace_back(Script{vtksys::SystemTools::CollapseFullPath(path),
+        Scripts.emplace_back(Script{vtksys::SystemTools::CollapseFullPath(scripts[i]),
                                     vtkSmartPointer<vtkCPPythonScriptV2Helper>::New()});
-    const ErrorLog log;
-    const bool prepared = script.Helper->PrepareFromScript(script.Path);
-    failure = failure.empty() ? log.Verdict(prepared, script.Path) : failure;
+    failure = Together(script, [&] { return script.Helper->PrepareFromScript(script.Path); });
   }
-  if (failure = Agreed(failure); !failure.empty())
+  if (!failure.empty())
     throw CatalystFailure{SONDE_ERROR_SCRIPT, failure};
 }
 
@@ -209,77 +190,110 @@ void Catalyst::SetChannel(const char* name) {
   Channel = name;
 }
 
+bool Catalyst::Moment::StallsAt(int64_t step, double time) {
+  const Moment before = std::exchange(*this, {step, time});
+  return before.Step >= 0 && before.Step != step && before.Time == time;
+}
+
 void Catalyst::Describe(int64_t step, double time) {
   if (!Step) {
     Step = vtkSmartPointer<vtkCPDataDescription>::New();
     Step->AddInput(Channel.c_str());
   }
   Step->SetTimeData(time, step);
+  if (Latest.StallsAt(step, time) && !std::exchange(WarnedOfTime, true) && Ranks.GetRank() == 0)
+    vtkLogF(WARNING, "%s", StalledTime(step, time).c_str());
+}
+
+void Catalyst::LendGrid() {
+  if (!HasGrid)
+    Step->GetInputDescription(0)->SetGrid(Blocks.ToVTK());
+  HasGrid = true;
 }
 
 // A script is imported at the first step, since it may look at the data as it builds its pipeline.
 std::string Catalyst::Import(Script& script) {
   const KeptSignals signals;
-  const ErrorLog log;
-  const size_t producers = ChannelProducers().size();
-  script.Usable = script.Helper->Import(Step) && script.Helper->CatalystInitialize(Step);
-  std::string failure = log.Verdict(script.Usable, script.Path);
-  if (script.Usable && ChannelProducers().size() == producers) {
-    script.Usable = false;
-    failure = Text("The script ", script.Path, " has no source with the registration name '",
-                   Channel, "'. Rename its source, or name the channel after it.");
-  }
-  for (vtkSMProxy* producer : ChannelProducers())
+  const size_t channels = SourcesWith(IsChannel).size();
+  Initialising = &script;
+  std::string failure = Together(script, [&] {
+    LendGrid();
+    script.Usable =
+        script.Helper->Import(Step) && Ranks.Meet(0) && script.Helper->CatalystInitialize(Step);
+    if (script.Usable && SourcesWith(IsChannel).size() == channels) {
+      script.Usable = false;
+      Fail("It has no source with the registration name '", Channel,
+           "'. Rename its source, or name the channel after it. A script with DoCoProcessing() "
+           "must be exported again, as version 2.");
+    }
+    return script.Usable;
+  });
+  for (vtkSMProxy* producer : SourcesWith(IsChannel))
     AllowRestarts(vtkObject::SafeDownCast(producer->GetClientSideObject()), Step);
-  script.Usable = Agreed(script.Usable ? "" : "unusable").empty();
+  script.Usable = Ranks.Agreed(script.Usable ? "" : "unusable").empty();
+  script.Decides = !Ranks.Agreed(script.Decides ? "decides" : "").empty();
   return failure;
 }
 
-bool Catalyst::Wants(Script& script, std::string& failure) {
+// Not collective. A failure is met again when the script runs.
+bool Catalyst::MayWant(Script& script) {
   Step->ResetInputDescriptions();
-  if (script.Usable && !script.Helper->RequestDataDescription(Step))
-    failure = ErrorLog().Verdict(false, script.Path);
-  return Step->GetIfAnyGridNecessary();
+  return script.Usable &&
+         (!script.Helper->RequestDataDescription(Step) || Step->GetIfAnyGridNecessary());
+}
+
+std::string Catalyst::RunIfWanted(Script& script) {
+  if (!script.Usable || !(script.Decides || MayWant(script)))
+    return "";
+  return Together(script, [&] {
+    Step->ResetInputDescriptions();
+    if (!script.Helper->RequestDataDescription(Step))
+      return false;
+    const bool wants = Step->GetIfAnyGridNecessary();
+    if (!Ranks.Meet(wants) || !wants)
+      return true;
+    HasStalled |= script.LastRun.StallsAt(Step->GetTimeStep(), Step->GetTime());
+    LendGrid();
+    return script.Helper->CatalystExecute(Step);
+  });
 }
 
 bool Catalyst::IsDue(int64_t step, double time) {
   if (Scripts.empty() || !Imported)
     return !Scripts.empty();
   Describe(step, time);
-  std::string failure;
   return std::any_of(Scripts.begin(), Scripts.end(),
-                     [&](Script& script) { return Wants(script, failure) || !failure.empty(); });
+                     [&](Script& script) { return MayWant(script); });
 }
 
 void Catalyst::Execute(int64_t step, double time) {
-  if (!IsDue(step, time))
+  if (Scripts.empty())
     return;
   Describe(step, time);
-  Step->GetInputDescription(0)->SetGrid(Blocks.ToVTK());
+  HasGrid = HasStalled = false;
   std::string first_failure;
   for (Script& script : Scripts) {
-    std::string failure = Imported ? "" : Import(script);
-    if (Wants(script, failure)) {
-      const ErrorLog log;
-      const bool succeeded = script.Helper->CatalystExecute(Step);
-      failure = failure.empty() ? log.Verdict(succeeded, script.Path) : failure;
-    }
-    first_failure = first_failure.empty() ? failure : first_failure;
+    const std::string at_import = Imported ? "" : Import(script), at_step = RunIfWanted(script);
+    for (const std::string& failure : {at_import, at_step})
+      first_failure = first_failure.empty() ? failure : first_failure;
   }
   Imported = true;
-  if (const std::string failure = Agreed(first_failure); !failure.empty())
-    throw CatalystFailure{SONDE_ERROR_SCRIPT, failure};
+  if (!first_failure.empty())
+    throw CatalystFailure{SONDE_ERROR_SCRIPT, first_failure};
+  if (HasStalled && !SourcesWith(ComparesSteps).empty())
+    throw CatalystFailure{SONDE_ERROR_ARGUMENT, StalledTime(step, time)};
 }
 
 void Catalyst::Finalize() {
-  std::string failure;
-  for (Script& script : Scripts) {
-    const ErrorLog log;
-    const bool succeeded = !Imported || !script.Usable || script.Helper->CatalystFinalize();
-    failure = failure.empty() ? log.Verdict(succeeded, script.Path) : failure;
-  }
-  if (failure = Agreed(failure); !failure.empty())
-    throw CatalystFailure{SONDE_ERROR_SCRIPT, failure};
+  std::string first_failure;
+  for (Script& script : Scripts)
+    if (Imported && script.Usable) {
+      const std::string failure =
+          Together(script, [&] { return script.Helper->CatalystFinalize(); });
+      first_failure = first_failure.empty() ? failure : first_failure;
+    }
+  if (!first_failure.empty())
+    throw CatalystFailure{SONDE_ERROR_SCRIPT, first_failure};
 }
 
 } // namespace sonde

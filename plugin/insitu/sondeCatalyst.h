@@ -2,10 +2,12 @@
 #ifndef sondeCatalyst_h
 #define sondeCatalyst_h
 
+#include "sondeMeetings.h"
 #include "sondeMesh.h"
 
 #include <vtkNew.h>
 
+#include <functional>
 #include <vector>
 
 class vtkCPDataDescription;
@@ -33,23 +35,36 @@ public:
   void Finalize();
 
 private:
+  struct Moment {
+    int64_t Step = -1;
+    double Time = 0.0;
+    // Goes on to another moment, and tells whether only its step is new.
+    bool StallsAt(int64_t step, double time);
+  };
   struct Script {
     std::string Path;
     vtkSmartPointer<vtkCPPythonScriptV2Helper> Helper;
     bool Usable = true;
+    bool Decides = false; // its own Python picks its steps, and may do so or fail on one rank alone
+    Moment LastRun{};
   };
   void Describe(int64_t step, double time);
-  bool Wants(Script& script, std::string& failure);
+  void LendGrid();
+  bool MayWant(Script& script);
+  // Collective. These give the failure, which is the same on all ranks.
+  std::string Together(const Script& script, const std::function<bool()>& call);
   std::string Import(Script& script);
-  // The lowest failing rank's message, on all ranks.
-  std::string Agreed(std::string failure) const;
+  std::string RunIfWanted(Script& script);
 
-  MPI_Comm Ranks = MPI_COMM_NULL;
+  MPI_Comm Communicator = MPI_COMM_NULL; // ParaView's
+  Meetings Ranks;
   vtkSmartPointer<vtkCPProcessor> Processor;
   vtkSmartPointer<vtkCPDataDescription> Step;
   std::vector<Script> Scripts;
   std::string Channel = "input";
-  bool Imported = false;
+  Script* Initialising = nullptr;
+  Moment Latest;
+  bool Imported = false, HasGrid = false, HasStalled = false, WarnedOfTime = false;
   Mesh Blocks;
 };
 

@@ -2,13 +2,19 @@
 // that are generated for each class. Here one function serves all stages.
 #include "sondeCommands.h"
 
+#include "sondeEvents.h"
+#include "sondeSubsets.h"
+#include "sondeUnwritten.h"
 #include "vtkSondeStage.h"
 
 #include <sonde/host.h>
 
+#include <vtkCallbackCommand.h>
 #include <vtkClientServerInterpreter.h>
 #include <vtkClientServerInterpreterInitializer.h>
 #include <vtkClientServerStream.h>
+#include <vtkNew.h>
+#include <vtkSIWriterProxy.h>
 
 #include <string_view>
 #include <vector>
@@ -55,6 +61,8 @@ int Command(vtkClientServerInterpreter* interpreter, vtkObjectBase* object, cons
   if (name == "Write" || name == "CanReadFile") {
     const int answer =
         name == "Write" ? filter->Write() : sonde_stage_can_read(filter->GetStage(), TextIn(call));
+    if (name == "Write" && !answer)
+      NoteUnwritten(filter->GetFileName());
     reply.Reset();
     reply << Stream::Reply << answer << Stream::End;
     return 1;
@@ -67,13 +75,37 @@ int Command(vtkClientServerInterpreter* interpreter, vtkObjectBase* object, cons
   return interpreter->CallCommandFunction("vtkAlgorithm", object, method, call, reply);
 }
 
+vtkObjectBase* NewStage(void* kind) {
+  vtkSondeStage* stage = vtkSondeStage::New(static_cast<char*>(kind));
+  const vtkNew<vtkCallbackCommand> on_reached;
+  on_reached->SetCallback([](vtkObject* reached, unsigned long, void*, void*) {
+    ProtectSubsetsBehind(vtkSondeStage::SafeDownCast(reached));
+    WatchWritersBehind(vtkSondeStage::SafeDownCast(reached));
+  });
+  if (stage)
+    stage->AddObserver(ReachedEvent, on_reached);
+  return stage;
+}
+
+// The server's side of a writer's proxy. ParaView's own only sets the time on the input, where the
+// writer cannot tell it from that of an earlier update.
+struct WriterHelper : vtkSIWriterProxy {
+  static vtkObjectBase* Create(void*) {
+    auto* helper = new WriterHelper;
+    helper->InitializeObjectBase();
+    return helper;
+  }
+  void UpdatePipelineTime(double time) override {
+    vtkSIWriterProxy::UpdatePipelineTime(time);
+    vtkSondeStage::SafeDownCast(GetVTKObject())->ChooseTime(time);
+  }
+};
+
 void Register(vtkClientServerInterpreter* interpreter) {
+  interpreter->AddNewInstanceFunction("vtkSISondeWriterProxy", WriterHelper::Create);
   for (int number = 0; const char* stage = sonde_stage_name(number); ++number) {
     const std::string name = std::string("vtkSonde") + stage;
-    interpreter->AddNewInstanceFunction(
-        name.c_str(),
-        [](void* kind) -> vtkObjectBase* { return vtkSondeStage::New(static_cast<char*>(kind)); },
-        const_cast<char*>(stage));
+    interpreter->AddNewInstanceFunction(name.c_str(), NewStage, const_cast<char*>(stage));
     interpreter->AddCommandFunction(name.c_str(), Command);
   }
 }

@@ -1,7 +1,8 @@
 /* Runs ParaView Catalyst scripts, with Sonde loaded, on a simulation's live arrays.
  *
- * ParaView can start once in a process, so there is one adaptor, used from one thread. No call
- * ends the process, and floating-point traps are off while one runs. */
+ * ParaView can start once in a process, so there is one adaptor, used from one thread.
+ * Floating-point traps are off while a call runs. A call ends the run, by MPI_Abort(), only where
+ * it would else wait for ever: see "When a script fails" in the manual. */
 #ifndef SONDE_INSITU_H
 #define SONDE_INSITU_H
 
@@ -51,8 +52,9 @@ SONDE_API sonde_status sonde_insitu_set_number(const char* name, double value);
 
 /* Whether a script wants this step, so that derived arrays need be filled only then. */
 SONDE_API bool sonde_insitu_is_due(int64_t step, double time);
-/* Collective. Runs the scripts that want this step; if none does, it neither reads the arrays nor
- * communicates. All ranks get the same status. After SONDE_ERROR_SCRIPT the run can go on. */
+/* Collective. Runs the scripts that want this step; if none does, it does not read the arrays,
+ * nor communicate unless a script's own Python picks its steps. All ranks get the same status.
+ * After SONDE_ERROR_SCRIPT the run can go on. `time` must change from step to step. */
 SONDE_API sonde_status sonde_insitu_execute(int64_t step, double time);
 
 /* Collective. Call it before MPI_Finalize(). */
