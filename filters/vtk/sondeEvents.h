@@ -7,13 +7,11 @@
 namespace sonde {
 
 enum Event : unsigned long {
-  // On a stage: it or an algorithm after it is about to be updated, or it has just failed.
-  ReachedEvent = vtkCommand::UserEvent + 27182,
+  // On a stage: it has just failed, or has failed before and is asked again.
+  FailureEvent = vtkCommand::UserEvent + 27182,
   // On the controller, with an int that names the call: this rank is about to make a collective
   // call. An observer that knows of a rank which will not come aborts the event.
-  MeetingEvent,
-  // On one of ParaView's algorithms: a stage before it has failed.
-  UpstreamFailureEvent
+  MeetingEvent
 };
 
 } // namespace sonde

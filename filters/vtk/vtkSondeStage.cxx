@@ -101,7 +101,7 @@ bool vtkSondeStage::HasFailedUpstream(vtkAlgorithm* filter) {
     for (int i = 0; i < filter->GetNumberOfInputConnections(port); ++i) {
       vtkAlgorithm* source = filter->GetInputAlgorithm(port, i);
       vtkSondeStage* stage = SafeDownCast(source);
-      if ((stage && stage->Failed) || HasFailedUpstream(source))
+      if ((stage && stage->Failed) || (source && HasFailedUpstream(source)))
         return true;
     }
   return false;
@@ -141,7 +141,8 @@ int vtkSondeStage::ComputePipelineMTime(vtkInformation* request, vtkInformationV
                                         vtkMTimeType* time) {
   if (std::exchange(this->WasSkipped, false))
     this->Modified();
-  this->InvokeEvent(sonde::ReachedEvent);
+  if (this->Failed)
+    this->InvokeEvent(sonde::FailureEvent);
   return this->Superclass::ComputePipelineMTime(request, inputs, outputs, port, time);
 }
 
@@ -197,7 +198,7 @@ vtkTypeBool vtkSondeStage::ProcessRequest(vtkInformation* request, vtkInformatio
   else
     return this->Superclass::ProcessRequest(request, inputs, outputs);
   if (this->Failed)
-    this->InvokeEvent(sonde::ReachedEvent);
+    this->InvokeEvent(sonde::FailureEvent);
   return 1;
 }
 

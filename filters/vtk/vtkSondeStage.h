@@ -41,8 +41,7 @@ public:
   sonde_stage* GetStage() { return this->Stage; }
   /// Why the last update failed, on every rank. Empty after a success.
   const char* GetErrorMessage() { return this->ErrorMessage.c_str(); }
-  /// Also true if it has not run since it failed to describe its outputs.
-  bool HasFailed() const { return this->Failed; }
+  /// Whether a stage before the filter failed when it last ran, or described its outputs.
   static bool HasFailedUpstream(vtkAlgorithm* filter);
 
   /// Runs a writer, and gives 1 on success.

@@ -5,7 +5,7 @@ add_custom_command(OUTPUT "${proxies}"
   COMMAND python3 -B "${SONDE_ROOT}/xml/proxies.py" $<TARGET_FILE:sonde> "${proxies}"
   DEPENDS sonde ${generators} VERBATIM)
 file(GLOB host CONFIGURE_DEPENDS "${SONDE_ROOT}/filters/vtk/*.cxx")
-set(sources sondeColors.cxx sondeCommands.cxx sondeConsumers.cxx sondeSubsets.cxx sondeUnwritten.cxx
+set(sources sondeColors.cxx sondeCommands.cxx sondeOverlap.cxx sondeSubsets.cxx sondeUnwritten.cxx
   ${host})
 
 paraview_add_plugin(Sonde
@@ -14,12 +14,14 @@ paraview_add_plugin(Sonde
   REQUIRED_ON_SERVER
   SERVER_MANAGER_XML "${proxies}" "${SONDE_ROOT}/xml/charts.xml" "${SONDE_ROOT}/xml/extractor.xml"
   SOURCES ${sources}
-  EXTRA_INCLUDES sondeColors.h sondeCommands.h sondeUnwritten.h
-  INITIALIZERS sonde::OfferColorPresets sonde::OfferStages sonde::ReportUnwrittenAtExit)
+  EXTRA_INCLUDES sondeColors.h sondeCommands.h sondeSubsets.h sondeUnwritten.h
+  INITIALIZERS sonde::OfferColorPresets sonde::OfferStages sonde::ProtectSubsets
+               sonde::ReportUnwrittenAtExit)
 sonde_add_gate(Sonde sonde)
 target_include_directories(Sonde PRIVATE "${SONDE_ROOT}/filters/vtk" "${SONDE_ROOT}/kernels")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${SONDE_WARNINGS}")
-target_link_libraries(Sonde PRIVATE sonde ParaView::RemotingViews VTK::FiltersCore VTK::ParallelCore)
+target_link_libraries(Sonde PRIVATE sonde ParaView::RemotingViews ParaView::VTKExtensionsFiltersGeneral
+  VTK::FiltersCore VTK::ParallelCore)
 add_custom_target(proxies DEPENDS "${proxies}")
 add_dependencies(Sonde proxies)
 if(TARGET Sonde_doc) # the GUI's help, which ParaView makes from the proxies

@@ -3,7 +3,6 @@
 #include "sondeCommands.h"
 
 #include "sondeEvents.h"
-#include "sondeSubsets.h"
 #include "sondeUnwritten.h"
 #include "vtkSondeStage.h"
 
@@ -77,13 +76,11 @@ int Command(vtkClientServerInterpreter* interpreter, vtkObjectBase* object, cons
 
 vtkObjectBase* NewStage(void* kind) {
   vtkSondeStage* stage = vtkSondeStage::New(static_cast<char*>(kind));
-  const vtkNew<vtkCallbackCommand> on_reached;
-  on_reached->SetCallback([](vtkObject* reached, unsigned long, void*, void*) {
-    ProtectSubsetsBehind(vtkSondeStage::SafeDownCast(reached));
-    WatchWritersBehind(vtkSondeStage::SafeDownCast(reached));
-  });
+  const vtkNew<vtkCallbackCommand> on_failure;
+  on_failure->SetCallback(
+      [](vtkObject*, unsigned long, void*, void*) { WatchWritersBehindFailures(); });
   if (stage)
-    stage->AddObserver(ReachedEvent, on_reached);
+    stage->AddObserver(FailureEvent, on_failure);
   return stage;
 }
 

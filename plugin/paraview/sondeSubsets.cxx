@@ -1,15 +1,26 @@
 #include "sondeSubsets.h"
 
-#include "sondeConsumers.h"
+#include "sondeOverlap.h"
 
-#include <vtkAlgorithm.h>
-#include <vtkCommand.h>
+#include <vtkCallbackCommand.h>
+#include <vtkClientServerInterpreter.h>
+#include <vtkClientServerInterpreterInitializer.h>
 #include <vtkDataArray.h>
-#include <vtkDataSet.h>
+#include <vtkImageData.h>
 #include <vtkInformation.h>
-#include <vtkMultiProcessController.h>
+#include <vtkNew.h>
+#include <vtkPVExtractVOI.h>
+#include <vtkPVSessionBase.h>
+#include <vtkPVXMLElement.h>
 #include <vtkPointData.h>
+#include <vtkProcessModule.h>
+#include <vtkSIProxyDefinitionManager.h>
+#include <vtkSessionIterator.h>
 #include <vtkSmartPointer.h>
+#include <vtkStreamingDemandDrivenPipeline.h>
+#include <vtkStructuredExtent.h>
+
+#include <algorithm>
 
 namespace sonde {
 namespace {
@@ -25,57 +36,98 @@ void Convert(vtkPointData* arrays, vtkDataArray* array, int type) {
   arrays->AddArray(copy);
 }
 
-class Widening : public vtkCommand {
+void Widen(vtkPointData* arrays) {
+  for (int i = 0; i < arrays->GetNumberOfArrays(); ++i)
+    if (vtkDataArray* array = arrays->GetArray(i);
+        array && array->GetName() && !CanBeSent(array->GetDataType()))
+      Convert(arrays, array, array->GetDataTypeSize() < 4 ? VTK_INT : VTK_ID_TYPE);
+}
+
+void Narrow(vtkPointData* arrays, vtkPointData* models) {
+  for (int i = 0; i < arrays->GetNumberOfArrays(); ++i) {
+    vtkDataArray* array = arrays->GetArray(i);
+    vtkDataArray* model = array ? models->GetArray(array->GetName()) : nullptr;
+    if (model && model->GetDataType() != array->GetDataType())
+      Convert(arrays, array, model->GetDataType());
+  }
+}
+
+Extent RegionOf(vtkPVExtractVOI* subset) {
+  Extent region{};
+  subset->GetVOI(region.data());
+  if (const int* whole =
+          subset->GetInputInformation()->Get(vtkStreamingDemandDrivenPipeline::WHOLE_EXTENT()))
+    vtkStructuredExtent::Clamp(region.data(), whole);
+  return region;
+}
+
+// Other filters share the input, so a copy stands in for it during each run.
+class StandIn : public vtkCommand {
 public:
-  static Widening* New() { return new Widening; }
+  static StandIn* New() { return new StandIn; }
 
   void Execute(vtkObject* caller, unsigned long event, void*) override {
-    auto* subset = static_cast<vtkAlgorithm*>(caller);
-    if (event == StartEvent)
-      Widen(subset->GetInputInformation(0, 0));
-    else if (event == EndEvent && Input)
-      Narrow(subset->GetInputInformation(0, 0),
-             vtkDataSet::GetData(subset->GetOutputInformation(0)));
+    auto* subset = static_cast<vtkPVExtractVOI*>(caller);
+    const int* rates = subset->GetSampleRate();
+    vtkInformation* connection = subset->GetInputInformation();
+    if (event == StartEvent && *std::max_element(rates, rates + 3) > 1) {
+      Input = vtkDataSet::GetData(connection);
+      if (!Input)
+        return;
+      const auto copy = vtk::TakeSmartPointer(Input->NewInstance());
+      copy->ShallowCopy(Input);
+      if (auto* image = vtkImageData::SafeDownCast(copy))
+        ExtendToNextSamples(image, RegionOf(subset), rates);
+      Widen(copy->GetPointData());
+      connection->Set(vtkDataObject::DATA_OBJECT(), copy);
+    } else if (event == EndEvent && Input) {
+      if (vtkDataSet* output = vtkDataSet::GetData(subset->GetOutputInformation(0)))
+        Narrow(output->GetPointData(), Input->GetPointData());
+      connection->Set(vtkDataObject::DATA_OBJECT(), Input);
+      Input = nullptr;
+    }
   }
 
 private:
-  // Other filters share the input, so a copy stands in for it during the run.
-  void Widen(vtkInformation* connection) {
-    Input = vtkDataSet::GetData(connection);
-    if (!Input)
-      return;
-    const auto wide = vtk::TakeSmartPointer(Input->NewInstance());
-    wide->ShallowCopy(Input);
-    for (int i = 0; i < Input->GetPointData()->GetNumberOfArrays(); ++i)
-      if (vtkDataArray* array = Input->GetPointData()->GetArray(i);
-          array && array->GetName() && !CanBeSent(array->GetDataType()))
-        Convert(wide->GetPointData(), array, array->GetDataTypeSize() < 4 ? VTK_INT : VTK_ID_TYPE);
-    connection->Set(vtkDataObject::DATA_OBJECT(), wide);
-  }
-
-  void Narrow(vtkInformation* connection, vtkDataSet* output) {
-    for (int i = 0; output && i < output->GetPointData()->GetNumberOfArrays(); ++i) {
-      vtkDataArray* array = output->GetPointData()->GetArray(i);
-      vtkDataArray* model = array ? Input->GetPointData()->GetArray(array->GetName()) : nullptr;
-      if (model && model->GetDataType() != array->GetDataType())
-        Convert(output->GetPointData(), array, model->GetDataType());
-    }
-    connection->Set(vtkDataObject::DATA_OBJECT(), Input);
-    Input = nullptr;
-  }
-
   vtkSmartPointer<vtkDataSet> Input;
 };
 
+constexpr const char* ProtectedClass = "vtkSondeExtractSubset";
+
+vtkObjectBase* NewSubset(void*) {
+  vtkPVExtractVOI* subset = vtkPVExtractVOI::New();
+  const vtkNew<StandIn> stand_in;
+  subset->AddObserver(vtkCommand::StartEvent, stand_in);
+  subset->AddObserver(vtkCommand::EndEvent, stand_in);
+  return subset;
+}
+
+void Register(vtkClientServerInterpreter* interpreter) {
+  interpreter->AddNewInstanceFunction(ProtectedClass, NewSubset);
+}
+
+// ParaView lets no plugin replace a class, but the proxy may name another. States do not hold it.
+void RedirectProxies() {
+  const auto next =
+      vtk::TakeSmartPointer(vtkProcessModule::GetProcessModule()->NewSessionIterator());
+  for (next->InitTraversal(); !next->IsDoneWithTraversal(); next->GoToNextItem())
+    if (auto* session = vtkPVSessionBase::SafeDownCast(next->GetCurrentSession()))
+      if (vtkPVXMLElement* proxy = session->GetProxyDefinitionManager()->GetProxyDefinition(
+              "filters", "ExtractGrid", false))
+        proxy->SetAttribute("class", ProtectedClass);
+}
+
 } // namespace
 
-void ProtectSubsetsBehind(vtkAlgorithm* stage) {
-  vtkMultiProcessController* ranks = vtkMultiProcessController::GetGlobalController();
-  if (!ranks || ranks->GetNumberOfProcesses() < 2)
+void ProtectSubsets() {
+  vtkProcessModule* process = vtkProcessModule::GetProcessModule();
+  if (!process || process->GetNumberOfLocalPartitions() < 2)
     return;
-  for (vtkAlgorithm* consumer : ConsumersOf(stage))
-    if (consumer->IsA("vtkPVExtractVOI"))
-      WatchRuns(consumer, vtkSmartPointer<Widening>::New());
+  vtkClientServerInterpreterInitializer::GetInitializer()->RegisterCallback(Register);
+  RedirectProxies();
+  const vtkNew<vtkCallbackCommand> on_session;
+  on_session->SetCallback([](vtkObject*, unsigned long, void*, void*) { RedirectProxies(); });
+  process->AddObserver(vtkCommand::ConnectionCreatedEvent, on_session);
 }
 
 } // namespace sonde

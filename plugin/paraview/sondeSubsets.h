@@ -3,16 +3,15 @@
 // A sample rate above 1 leaves gaps between the ranks' pieces. The filter closes them with points
 // that it sends through vtkFieldDataSerializer, which knows only float, double, int and vtkIdType,
 // and fails an assertion on any other type: Valid, RGB, a ghost array or a FITS file's 16 bits.
+// With any type it fails another where an image has gaps along some of its cuts and not along all.
 #ifndef sondeSubsets_h
 #define sondeSubsets_h
 
-class vtkAlgorithm;
-
 namespace sonde {
 
-// Each Extract Subset behind the stage then works on wider copies of such arrays, and its results
-// get the former types back.
-void ProtectSubsetsBehind(vtkAlgorithm* stage);
+// For the plugin's loading. The filter then gets an image's pieces with an overlap that leaves no
+// gaps. Of other grids it gets wider copies of such arrays, and its results their former types.
+void ProtectSubsets();
 
 } // namespace sonde
 

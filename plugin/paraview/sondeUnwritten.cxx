@@ -1,21 +1,27 @@
 #include "sondeUnwritten.h"
 
-#include "sondeConsumers.h"
-#include "sondeEvents.h"
 #include "vtkSondeStage.h"
 
+#include <vtkCallbackCommand.h>
 #include <vtkClientServerInterpreter.h>
 #include <vtkClientServerInterpreterInitializer.h>
 #include <vtkClientServerStream.h>
-#include <vtkCommand.h>
+#include <vtkCollection.h>
+#include <vtkCollectionRange.h>
 #include <vtkLogger.h>
 #include <vtkMultiProcessController.h>
+#include <vtkNew.h>
+#include <vtkSIProxy.h>
+#include <vtkSMProxyManager.h>
+#include <vtkSMSession.h>
+#include <vtkSMWriterProxy.h>
 #include <vtksys/SystemTools.hxx>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
+#include <vector>
 
 namespace sonde {
 namespace {
@@ -25,6 +31,7 @@ struct Record {
   // Of writers behind a failed stage that have yet to run. If a filter in between fails on its
   // empty input, they never do.
   std::set<std::string> Awaited;
+  vtkNew<vtkCallbackCommand> OnRun;
   std::atomic<bool> WriterComplained = false; // images are written by other threads
 };
 // Null unless it is asked for. It is never freed, since it is read after static objects have gone.
@@ -49,26 +56,38 @@ std::string FileNameOf(vtkAlgorithm* writer) {
   return name ? name : "";
 }
 
-class WriterWatch : public vtkCommand {
-public:
-  static WriterWatch* New() { return new WriterWatch; }
+void JudgeRun(vtkObject* caller, unsigned long, void*, void*) {
+  auto* writer = static_cast<vtkAlgorithm*>(caller);
+  record->Awaited.erase(FileNameOf(writer));
+  if (vtkSondeStage::HasFailedUpstream(writer))
+    record->Unwritten.insert(FileNameOf(writer));
+}
 
-  void Execute(vtkObject* caller, unsigned long event, void*) override {
-    auto* writer = static_cast<vtkAlgorithm*>(caller);
-    const std::string name = FileNameOf(writer);
-    if (event == EndEvent) {
-      if (vtkSondeStage::HasFailedUpstream(writer))
-        record->Unwritten.insert(name);
-      record->Awaited.erase(name);
-      LastName = name;
-    } else if (event == UpstreamFailureEvent && !name.empty() && name != LastName) {
-      record->Awaited.insert(name);
-    }
+// An extractor has no file name until it first writes. A writer that has run to its end and whose
+// file is there may well be done with.
+void AwaitFile(vtkAlgorithm* writer) {
+  const std::string name = FileNameOf(writer);
+  if (!name.empty() && !(writer->GetProgress() == 1.0 && vtksys::SystemTools::PathExists(name)))
+    record->Awaited.insert(name);
+}
+
+// Found through the proxies: VTK's lists of an output's consumers keep those that are deleted.
+std::vector<vtkAlgorithm*> ParaViewsWriters() {
+  std::vector<vtkAlgorithm*> writers;
+  vtkSMSession* session = vtkSMProxyManager::GetProxyManager()->GetActiveSession();
+  const vtkNew<vtkCollection> objects;
+  if (session)
+    session->GetAllRemoteObjects(objects);
+  for (vtkObject* object : vtk::Range(objects.Get())) {
+    auto* proxy = vtkSMWriterProxy::SafeDownCast(object);
+    auto* helper =
+        vtkSIProxy::SafeDownCast(proxy ? session->GetSIObject(proxy->GetGlobalID()) : nullptr);
+    auto* writer = vtkAlgorithm::SafeDownCast(helper ? helper->GetVTKObject() : nullptr);
+    if (writer && !vtkSondeStage::SafeDownCast(writer))
+      writers.push_back(writer);
   }
-
-private:
-  std::string LastName;
-};
+  return writers;
+}
 
 // A full disk or a missing folder is known only by a writer's error message.
 void NoteComplaint(void*, const vtkLogger::Message& message) {
@@ -95,6 +114,7 @@ void ReportUnwrittenAtExit() {
   if (record || !wish || std::strcmp(wish, "1") != 0)
     return;
   record = new Record;
+  record->OnRun->SetCallback(JudgeRun);
   vtkLogger::AddCallback("sonde-writers", NoteComplaint, nullptr, vtkLogger::VERBOSITY_ERROR);
   on_exit(ChangeStatus, nullptr);
 }
@@ -104,15 +124,14 @@ void NoteUnwritten(const char* path) {
     record->Unwritten.insert(path);
 }
 
-void WatchWritersBehind(vtkSondeStage* stage) {
+void WatchWritersBehindFailures() {
   if (!Records())
     return;
-  const bool has_failed = stage->HasFailed() || vtkSondeStage::HasFailedUpstream(stage);
-  for (vtkAlgorithm* consumer : ConsumersOf(stage))
-    if (std::strstr(consumer->GetClassName(), "Writer")) {
-      WatchRuns(consumer, vtkSmartPointer<WriterWatch>::New());
-      if (has_failed)
-        consumer->InvokeEvent(UpstreamFailureEvent);
+  for (vtkAlgorithm* writer : ParaViewsWriters())
+    if (vtkSondeStage::HasFailedUpstream(writer)) {
+      if (!writer->HasObserver(vtkCommand::EndEvent, record->OnRun))
+        writer->AddObserver(vtkCommand::EndEvent, record->OnRun);
+      AwaitFile(writer);
     }
 }
 

@@ -3,17 +3,14 @@
 #ifndef sondeUnwritten_h
 #define sondeUnwritten_h
 
-class vtkAlgorithm;
-class vtkSondeStage;
-
 namespace sonde {
 
 // For the plugin's loading.
 void ReportUnwrittenAtExit();
 // For a writer that has failed on all ranks.
 void NoteUnwritten(const char* path);
-// If the stage has failed, what ParaView's own writers behind it write is empty, and so unwritten.
-void WatchWritersBehind(vtkSondeStage* stage);
+// What ParaView's own writers write behind a failed stage is empty, and so counts as unwritten.
+void WatchWritersBehindFailures();
 
 } // namespace sonde
 

@@ -6,7 +6,9 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
+from astropy.io import fits
 from harness import assert_one_error, assert_same, run
 from harness.launch import environment, finish, on_ranks
 from paraview import simple
@@ -63,3 +65,16 @@ def test_ranks_give_the_serial_result(parallel, name):
             if form == "tables" and expected.corner is not None:
                 continue
             assert_same(result, expected, 1e-3 if form == "gradient" else 1e-5)
+
+
+def test_extract_subset_thins_out_small_integers(tmp_path):
+    counts = np.random.default_rng(0).integers(-3000, 3000, (41, 47), np.int16)
+    fits.writeto(tmp_path / "given.fits", counts)
+    finish(on_ranks(4, "pvbatch", WORKER.with_name("subset_on_ranks.py"), tmp_path))
+    for rate in (2, 3, 7, 30):
+        thinned = fits.getdata(tmp_path / f"counts{rate}.fits")
+        assert thinned.dtype.name == "int16" and np.array_equal(thinned, counts[1::rate, 3:45:rate])
+        for array in ("RGB", "Valid"):
+            whole, thinned = (fits.getdata(tmp_path / f"blend{n}.fits", array) for n in (1, rate))
+            assert thinned.dtype == np.uint8
+            assert np.array_equal(thinned, whole[..., ::rate, ::rate])

@@ -2,9 +2,10 @@
  *
  *     host_c uniform|stretched CHANNEL STEPS SCRIPT...
  *
- * STEPS is a list such as 0,1,2,1. The last rank of three or more stays outside the adaptor, and of
- * the others only the first two hold blocks. Each step prints whether it was due, and its status.
- * Component c of each array is value() + 1000 c, and every ghost is NaN. */
+ * STEPS is a list such as 0,1,2,1, or with times of their own 0@5,1@5. The last rank of three or
+ * more stays outside the adaptor, and of the others only the first two hold blocks. Each step
+ * prints whether it was due, and its status. Component c of each array is value() + 1000 c, and
+ * every ghost is NaN. */
 #define _GNU_SOURCE /* feenableexcept, strtok_r */
 #include <sonde/insitu.h>
 
@@ -100,9 +101,10 @@ static void run(MPI_Comm ranks, int argc, char** argv) {
   char* rest = NULL;
   for (char* word = strtok_r(argv[3], ",", &rest); word; word = strtok_r(NULL, ",", &rest)) {
     const int step = (int)strtol(word, NULL, 10);
+    const double time = strchr(word, '@') ? strtod(strchr(word, '@') + 1, NULL) : 2.0 * step;
     advance(step);
-    const bool due = sonde_insitu_is_due(step, 2.0 * step);
-    status = sonde_insitu_execute(step, 2.0 * step);
+    const bool due = sonde_insitu_is_due(step, time);
+    status = sonde_insitu_execute(step, time);
     printf("rank %d step %d: %s %d %s\n", rank, step, due ? "due" : "idle", status,
            sonde_insitu_error());
     fflush(stdout);

@@ -1,16 +1,17 @@
 """The adaptor under the stand-in simulations host.c and host.f90."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
 from astropy.io import fits
 from harness import assert_close, run
-from harness.launch import finish, on_ranks
+from harness.launch import PATIENCE, environment, finish, on_ranks
 from paraview import catalyst, simple
 from paraview.detail import catalyst_export
 
-SCRIPT_FAILED, FILE_FAILED = 7, 5
+SCRIPT_FAILED, FILE_FAILED, ARGUMENT_FAILED = 7, 5, 1
 START = """# script-version: 2.0
 from paraview import catalyst
 from paraview.simple import *
@@ -51,7 +52,7 @@ def host(program, tmp_path):
         command = on_ranks(ranks, program("host_c"), grid, channel, steps, *paths)
         printed = finish(command, cwd=tmp_path)
         found = [re.findall(rf"rank {r} step (\d+): (\w+) (\d+) (.*)", printed) for r in (0, 1)]
-        assert ranks == 1 or found[0] == found[1]
+        assert ranks == 1 or [s[:1] + s[2:] for s in found[0]] == [s[:1] + s[2:] for s in found[1]]
         return [
             (int(n), due == "due", int(status), text) for n, due, status, text in found[0]
         ], printed
@@ -118,6 +119,92 @@ def catalyst_execute(info):
     assert "script 0.py" in steps[0][3] and "script 1.py" in steps[1][3]
     assert "T1Array is 'Absent'" in steps[3][3]
     assert "on purpose" in printed and "rank 1 finalize: 0" in printed
+
+
+WITH_RANK = (
+    START
+    + """
+import sys, time
+from paraview import servermanager
+ranks = servermanager.vtkProcessModule.GetProcessModule().GetGlobalController()
+rank = ranks.GetLocalProcessId()
+def fail_on(failing, words):
+    if rank in failing:
+        raise ValueError(words)
+def spins():
+    return SondeBlochSimulation(Input=data, Waveform=SondeRFPulse())
+"""
+)
+
+
+def test_a_failure_at_import_on_some_ranks_reaches_all(host, tmp_path):
+    scripts = [
+        "fail_on([1], 'before a stage')\nspins().UpdatePipeline()\nranks.Barrier()",
+        "spins().UpdatePipeline()\nfail_on([0, 2], 'after a stage')\nCreateView('RenderView')",
+        "if rank == 2: sys.exit('gone')\nSaveData('never.vtpd', data)",
+        "def catalyst_initialize():\n fail_on([0], 'initialising')\n spins().UpdatePipeline()",
+        "fail_on([1], 'before initialising')\ndef catalyst_initialize():\n ranks.Barrier()",
+        "CreateExtractor('FITS', spins()).Writer.FileName = 'sound{timestep}.fits'\n"
+        "def catalyst_finalize():\n fail_on([1], 'finalising')\n spins().UpdatePipeline()",
+    ]
+    steps, printed = host(*(WITH_RANK + script for script in scripts), ranks=4, steps="0,1")
+    assert [status for _, _, status, _ in steps] == [SCRIPT_FAILED, 0]
+    assert steps[0][3].endswith("script 0.py failed on rank 1: ValueError: before a stage")
+    assert printed.count("Traceback") == 7 and "SystemExit: gone" in printed
+    assert printed.count(f"finalize: {SCRIPT_FAILED}") == 3
+    assert {path.name for path in tmp_path.glob("[ns][eo]*")} == {"sound0.fits", "sound1.fits"}
+
+
+def test_a_failure_at_a_step_on_some_ranks_reaches_all(host, tmp_path):
+    script = """
+stage = spins()
+CreateExtractor("FITS", stage).Writer.FileName = "spins{timestep}.fits"
+def RequestDataDescription(step):
+    fail_on([1] * (step.GetTimeStep() == 1), "deciding")
+    if step.GetTimeStep() not in (1, 2, 3 + 100 * rank):
+        step.GetInputDescription(0).GenerateMeshOn()
+def catalyst_execute(info):
+    if info.cycle == 4:
+        stage.Waveform.FlipAngle = 20
+        fail_on([0, 1], "while another is slow")
+        time.sleep(1.5)
+    if info.cycle == 5 and rank == 1:
+        return
+    stage.UpdatePipeline(info.time)
+    ranks.Barrier()
+"""
+    steps, _ = host(WITH_RANK + script, ranks=4, steps="0,1,2,3,4,5,6")
+    failures = {step: text for step, _, status, text in steps if status == SCRIPT_FAILED}
+    assert list(failures) == [1, 3, 4, 5]
+    assert "deciding" in failures[1] and "slow" in failures[4]
+    assert "different ways" in failures[3] and "different ways" in failures[5]
+    assert {path.stem for path in tmp_path.glob("*.fits")} == {"spins0", "spins6"}
+
+
+def test_ranks_that_cannot_be_fetched_back_end_the_run(program, tmp_path):
+    (tmp_path / "a.py").write_text(WITH_RANK + "fail_on([1], 'alone')\nranks.Barrier()")
+    done = subprocess.run(
+        on_ranks(2, program("host_c"), "uniform", "input", "0", "a.py"),
+        env={**environment(), "SONDE_INSITU_PATIENCE": "0.5"},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        check=False,
+    )
+    assert done.returncode == SCRIPT_FAILED
+    assert "ValueError: alone" in done.stderr and "Sonde ends the run" in done.stderr
+
+
+def test_a_constant_time_is_reported(host):
+    script = """
+def catalyst_execute(info):
+    if info.cycle == 3:
+        SondeRunningDifference(Input=data, ImageArray="Packed")
+"""
+    steps, printed = host(START + script, ranks=1, steps="0@5,1@5,2@5,3@6,3@6,4@6,5@7")
+    assert printed.count("WARN|") == 1 and "time is still 5 at step 1" in printed
+    assert [status for _, _, status, _ in steps] == [0] * 5 + [ARGUMENT_FAILED, 0]
 
 
 def test_a_script_that_ignores_the_simulation_is_refused(host):
