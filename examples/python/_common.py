@@ -225,9 +225,9 @@ def save_picture(
     print(f"  wrote {path}")
 
 
-def save_data(path: Path, stage: Proxy, **settings: object) -> None:
+def save_data(path: Path, stage: Proxy, time: float | None = None, **settings: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".vti":  # Debian 12's ParaView cannot read its default form without help
         settings = {"DataMode": "Binary", **settings}
-    simple.SaveData(str(path), stage, **settings)
+    simple.CreateWriter(str(path), stage, **settings).UpdatePipeline(time)
     print(f"  wrote {path}")

@@ -147,7 +147,7 @@ def run(paths: list[Path], out: Path, truth: Array | None, **settings: float) ->
     add_arrows(views[1], tracking, array, last)
     simple.GetTimeKeeper().Time = last
     save_picture(out / "tracking.png", [views])
-    save_data(out / "tracking.fits", tracking)
+    save_data(out / "tracking.fits", tracking, last)
 
 
 def main() -> None:
