@@ -1,6 +1,7 @@
 #include "sondeHost.h"
 
 #include "sondeConversion.h"
+#include "vtkSondeStage.h"
 
 #include <vtkAlgorithm.h>
 #include <vtkDataObject.h>
@@ -143,6 +144,9 @@ sonde_data* Host::Pull(int port, const double* time) {
     if (!upstream || !upstream->PropagateUpdateExtent(output) || !upstream->UpdateData(output))
       return nullptr;
   }
+  // A filter such as Append makes data that look whole of what a failed stage has left.
+  if (Filter->GetNumberOfOutputPorts() == 0 && vtkSondeStage::HasFailedUpstream(Filter))
+    return nullptr;
   vtkDataObject* object = vtkDataObject::GetData(input);
   // The reader's own table has lost empty cells and cut rows, so the stage reads the file itself.
   vtkDelimitedTextReader* reader = TextReaderOf(Filter, port);
