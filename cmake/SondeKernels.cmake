@@ -8,8 +8,7 @@ target_compile_definitions(sonde_kernel_settings INTERFACE SONDE_VERSION_STRING=
 target_compile_options(sonde_kernel_settings INTERFACE ${SONDE_WARNINGS}
   "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno>"
   # Single-precision division and square root to 2 ulp, and denormals as on the CPU.
-  "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true;--prec-div=false;--prec-sqrt=false;-lineinfo>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_C_FLAGS}>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true;--prec-div=false;--prec-sqrt=false;-lineinfo>")
 target_link_libraries(sonde_kernel_settings INTERFACE OpenMP::OpenMP_C m)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT SONDE_PORTABLE)

@@ -33,6 +33,6 @@ get_target_property(parts sonde SOURCES)
 list(FILTER parts INCLUDE REGEX "TARGET_OBJECTS")
 add_library(sonde_whole STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sonde> ${parts})
 target_link_libraries(sonde_whole PUBLIC
-  sonde_filter_settings "${FFTW_LIBRARY}" "${FFTW_DOUBLE_LIBRARY}" ${CMAKE_DL_LIBS})
+  sonde_filter_settings ${SONDE_SHARED_FFTW} ${CMAKE_DL_LIBS})
 target_include_directories(sonde_whole PUBLIC "${SONDE_ROOT}/kernels/include")
 add_dependencies(sonde_whole sonde)

@@ -9,7 +9,8 @@ endif()
 include(SondeKernels)
 
 add_library(sonde SHARED
-  core/context.c core/dispatch.c core/fft.c core/field.c core/memory.c core/parallel.c)
+  core/context.c core/dispatch.c core/fft.c core/field.c core/floats.c core/gpu_driver.c
+  core/gpu_holdings.c core/memory.c core/parallel.c core/process.c)
 add_library(Sonde::sonde ALIAS sonde)
 set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 2)
 target_include_directories(sonde PUBLIC
@@ -18,11 +19,7 @@ target_include_directories(sonde PUBLIC
 target_compile_definitions(sonde PRIVATE
   SONDE_CUDA_LIBRARY_NAME="${CMAKE_SHARED_MODULE_PREFIX}sonde_cuda${CMAKE_SHARED_MODULE_SUFFIX}")
 target_link_libraries(sonde PRIVATE sonde_kernel_settings ${CMAKE_DL_LIBS})
-find_library(FFTW_LIBRARY fftw3f REQUIRED)
-find_library(FFTW_DOUBLE_LIBRARY fftw3 REQUIRED)
-find_path(FFTW_INCLUDE_DIR fftw3.h REQUIRED)
-target_include_directories(sonde SYSTEM PRIVATE "${FFTW_INCLUDE_DIR}")
-target_link_libraries(sonde PRIVATE "${FFTW_LIBRARY}" "${FFTW_DOUBLE_LIBRARY}")
+include(SondeFFTW)
 include(SondeExports)
 sonde_install_library(sonde)
 sonde_install_pkg_config(sonde "Virtual instruments: the numerical kernels" "")

@@ -85,18 +85,42 @@ sonde_numbers field_numbers(sonde_job* job, sonde_field field, int64_t count) {
   return values;
 }
 
-float largest_float(const sonde_job* job, const float* values, int64_t count) {
-  float largest = 0.0f;
-#pragma omp parallel for simd num_threads(job_threads(job)) reduction(max : largest)
-  for (int64_t i = 0; i < count; ++i)
-    largest = fabsf(values[i]) > largest ? fabsf(values[i]) : largest;
+enum {
+  VALUES_IN_TASK = 1 << 16
+};
+
+typedef struct search {
+  const void* values;
+  int64_t count;
+  double* found; /* by each task */
+} search;
+
+#define DEFINE_LARGEST(type, magnitude)                                                            \
+  static void search_##type(const void* untyped, int64_t task, void* scratch) {                    \
+    (void)scratch;                                                                                 \
+    const search* all = untyped;                                                                   \
+    const type* values = all->values;                                                              \
+    const int64_t end = sonde_min(all->count, (task + 1) * VALUES_IN_TASK);                        \
+    type largest = 0;                                                                              \
+    _Pragma("omp simd reduction(max : largest)") for (int64_t i = task * VALUES_IN_TASK; i < end;  \
+                                                      ++i) largest =                               \
+        magnitude(values[i]) > largest ? magnitude(values[i]) : largest;                           \
+    all->found[task] = largest;                                                                    \
+  }                                                                                                \
+  type largest_##type(sonde_job* job, const type* values, int64_t count) {                         \
+    return (type)largest_found(job, search_##type, values, count);                                 \
+  }
+
+static double largest_found(sonde_job* job, sonde_task* task, const void* values, int64_t count) {
+  const int64_t tasks = sonde_divide_up(count, VALUES_IN_TASK);
+  const search all = {values, count, NEW(job, double, tasks)};
+  job_parallel(job, tasks, task, &all);
+  double largest = 0.0;
+  for (int64_t i = 0; i < tasks; ++i)
+    largest = fmax(largest, all.found[i]);
+  job_free(all.found);
   return largest;
 }
 
-double largest_double(const sonde_job* job, const double* values, int64_t count) {
-  double largest = 0.0;
-#pragma omp parallel for simd num_threads(job_threads(job)) reduction(max : largest)
-  for (int64_t i = 0; i < count; ++i)
-    largest = fabs(values[i]) > largest ? fabs(values[i]) : largest;
-  return largest;
-}
+DEFINE_LARGEST(float, fabsf)
+DEFINE_LARGEST(double, fabs)

@@ -33,7 +33,7 @@ static inline void field_fill(sonde_field field, double value) {
 sonde_numbers field_numbers(sonde_job* job, sonde_field field, int64_t count);
 
 /* The largest magnitude. NaN is passed over. */
-float largest_float(const sonde_job* job, const float* values, int64_t count);
-double largest_double(const sonde_job* job, const double* values, int64_t count);
+float largest_float(sonde_job* job, const float* values, int64_t count);
+double largest_double(sonde_job* job, const double* values, int64_t count);
 
 #endif

@@ -2,9 +2,6 @@
 
 #include <stdio.h>
 
-static const char* const abort_message =
-    "The filter was aborted. Change a property to run it again.";
-
 static _Noreturn void escape(sonde_job* job, sonde_status status) {
   job->stage->status = status;
   longjmp(job->escape, 1);
@@ -46,11 +43,13 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
                         void* user) {
   if (!stage)
     return SONDE_ERROR_ARGUMENT;
-  sonde_job job = {.stage = stage, .time = NAN, .output_time = NAN, .span_to = 1.0};
+  sonde_job job = {.stage = stage, .time = NAN, .output_time = NAN};
+  sonde_enter(stage->context);
   stage->status = SONDE_OK;
   stage->error[0] = '\0';
   const locale_t hosts_locale = uselocale(stage->plain_locale);
   run_until_failure(&job, work, user);
+  job_end_progress(&job);
   /* A rank that fails alone meets the others' next team_agree() here. */
   if (collective && !job.all_know_of_failure)
     team_has_failed(&job);
@@ -62,6 +61,8 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
   for (int port = 0; port < MOST_PORTS; ++port)
     sonde_data_release(job.present[port]);
   uselocale(hosts_locale);
+  stage->context->gpu_notice[0] = '\0'; /* unless a run has told it, it waits for the next */
+  sonde_leave(&stage->context);
   return stage->status;
 }
 
@@ -87,37 +88,22 @@ bool job_has_warned(const sonde_job* job) { return job->warnings.count > 0; }
 void* job_kept(sonde_job* job) { return job->stage->kept; }
 uint64_t job_settings_stamp(const sonde_job* job) { return job->stage->settings_stamp; }
 sonde_context* job_context(const sonde_job* job) { return job->stage->context; }
-int job_threads(const sonde_job* job) { return sonde_context_threads(job->stage->context); }
+
+void job_parallel(sonde_job* job, int64_t count, sonde_task* run, const void* data) {
+  job_poll(job);
+  if (sonde_parallel_moment(job->stage->context, count, run, data) != SONDE_OK)
+    fail_for_memory(job);
+}
 
 void job_check(sonde_job* job, sonde_status status) {
   const sonde_context* context = job->stage->context;
+  if (status == SONDE_CANCELLED)
+    fail_for_abort(job);
   if (status != SONDE_OK)
-    fail_with(job, status, "%s",
-              status == SONDE_CANCELLED ? abort_message : sonde_context_error(context));
+    fail_with(job, status, "%s", sonde_context_error(context));
   warn(job, "%s", sonde_context_warning(context));
   if (*sonde_context_backend_name(context))
     snprintf(job->backend, sizeof job->backend, "%s", sonde_context_backend_name(context));
-}
-
-void job_progress_span(sonde_job* job, double from, double to) {
-  job->span_from = from;
-  job->span_to = to;
-}
-
-void job_progress_part(sonde_job* job, int64_t part, int64_t parts) {
-  job_progress_span(job, (double)part / (double)parts, (double)(part + 1) / (double)parts);
-}
-
-bool job_reports_progress(void* untyped, double fraction) {
-  const sonde_job* job = untyped;
-  const sonde_host* host = &job->stage->host;
-  return !job->shows_progress || !host->progress ||
-         host->progress(host->user, job->span_from + fraction * (job->span_to - job->span_from));
-}
-
-void job_progress(sonde_job* job, double fraction) {
-  if (!job_reports_progress(job, fraction))
-    fail_with(job, SONDE_CANCELLED, "%s", abort_message);
 }
 
 double job_time(const sonde_job* job) { return job->time; }

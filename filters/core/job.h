@@ -2,11 +2,11 @@
  *
  * fail() does not return: it jumps back to the stage's entry, which releases all that the job owns.
  * So a stage checks no statuses and frees nothing. Whatever else needs closing, such as a file or a
- * kernel's plan, is handed to job_defer() at once. Never fail inside an OpenMP region. */
+ * kernel's plan, is handed to job_defer() at once. Never fail inside a parallel task. */
 #ifndef SONDE_FILTERS_JOB_H
 #define SONDE_FILTERS_JOB_H
 
-#include "core/context.h"
+#include "core/parallel.h"
 
 #include <sonde/host.h>
 
@@ -100,15 +100,30 @@ int compare_numbers(const void* a, const void* b);
 /* ---- Kernels and progress ---- */
 
 sonde_context* job_context(const sonde_job* job);
-/* For the stage's own OpenMP loops. */
-int job_threads(const sonde_job* job);
+/* For the stage's own loops of a moment, in the place of OpenMP: see core/parallel.h. */
+void job_parallel(sonde_job* job, int64_t count, sonde_task* run, const void* data);
 /* Fails with the context's message. Else keeps its warning, and the name of its back end. */
 void job_check(sonde_job* job, sonde_status status);
-/* The progress of what follows fills this part of the bar. */
+/* The progress of what follows fills this part of the bar. Each kernel call runs through all of it,
+ * so give each its own, and an empty one to those that are soon over. */
 void job_progress_span(sonde_job* job, double from, double to);
 void job_progress_part(sonde_job* job, int64_t part, int64_t parts);
+/* To divide the present part further. */
+typedef struct sonde_span {
+  double from, to;
+} sonde_span;
+sonde_span job_span(const sonde_job* job);
+void job_progress_within(sonde_job* job, sonde_span whole, double from, double to);
 /* For the stage's own loops. Fails if the user has aborted. */
 void job_progress(sonde_job* job, double fraction);
+/* The same, while the progress stands still. It costs a look at the clock; each allocation does it.
+ */
+void job_poll(sonde_job* job);
+/* For code that must not be jumped out of; NaN leaves the progress where it is. After it has given
+ * false, job_poll() fails. */
+bool job_reports_progress(void* job, double fraction);
+/* From here on nothing is shown, and the job can no longer be aborted. */
+void job_end_progress(sonde_job* job);
 
 /* ---- Time. NaN stands for no time. ---- */
 

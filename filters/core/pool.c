@@ -49,6 +49,7 @@ static allocation* try_to_allocate(sonde_job* job, int64_t count, size_t element
 }
 
 void* job_allocate(sonde_job* job, int64_t count, size_t element_bytes) {
+  job_poll(job);
   allocation* entry = try_to_allocate(job, count, element_bytes);
   if (!entry)
     fail_for_memory(job);

@@ -1,6 +1,8 @@
 /* A stage's life, and the calls that run it. */
 #include "filters/core/stage_state.h"
 
+#include "core/dispatch.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -118,10 +120,10 @@ sonde_status sonde_stage_set_host(sonde_stage* stage, const sonde_host* host) {
     if (!bytes)
       return refuse(stage, SONDE_ERROR_MEMORY, "Memory ran out. Use fewer ranks on a machine.");
     stage->rank_bytes = bytes;
-    stage->rank_on_node = -1;
+    stage->knows_its_node = false;
     forget_layouts(stage);
   }
-  stage->host = known;
+  stage_take_host(stage, &known);
   return SONDE_OK;
 }
 
@@ -134,16 +136,15 @@ void sonde_stage_request(sonde_stage* stage, bool wanted, int ghost_layers) {
 
 static const void* begin(sonde_job* job) {
   sonde_stage* stage = job->stage;
-  if (stage->rank_on_node < 0) {
-    const int lower = team_rank_on_node(job);
+  if (!stage->knows_its_node) {
+    team_share_node(job);
     team_agree(job);
-    stage->rank_on_node = lower;
+    stage->knows_its_node = true;
   }
   const void* settings = settings_for_job(job, true);
   const sonde_computing computing = computing_of(job, settings);
   sonde_context_set_backend(stage->context, computing.backend);
   sonde_context_set_threads(stage->context, computing.threads);
-  sonde_context_set_device(stage->context, stage->rank_on_node);
   sonde_context_set_progress(stage->context, job_reports_progress, job);
   return settings;
 }
@@ -152,19 +153,24 @@ static const void* begin(sonde_job* job) {
 static void collect_reports(sonde_job* job) {
   sonde_message own = {0};
   message_put_text(job, &own, job->backend);
+  message_put_text(job, &own, sonde_take_gpu_notice(job->stage->context));
   message_put_count(job, &own, job->bytes_sent);
   for (int64_t i = 0; i < job->warnings.count; ++i)
     message_put_text(job, &own, job->warnings.at[i]);
   sonde_message* reports = team_share(job, own);
-  const char* backend = "";
+  const char *backend = "", *gpu_notice = "";
   int64_t bytes = 0;
   for (sonde_message* report = reports; report < reports + team_size(job); ++report) {
     const char* ran = message_take_text(job, report);
     backend = *backend ? backend : ran;
+    const char* noticed = message_take_text(job, report);
+    gpu_notice = *gpu_notice ? gpu_notice : noticed;
     bytes += message_take_count(job, report);
     for (const bool first = job->stage->warnings.count == 0; first && message_has_more(report);)
       keep_text(job, &job->stage->warnings, message_take_text(job, report), &job->stage->results);
   }
+  if (*gpu_notice)
+    keep_text(job, &job->stage->warnings, gpu_notice, &job->stage->results);
   if (*backend)
     record_text(job, "SondeBackend", backend);
   if (team_size(job) > 1)
@@ -189,10 +195,11 @@ static void complete_outputs(sonde_job* job) {
 
 static void run_kind(sonde_job* job, void* time) {
   job->time = time ? *(const double*)time : NAN;
-  job->shows_progress = true;
   const void* settings = begin(job);
-  job_progress(job, 0.0);
+  job_start_progress(job);
   job->stage->kind->run(job, settings);
+  job_poll(job);
+  job_end_progress(job);
   collect_reports(job);
   complete_outputs(job);
   if (job->last_work) {

@@ -2,6 +2,7 @@
 #ifndef SONDE_FILTERS_STAGE_STATE_H
 #define SONDE_FILTERS_STAGE_STATE_H
 
+#include "filters/core/meter.h"
 #include "filters/core/stage.h"
 
 #include <locale.h>
@@ -39,9 +40,9 @@ struct sonde_stage {
 
   sonde_context* context;
   locale_t plain_locale;
-  sonde_host host;
-  int64_t* rank_bytes; /* for each rank, so that telling of a failure needs no memory */
-  int rank_on_node;    /* -1 until it is known */
+  sonde_host host, given_host; /* the first relays to the second */
+  int64_t* rank_bytes;         /* for each rank, so that telling of a failure needs no memory */
+  bool knows_its_node;         /* the context has the rank's place on its machine */
   bool is_wanted;
   int ghost_layers;
 
@@ -57,12 +58,21 @@ struct sonde_stage {
   char error[ERROR_BYTES];
 };
 
+typedef struct sonde_job_progress {
+  bool is_shown, is_aborted;
+  double from, to; /* the part of the bar that is being filled */
+  double reached;  /* it never falls */
+  double start;    /* of the run, in seconds */
+  sonde_meter_reading told;
+  sonde_meter meter;
+} sonde_job_progress;
+
 struct sonde_job {
   sonde_stage* stage;
   jmp_buf escape;
   bool all_know_of_failure;
-  bool shows_progress;
-  double time, span_from, span_to;
+  double time;
+  sonde_job_progress progress;
 
   sonde_pool scratch, lasting;
   uint64_t allocations;
@@ -90,12 +100,16 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
                         void* user);
 /* Adds a copy to a list that lasts as long as `pool`. */
 void keep_text(sonde_job* job, sonde_texts* texts, const char* text, sonde_pool* pool);
-bool job_reports_progress(void* job, double fraction);
+void stage_take_host(sonde_stage* stage, const sonde_host* host);
+
+void job_start_progress(sonde_job* job);
+_Noreturn void fail_for_abort(sonde_job* job);
 
 /* Collective. Gives all ranks the status and message of the lowest rank that has failed. */
 bool team_has_failed(sonde_job* job);
-/* Collective. Counts the lower ranks that run on the same machine. */
-int team_rank_on_node(sonde_job* job);
+/* Collective. Gives the context this rank's turn at its machine's GPUs, and its share of the cores.
+ */
+void team_share_node(sonde_job* job);
 
 void create_settings(sonde_job* job);
 sonde_setting* find_setting(const sonde_stage* stage, const char* name);

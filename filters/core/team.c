@@ -1,5 +1,7 @@
 #include "filters/core/stage_state.h"
 
+#include "core/process.h"
+
 #include <unistd.h>
 
 int team_rank(const sonde_job* job) { return job->stage->host.rank; }
@@ -125,16 +127,28 @@ sonde_message team_share_first(sonde_job* job, sonde_message own) {
   return team_share(job, first == team_rank(job) ? own : (sonde_message){0})[(int)first];
 }
 
-int team_rank_on_node(sonde_job* job) {
+void team_share_node(sonde_job* job) {
+  sonde_context* context = job->stage->context;
+  context->rank_on_node = sonde_launched_rank_on_node();
+  context->thread_share = 0;
   if (team_size(job) == 1)
-    return 0;
+    return;
+  const sonde_mark mark = job_mark(job);
   char machine[256] = "";
   gethostname(machine, sizeof machine - 1);
+  const sonde_cores cores = sonde_own_cores("");
   sonde_message own = {0};
   message_put_text(job, &own, machine);
-  const sonde_message* machines = team_share(job, own);
-  int lower = 0;
-  for (int rank = 0; rank < team_rank(job); ++rank)
-    lower += message_equals(&machines[rank], &machines[team_rank(job)]);
-  return lower;
+  MESSAGE_PUT(job, &own, cores);
+  sonde_message* all = team_share(job, own);
+  LIST(sonde_cores) neighbours = {0};
+  for (int rank = 0; rank < team_size(job); ++rank) {
+    if (rank == team_rank(job))
+      context->rank_on_node = (int)neighbours.count;
+    if (strcmp(message_take_text(job, &all[rank]), machine) == 0)
+      APPEND(job, neighbours, *(const sonde_cores*)message_consume(job, &all[rank], sizeof cores));
+  }
+  context->thread_share =
+      sonde_share_of_cores(neighbours.at, (int)neighbours.count, context->rank_on_node);
+  job_rewind(job, mark);
 }

@@ -54,7 +54,7 @@ static void write_image(sonde_job* job, const settings* s, sonde_new_files* file
   set_size(size, box.size, coils);
   sonde_new_file* file = cfl_create(job, files, s->path, size);
   for (int coil = 0; coil < coils; ++coil) {
-    job_progress(job, (double)coil / coils);
+    job_progress_part(job, coil, coils);
     const sonde_field parts[2] = {values.at[2 * coil],
                                   is_real ? sonde_field_constant(0.0) : values.at[2 * coil + 1]};
     cfl_append(job, file, parts, 2, box_count(box));
@@ -133,6 +133,7 @@ static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* fil
   const sonde_table* table = job_table(job, 0);
   if (team_rank(job) != 0)
     return;
+  job_progress_span(job, 0.0, 0.0);
   const sonde_kspace samples = samples_in_cycles(job, s, table);
   /* BART's order: the slices' axis comes after that of time. */
   const int32_t* slices = kspace_labels(job, table, "Slice");
@@ -147,7 +148,8 @@ static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* fil
   size[SONDE_CFL_COILS] = 1;
   sonde_new_file* trajectory = cfl_create(job, files, beside, size);
   for (int64_t i = 0; i < frames.count; ++i) {
-    job_progress(job, (double)i / (double)frames.count);
+    const double done = (double)i / (double)frames.count;
+    job_progress_span(job, done, done);
     const sonde_mark mark = job_mark(job);
     const sonde_kspace own = kspace_part(job, samples, &frames.at[i]);
     const sonde_field zero = sonde_field_constant(0.0);

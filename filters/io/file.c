@@ -19,7 +19,8 @@ int64_t file_size(sonde_job* job, const char* path, const char* option) {
   return facts.st_size;
 }
 
-void file_read_part(sonde_job* job, const char* path, int64_t first, int64_t count, void* bytes) {
+static void read_bytes(sonde_job* job, const char* path, int64_t first, int64_t count,
+                       void* bytes) {
   FILE* file = fopen(path, "rb");
   if (!file)
     fail_with(job, SONDE_ERROR_FILE, "'%s' cannot be read: %s. Check its permissions.", path,
@@ -30,6 +31,15 @@ void file_read_part(sonde_job* job, const char* path, int64_t first, int64_t cou
   if (!whole)
     fail_with(job, SONDE_ERROR_FILE,
               "'%s' ends early. Copy it again, or wait until it has been written.", path);
+}
+
+void file_read_part(sonde_job* job, const char* path, int64_t first, int64_t count, void* bytes) {
+  const int64_t at_once = 16 << 20;
+  int64_t done = 0;
+  do {
+    job_poll(job);
+    read_bytes(job, path, first + done, sonde_min(at_once, count - done), (char*)bytes + done);
+  } while ((done += at_once) < count);
 }
 
 sonde_writing file_read(sonde_job* job, const char* path, int64_t most_bytes) {
@@ -81,8 +91,11 @@ sonde_new_file* new_file_open(sonde_job* job, sonde_new_files* files, const char
 }
 
 void new_file_write(sonde_job* job, sonde_new_file* file, const void* bytes, int64_t count) {
-  if (count > 0 && (int64_t)fwrite(bytes, 1, (size_t)count, file->stream) != count)
-    check(job, file, strerror(errno));
+  for (int64_t done = 0, part; (part = sonde_min(16 << 20, count - done)) > 0; done += part) {
+    job_poll(job);
+    if ((int64_t)fwrite((const char*)bytes + done, 1, (size_t)part, file->stream) != part)
+      check(job, file, strerror(errno));
+  }
   file->written += count;
 }
 

@@ -96,13 +96,15 @@ static bool count_hdus(sonde_fits_file* file, const char* path) {
 }
 
 /* CFITSIO would choose its decompressor by a .Z or .bz2 anywhere in the path. */
-static int inflate_all(sonde_fits_file* file, gzFile stream) {
+static int inflate_all(sonde_fits_file* file, gzFile stream, sonde_watch watch) {
   enum {
     CHUNK_BYTES = 1 << 20
   };
   size_t room = 0;
   int got = CHUNK_BYTES;
   while (got == CHUNK_BYTES) {
+    if (!watch_goes_on(watch, NAN))
+      return READ_ERROR;
     if (file->inflated_bytes + CHUNK_BYTES > room) {
       room += room / 2 + CHUNK_BYTES;
       void* larger = realloc(file->inflated, room);
@@ -118,7 +120,7 @@ static int inflate_all(sonde_fits_file* file, gzFile stream) {
   return fault == Z_OK ? 0 : fault == Z_BUF_ERROR ? END_OF_FILE : DATA_DECOMPRESSION_ERR;
 }
 
-bool sonde_fits_open(sonde_fits_file* file, const char* path) {
+bool sonde_fits_open(sonde_fits_file* file, const char* path, sonde_watch watch) {
   *file = (sonde_fits_file){0};
   if (!starts_as_fits(file, path))
     return false;
@@ -128,7 +130,7 @@ bool sonde_fits_open(sonde_fits_file* file, const char* path) {
     return fail(file, "has too long a path. Move it.");
   fitsfile* handle = NULL;
   gzFile stream = gzopen(path, "rb");
-  int status = stream && !gzdirect(stream) ? inflate_all(file, stream) : 0;
+  int status = stream && !gzdirect(stream) ? inflate_all(file, stream, watch) : 0;
   gzclose(stream);
   if (status == 0 && file->inflated)
     fits_open_memfile(&handle, "inflated", READONLY, &file->inflated, &file->inflated_bytes, 0,

@@ -4,6 +4,7 @@
 #define SONDE_FITS_FILE_H
 
 #include "filters/io/fits_header.h"
+#include "filters/io/watch.h"
 
 #include <sonde/core.h>
 
@@ -35,7 +36,7 @@ typedef struct sonde_fits_file {
 } sonde_fits_file;
 
 /* The path is taken as it is, without CFITSIO's bracket syntax. Close the file in either case. */
-bool sonde_fits_open(sonde_fits_file* file, const char* path);
+bool sonde_fits_open(sonde_fits_file* file, const char* path, sonde_watch watch);
 void sonde_fits_close(sonde_fits_file* file);
 
 /* HDUs count from 0. Fails if the file is too short for what the header claims. */

@@ -210,6 +210,7 @@ void read_images(sonde_job* job, const fits_series* series, sonde_texts paths, f
   record_coordinates(job, lead);
   job_progress_part(job, 0, paths.count);
   const sonde_fields values = read_main_array(job, lead, &image);
+  job_progress_within(job, job_span(job), 1.0, 1.0);
   read_extensions(job, lead, &image);
   add_any_channel(job, lead, &image, values.at);
   for (int64_t i = 1; i < paths.count; ++i) {

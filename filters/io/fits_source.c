@@ -19,7 +19,10 @@ fits_source* source_open(sonde_job* job, const char* path) {
   fits_source* source = NEW(job, fits_source, 1);
   source->path = path;
   source->closer = job_defer(job, close_file, &source->file);
-  source_check(job, source, sonde_fits_open(&source->file, path));
+  const bool opened =
+      sonde_fits_open(&source->file, path, (sonde_watch){job_reports_progress, job});
+  job_poll(job);
+  source_check(job, source, opened);
   source_select(job, source, 0);
   const double format = source_number(source, SONDE_FORMAT_KEY);
   if (format > SONDE_FITS_FORMAT)
@@ -78,7 +81,25 @@ void source_require_size(sonde_job* job, const fits_source* source, const int64_
 
 void source_read(sonde_job* job, fits_source* source, const int64_t first[4], const int64_t size[4],
                  void* values) {
-  source_check(job, source, sonde_fits_read(&source->file, first, size, values));
+  /* In slabs, between which the user may abort. */
+  int axis = 3;
+  while (axis > 0 && size[axis] <= 1)
+    --axis;
+  int64_t layer = 1, from[4], slab[4];
+  for (int i = 0; i < 4; ++i) {
+    layer *= i < axis ? size[i] : 1;
+    from[i] = first[i];
+    slab[i] = size[i];
+  }
+  const int64_t thickness = sonde_max((1 << 24) / sonde_max(layer, 1), 1);
+  const int64_t layer_bytes = layer * sonde_type_bytes(source->file.type);
+  for (int64_t done = 0; done < size[axis]; done += thickness) {
+    job_poll(job);
+    from[axis] = first[axis] + done;
+    slab[axis] = sonde_min(thickness, size[axis] - done);
+    source_check(job, source,
+                 sonde_fits_read(&source->file, from, slab, (char*)values + done * layer_bytes));
+  }
 }
 
 void source_read_floats(sonde_job* job, fits_source* source, sonde_box box, float* values) {

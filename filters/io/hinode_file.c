@@ -11,7 +11,7 @@ static bool fail(sonde_fits_file* file, const char* text) {
 
 /* A compressed image follows an empty first unit. */
 static bool open_image(sonde_fits_file* file, const char* path) {
-  return sonde_fits_open(file, path) && sonde_fits_select(file, 0) &&
+  return sonde_fits_open(file, path, (sonde_watch){0}) && sonde_fits_select(file, 0) &&
          (file->axes > 0 || file->hdu_count == 1 || sonde_fits_select(file, 1));
 }
 

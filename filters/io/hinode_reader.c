@@ -246,7 +246,7 @@ static void run(sonde_job* job, const void* s) {
     record_number(job, "TimeScale", 1.0);
     set_output_time(job, scan.times.at[step]);
   }
-  job_progress_span(job, 0.9, 1.0);
+  job_progress_span(job, 0.9, 0.9);
   const sonde_fields owned = owned_part(job, stokes, &image, wavelengths.count);
   const double continuum = quiet_continuum(job, owned);
   record_quiet_sun(job, owned, wavelengths, continuum);

@@ -80,11 +80,15 @@ static all_values collect(sonde_job* job, const sonde_input* input, const sonde_
 /* Nine digits give the same float back. */
 static void write_lines(sonde_job* job, sonde_new_file* file, all_values all) {
   char line[64];
-  for (const block_values* block = all.at; block != all.at + all.count; ++block)
-    for (int64_t i = 0; i < block->count; ++i)
+  for (const block_values* block = all.at; block != all.at + all.count; ++block) {
+    job_progress_part(job, block - all.at, all.count);
+    for (int64_t i = 0; i < block->count; ++i) {
+      job_progress(job, (double)i / (double)block->count);
       new_file_write(job, file, line,
                      snprintf(line, sizeof line, "%.9g, %.9g\n", block->parts[i],
                               block->parts[block->count + i]));
+    }
+  }
 }
 
 /* The count of points, all real parts, and then all imaginary ones. */

@@ -346,7 +346,7 @@ const double* pulseq_find(const pulseq_file* file, pulseq_section section, doubl
                                      (size_t)table->width * sizeof(double), compare_ids);
 }
 
-bool pulseq_parse(const char* bytes, size_t count, pulseq_file* file) {
+bool pulseq_parse(const char* bytes, size_t count, sonde_watch watch, pulseq_file* file) {
   *file = (pulseq_file){.rf_raster = 1, .gradient_raster = 10, .block_raster = 10};
   for (int section = 0; section < PULSEQ_TABLES; ++section) {
     file->tables[section].width = 1 + (int)strlen(sections[section].layouts[0]);
@@ -357,7 +357,8 @@ bool pulseq_parse(const char* bytes, size_t count, pulseq_file* file) {
   for (sonde_text rest = sonde_text_of(bytes, count), line;
        good && sonde_text_line(&rest, &line);) {
     ++p.line;
-    good = read_line(&p, sonde_text_before(line, '#'));
+    good = watch_goes_on(watch, (double)(line.start - bytes) / (double)count) &&
+           read_line(&p, sonde_text_before(line, '#'));
   }
   good = good && end_shape(&p);
   free(p.packed.values);

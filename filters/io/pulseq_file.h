@@ -3,6 +3,7 @@
 #define SONDE_PULSEQ_FILE_H
 
 #include "filters/io/text_lines.h"
+#include "filters/io/watch.h"
 
 /* Every entry starts with these. Units are the file's: Hz, Hz/m, microseconds and radians. */
 enum {
@@ -113,7 +114,7 @@ typedef struct pulseq_file {
 } pulseq_file;
 
 /* Release the file whether or not this succeeds. */
-bool pulseq_parse(const char* bytes, size_t count, pulseq_file* file);
+bool pulseq_parse(const char* bytes, size_t count, sonde_watch watch, pulseq_file* file);
 void pulseq_release(pulseq_file* file);
 
 /* NULL if there is none. */

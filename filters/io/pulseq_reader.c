@@ -46,12 +46,16 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_writing text = file_read(job, s->path, INT64_C(1) << 31);
   pulseq_file* file = NEW(job, pulseq_file, 1);
   job_defer(job, release_file, file);
-  const bool parsed = pulseq_parse(text.at, (size_t)text.count, file);
+  const sonde_watch watch = {job_reports_progress, job};
+  job_progress_span(job, 0.0, 0.2);
+  const bool parsed = pulseq_parse(text.at, (size_t)text.count, watch, file);
+  job_progress_span(job, 0.2, 1.0);
   job_free(text.at);
   const pulseq_scanner scanner = {s->gamma, s->b0, s->conjugates ? -1.0 : 1.0};
   pulseq_rows rows = {0};
-  const bool played = parsed && pulseq_make_rows(file, &scanner, &rows);
+  const bool played = parsed && pulseq_make_rows(file, &scanner, watch, &rows);
   job_defer(job, free, rows.memory);
+  job_poll(job);
   if (!played)
     fail_with(job, SONDE_ERROR_FILE, "'%s', %s", s->path, file->error);
   if (*file->warning)

@@ -276,14 +276,15 @@ static double most_rows_of(const pulseq_file* file, const pulseq_block* b) {
   return ceil(rows) + 3;
 }
 
-bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_rows* rows) {
+bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, sonde_watch watch,
+                      pulseq_rows* rows) {
   const pulseq_table* blocks = &file->tables[PULSEQ_BLOCKS];
   const double most_rows = 1e8;
   *rows = (pulseq_rows){0};
   player p = {.file = file, .scanner = scanner, .out = rows};
   double room = 1, line = 0;
   for (int64_t i = 0; i < blocks->count; ++i) {
-    if (!pulseq_next_block(file, i, &p.block))
+    if (!watch_goes_on(watch, 0.0) || !pulseq_next_block(file, i, &p.block))
       return false;
     room += most_rows_of(file, &p.block);
     line = blocks->values[i * blocks->width + ENTRY_LINE];
@@ -307,7 +308,10 @@ bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_r
       .readout = c + READOUT * n,
       .slice = isnan(p.block.slice) ? NULL : c + SLICE * n,
       .repetition = isnan(p.block.repetition) ? NULL : c + REPETITION * n};
-  for (int64_t i = 0; i < blocks->count && pulseq_next_block(file, i, &p.block); ++i)
+  for (int64_t i = 0; i < blocks->count && pulseq_next_block(file, i, &p.block); ++i) {
+    if (!watch_goes_on(watch, (double)i / (double)blocks->count))
+      return false;
     play_block(&p);
+  }
   return true;
 }

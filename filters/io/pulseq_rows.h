@@ -21,7 +21,8 @@ typedef struct pulseq_rows {
   double* memory; /* of all columns; free() it, whether or not the call succeeds */
 } pulseq_rows;
 
-/* On failure, `file` has the error. */
-bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, pulseq_rows* rows);
+/* On failure, `file` has the error, unless the watch has stopped the work. */
+bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, sonde_watch watch,
+                      pulseq_rows* rows);
 
 #endif

@@ -79,6 +79,7 @@ static double add_blocks(sonde_job* job, const settings* s, const pulseq_export*
   }
   open_block block = {begin, begin};
   for (int64_t i = 0; i < events.count; ++i) {
+    job_progress(job, (double)i / (double)events.count);
     const int64_t next = edge_before(events.at[i].start);
     if (block.busy_until > block.first && next >= block.busy_until)
       end_block(job, from, &gradients, &block,

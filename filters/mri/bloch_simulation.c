@@ -145,9 +145,14 @@ static double* simulate(sonde_job* job, const settings* s, const sonde_quantity*
   for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
     const sonde_spins spins = spins_of_batch(s, batch);
     sonde_bloch_result result = magnetization_result(batch->results);
+    const sonde_span whole = job_span(job);
     if (frame) {
+      const double share =
+          count > 0 ? (double)frame->rows / (double)(frame->rows + rows->rows) : 1.0;
+      job_progress_within(job, whole, 0.0, share);
       job_check(job, sonde_bloch_simulate(job_context(job), &s->solver, frame, &spins, &result));
       result = (sonde_bloch_result){0};
+      job_progress_within(job, whole, share, 1.0);
     }
     result.signal = count > 0 ? part : NULL;
     if (!frame || count > 0)

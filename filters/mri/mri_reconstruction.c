@@ -195,6 +195,7 @@ static void describe(sonde_job* job, const void* untyped) {
 
 static void run(sonde_job* job, const void* untyped) {
   coil_maps maps = {0};
+  job_progress_span(job, 0.0, 0.0);
   const sonde_mri_scan scan = open_scan(job, untyped, &maps);
   const sonde_output image = output_image(job, 0, &scan.grid, CUT_ONE_RANK);
   const int64_t count = box_is_empty(image.box) ? 0 : scan.slices.count;

@@ -118,6 +118,7 @@ static const sonde_design_result* design(sonde_job* job, const settings* s,
   job_defer(job, release_design, result);
   sonde_context* context = job_context(job);
   const sonde_status status = sonde_design_pulse(context, &params, guess, spins, target, result);
+  job_end_progress(job); /* the rest is brief, and an abort must not cost the pulse */
   if (status == SONDE_CANCELLED && result->iteration_count > 0)
     warn(job, "The design was aborted after %d iterations. This is the best pulse so far.",
          result->iteration_count - 1);
@@ -158,8 +159,6 @@ static sonde_bloch_result output_profile(sonde_job* job, const settings* s,
   for (int axis = 0; axis < 3; ++axis)
     field_copy(target->magnetization[axis], wanted.at[axis]);
 
-  /* This last step is brief, and an abort that is still pending must not cost the pulse. */
-  sonde_context_set_progress(job_context(job), NULL, NULL);
   const sonde_bloch_result reached = magnetization_result(arrays);
   const sonde_status status =
       sonde_bloch_simulate(job_context(job), &s->solver, pulse, spins, &reached);

@@ -111,7 +111,10 @@ static const double* play(sonde_job* job, const sonde_rf_profile* p, const doubl
   params.precision = SONDE_FLOAT64;
   const sonde_bloch_result result = {.magnetization[2] =
                                          sonde_field_dense(mz, SONDE_FLOAT64, count, 1, 1)};
+  const sonde_span whole = job_span(job);
+  job_progress_within(job, whole, 0.0, 0.0);
   job_check(job, sonde_bloch_simulate(job_context(job), &params, &rows, &spins, &result));
+  job_progress_within(job, whole, 0.0, 1.0);
   job_free(b1);
   return mz;
 }

@@ -84,9 +84,10 @@ static void run(sonde_job* job, const void* untyped) {
     const sonde_field values = *volume_fetch(job, &volume, &channels[c], picture.box).at;
     stretch.low = s->ranges[c][0];
     stretch.high = s->ranges[c][1];
-    job_progress_part(job, c, 3);
+    job_progress_part(job, INT64_C(2) * c, 6);
     if (stretch.low == 0.0 && stretch.high == 0.0)
       fit_range(job, &picture, values, &stretch);
+    job_progress_part(job, INT64_C(2) * c + 1, 6);
     if (!box_is_empty(picture.box))
       job_check(job, sonde_stretch(job_context(job), &stretch, &values, &rgb[c], valid));
     record_numbers(job, text_of(job, "%sRange", colors[c]), (double[]){stretch.low, stretch.high},

@@ -72,9 +72,11 @@ static void compare(sonde_job* job, const settings* s, const frame* earlier, con
   const sonde_field missing = sonde_field_constant(NAN);
   const sonde_comparison how = divides(s) ? SONDE_COMPARE_RATIO : SONDE_COMPARE_DIFFERENCE;
   memset(valid->data, 1, (size_t)box_count(image.box));
-  for (int c = 0; c < result.count; ++c)
+  for (int c = 0; c < result.count; ++c) {
+    job_progress_part(job, c, result.count);
     job_check(job, sonde_compare_frames(job_context(job), how, before ? &before[c] : &missing,
                                         &after.at[c], &result.at[c], valid));
+  }
 }
 
 static sonde_frame_choice frame_choice(const settings* s) {

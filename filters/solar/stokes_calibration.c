@@ -104,22 +104,33 @@ static bool covers_a_line(sonde_numbers wavelengths, double factor, sonde_number
   return false;
 }
 
+typedef struct plane_sums {
+  const sonde_field* intensity;
+  int64_t pixels;
+  double *sums, *counts;
+} plane_sums;
+
+static void sum_plane(const void* untyped, int64_t plane, void* scratch) {
+  (void)scratch;
+  const plane_sums* all = untyped;
+  double values[512], sum = 0.0, count = 0.0;
+  for (int64_t done = 0; done < all->pixels; done += COUNT_OF(values)) {
+    const int64_t length = sonde_min(COUNT_OF(values), all->pixels - done);
+    sonde_field_read(all->intensity, plane * all->pixels + done, length, SONDE_FLOAT64, values);
+    for (int64_t i = 0; i < length; ++i) {
+      sum += isfinite(values[i]) ? values[i] : 0.0;
+      count += isfinite(values[i]) ? 1.0 : 0.0;
+    }
+  }
+  all->sums[plane] = sum;
+  all->counts[plane] = count;
+}
+
 /* Collective. The mean of the finite values of I in each plane. */
 static const double* mean_intensity(sonde_job* job, sonde_fields owned, int64_t planes) {
   double *sums = NEW(job, double, 2 * planes), *counts = sums + planes;
   const int64_t pixels = owned.count > 0 ? owned.at->size[0] * owned.at->size[1] : 0;
-#pragma omp parallel for num_threads(job_threads(job)) schedule(static)
-  for (int64_t plane = 0; plane < planes; ++plane) {
-    double sum = 0.0, count = 0.0;
-    for (int64_t i = 0; i < pixels; ++i) {
-      double value = 0.0;
-      sonde_field_read(owned.at, plane * pixels + i, 1, SONDE_FLOAT64, &value);
-      sum += isfinite(value) ? value : 0.0;
-      count += isfinite(value) ? 1.0 : 0.0;
-    }
-    sums[plane] = sum;
-    counts[plane] = count;
-  }
+  job_parallel(job, planes, sum_plane, &(plane_sums){owned.at, pixels, sums, counts});
   team_reduce(job, sums, 2 * planes, SONDE_SUM);
   for (int64_t plane = 0; plane < planes; ++plane)
     sums[plane] /= counts[plane];

@@ -297,7 +297,7 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_box pixels = image.box;
   const sonde_fields stokes = volume_fetch(job, &cube, &selected, box_with(pixels, 2, 0, planes));
 
-  job_progress_span(job, 0.0, 0.03);
+  job_progress_span(job, 0.0, 0.0);
   const sonde_observation observation = calibrate_inversion(
       job, &s->calibration, cube.grid, owned_part(job, stokes, &image, planes), &fit);
   sonde_stokes_observation view = observation_view(job, &observation);
@@ -313,7 +313,7 @@ static void run(sonde_job* job, const void* untyped) {
     const sonde_output fitted = output_image(job, 1, cube.grid, CUT_KEEP_Z);
     fields_store(add_stokes(job, &fitted), result.stokes);
   }
-  job_progress_span(job, 0.03, 1.0);
+  job_progress_span(job, 0.0, 1.0);
   bool any_fitted = false;
   if (!box_is_empty(pixels)) {
     job_check(job, sonde_stokes_invert(job_context(job), &view, &fit, stokes.at, &result));

@@ -135,6 +135,7 @@ static sonde_numbers field_free_profile(sonde_job* job, const settings* s,
   const sonde_numbers profile = numbers_new(job, view.wavelength_count);
   const sonde_field stokes[4] = {sonde_field_dense(profile.at, SONDE_FLOAT64, 1, 1, profile.count)};
   const sonde_stokes_synthesis_params params = sonde_stokes_synthesis_defaults();
+  job_progress_span(job, 0.0, 0.0);
   job_check(job,
             sonde_stokes_synthesize(job_context(job), &view, &params, atmosphere, stokes, NULL));
   return profile;

@@ -239,13 +239,13 @@ static void run(sonde_job* job, const void* untyped) {
     const frame later = frame_of(job, s, pairs.later);
     pixel_flow flow = match(job, &all, &earlier, &later, &image);
     flow.interval = isnan(pairs.interval) ? 1.0 : pairs.interval;
-    flow_mean_add(&result, &flow, job_threads(job));
+    job_check(job, flow_mean_add(job_context(job), &result, &flow));
     if (flow_summary(job, &flow, &image, all.plane).valid <
         0.1 * (double)box_count(grid_whole(&grid)))
       warn(job, "Hardly any block could be matched: the frames are blank, unrelated or too far "
                 "apart. Check ImageArray and AxialAxis, or raise the first SearchRadius.");
   }
-  flow_mean_finish(&result, job_threads(job));
+  job_check(job, flow_mean_finish(job_context(job), &result));
   record_text(job, "AxialAxis", text_of(job, "%c", "XYZ"[all.beam.axes[0]]));
   record_number(job, "FrameGap", job_has_input(job, 1) ? 1 : s->gap);
 }

@@ -203,7 +203,7 @@ static void add_pair(sonde_job* job, const settings* s, const sonde_pairs* pair,
   for (int k = 0; k < 3 && s->remove_drift; ++k)
     flow.offset[k] -= summary.displacement[k];
   job_rewind(job, mark);
-  flow_mean_add(&sum->mean, &flow, job_threads(job));
+  job_check(job, flow_mean_add(job_context(job), &sum->mean, &flow));
   job_free(sum->waiting_shifts);
   sum->waiting_shifts = shifts.memory;
 }
@@ -216,7 +216,6 @@ static void add_units(sonde_job* job, const settings* s, const series* sum, cons
     const float* velocity = sum->mean.velocity;
     const double factor = 1e-5 * s->scales.length / seconds;
     const int64_t count = 3 * box_count(sum->image.box);
-#pragma omp parallel for num_threads(job_threads(job)) schedule(static)
     for (int64_t i = 0; i < count; ++i)
       scaled[i] = (float)(factor * velocity[i]);
   }
@@ -251,7 +250,7 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_pairs pairs = pairs_of_frames(job, frame_choice(s));
   while (next_pair(job, &pairs))
     add_pair(job, s, &pairs, &sum);
-  flow_mean_finish(&sum.mean, job_threads(job));
+  job_check(job, flow_mean_finish(job_context(job), &sum.mean));
 
   add_units(job, s, &sum, note_text(&input->notes, "CoordinateUnit"));
   for (int k = 0; k < 3; ++k)

@@ -18,16 +18,27 @@ pixel_flow flow_between(const sonde_grid* from, const sonde_grid* to, sonde_plan
   return flow;
 }
 
+typedef struct row_survey {
+  const pixel_flow* flow;
+  int64_t width, first_row, first, end;
+  flow_sums* rows;
+} row_survey;
+
+static void sum_row(const void* untyped, int64_t row, void* scratch) {
+  (void)scratch;
+  const row_survey* all = untyped;
+  all->rows[row] = flow_sum_row(all->flow, all->width, all->first_row + row, all->first, all->end);
+}
+
 flow_sums flow_summary(sonde_job* job, const pixel_flow* flow, const sonde_output* image,
                        sonde_plane plane) {
   const sonde_box box =
       box_is_empty(image->owned) ? (sonde_box){0} : box_within(image->owned, image->box);
   const int across = plane.axes[0], down = plane.axes[1];
   flow_sums* rows = NEW(job, flow_sums, box.size[down]);
-#pragma omp parallel for num_threads(job_threads(job)) schedule(static)
-  for (int64_t row = 0; row < box.size[down]; ++row)
-    rows[row] = flow_sum_row(flow, image->box.size[across], box.first[down] + row,
-                             box.first[across], box_end(box, across));
+  job_parallel(job, box.size[down], sum_row,
+               &(row_survey){flow, image->box.size[across], box.first[down], box.first[across],
+                             box_end(box, across), rows});
   double sums[5] = {0};
   for (int64_t row = 0; row < box.size[down]; ++row) {
     for (int k = 0; k < 3; ++k)

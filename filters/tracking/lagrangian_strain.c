@@ -244,6 +244,7 @@ static void follow_live(sonde_job* job, const settings* s, double time, bool fre
     seed(job, s, job_input(job, 0), time);
   } else if (since % trip->gap == 0) {
     copy_tissue(job, trip, again ? &trip->before : &trip->now, again ? &trip->now : &trip->before);
+    job_progress_span(job, 0.0, 1.0);
     move(job, s, job_input(job, 0), time, &trip->now);
   }
   set_output_time(job, time);
@@ -318,12 +319,14 @@ static void run(sonde_job* job, const void* untyped) {
   memcpy(trip->stamps, stamps, sizeof stamps);
   trip->gap = sonde_max(s->gap, 1);
   trip->is_whole = false;
+  job_progress_span(job, 0.0, 0.0);
   if (live) {
     follow_live(job, s, isnan(input_time) ? times.at[times.count - 1] : input_time, fresh);
   } else if (times.count > 1) {
     follow_series(job, s, times, fresh);
   } else {
     seed(job, s, job_input(job, 0), 0.0);
+    job_progress_span(job, 0.0, 1.0);
     move(job, s, job_input(job, 0), 1.0, &trip->now);
   }
   job_check(job, SONDE_OK); /* names the back end, also for points that were kept */

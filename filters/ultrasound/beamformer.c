@@ -224,12 +224,14 @@ static void run(sonde_job* job, const void* untyped) {
     plan.sum.origin[axis] += (double)image.box.first[axis] * plan.sum.spacing[axis];
   }
   const bool has_piece = !box_is_empty(image.box);
+  job_progress_span(job, 0.0, 0.99);
   if (has_piece)
     job_check(job, sonde_beamform(job_context(job), &plan.sum, plan.probe->probe, &plan.channels,
                                   &result));
   double brightest = largest_float(job, result.envelope.data, box_count(image.box));
   team_reduce(job, &brightest, 1, SONDE_MAXIMUM);
   const double reference = s->reference != 0.0 ? s->reference : brightest;
+  job_progress_span(job, 0.99, 1.0);
   if (has_piece)
     job_check(job, sonde_b_mode(job_context(job), &result.envelope, reference, s->dynamic_range,
                                 &added[2]));

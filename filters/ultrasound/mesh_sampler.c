@@ -164,6 +164,7 @@ static void add_block(sonde_job* job, sampler* s, const sonde_block* block,
   const bool is_solid = size[0] > 1 && size[1] > 1 && size[2] > 1;
 
   for (int64_t first = 0; first < block->cells; first += at_once) {
+    job_poll(job);
     const sonde_mark mark = job_mark(job);
     const int64_t count = sonde_min(at_once, block->cells - first);
     const sonde_cells cells = mesh_cells(job, block, first, count);

@@ -1,6 +1,7 @@
 #include "sondeHost.h"
 
 #include "sondeConversion.h"
+#include "sondeInterrupt.h"
 
 #include <vtkAlgorithm.h>
 #include <vtkInformation.h>
@@ -41,6 +42,8 @@ Host::Host(sonde_stage* stage, vtkAlgorithm* filter, vtkMultiProcessController* 
   Callbacks.allocate = AllocateResult;
   Callbacks.release = ReleaseObject;
   Callbacks.progress = [](void* user, double fraction) {
+    if (Interrupt::IsPending())
+      return false;
     HostOf(user).Filter->UpdateProgress(fraction);
     return !HostOf(user).Filter->GetAbortExecute();
   };

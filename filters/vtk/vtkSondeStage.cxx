@@ -2,6 +2,7 @@
 
 #include "sondeConversion.h"
 #include "sondeHost.h"
+#include "sondeInterrupt.h"
 
 #include <vtkCompositeDataSet.h>
 #include <vtkDataObjectTypes.h>
@@ -137,6 +138,7 @@ vtkTypeBool vtkSondeStage::ProcessRequest(vtkInformation* request, vtkInformatio
                                           vtkInformationVector* outputs) {
   const sonde::Host host(this->Stage, this, this->Controller,
                          request->Has(Pipeline::REQUEST_DATA()));
+  const sonde::Interrupt interrupt(host.GetRanks());
   vtkInformation* asker =
       outputs->GetInformationObject(std::max(request->Get(Pipeline::FROM_OUTPUT_PORT()), 0));
   const bool has_time = asker && asker->Has(Pipeline::UPDATE_TIME_STEP());
@@ -235,6 +237,10 @@ void vtkSondeStage::Execute(const sonde::Host& host, const double* time,
           ->GetInformation()
           ->Set(vtkDataObject::ALL_PIECES_EXTENT(), whole, 6);
 
+  if (sonde::Interrupt::IsPending() && !ran) {
+    sonde::Interrupt::Postpone(this);
+    return;
+  }
   if (host.GetRank() != 0 && !ran)
     return;
   if (!this->ErrorMessage.empty() && !HasFailedUpstream(this))

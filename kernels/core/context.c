@@ -1,7 +1,10 @@
 #include "core/context.h"
 
 #include "core/dispatch.h"
+#include "core/gpu_holdings.h"
+#include "core/process.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +17,7 @@ sonde_context* sonde_context_create(void) {
   if (!context)
     return NULL;
   context->span_to = 1.0;
+  context->rank_on_node = sonde_launched_rank_on_node();
   /* A shorter job is over before its data have crossed to the GPU and back. */
   context->least_seconds_for_gpu = 0.01;
   return context;
@@ -34,9 +38,9 @@ void sonde_context_set_backend(sonde_context* context, sonde_backend backend) {
 void sonde_context_set_threads(sonde_context* context, int threads) { context->threads = threads; }
 
 void sonde_context_set_device(sonde_context* context, int device) {
-  if (device != context->device)
-    sonde_release_cuda(context);
   context->device = device;
+  context->has_device = true;
+  context->cuda_stays_away = false;
 }
 
 void sonde_context_set_progress(sonde_context* context, sonde_progress_callback callback,
@@ -59,11 +63,44 @@ double sonde_context_device_seconds(const sonde_context* context) {
   return context->device_seconds;
 }
 
+sonde_context* sonde_enter(sonde_context* context) {
+  if (context && context->open_calls++ == 0)
+    sonde_reset_floats(&context->hosts_modes);
+  return context;
+}
+
+void sonde_leave(sonde_context* const* entered) {
+  sonde_context* context = *entered;
+  if (!context || --context->open_calls > 0)
+    return;
+  sonde_gpu_end_use(context);
+  const char* notice = sonde_take_gpu_notice(context);
+  if (*notice)
+    sonde_warn(context, "%s", notice);
+  context->gpu_notice[0] = '\0';
+  sonde_restore_floats(&context->hosts_modes);
+}
+
+sonde_host_visit sonde_go_to_host(sonde_context* context) {
+  const sonde_host_visit visit = {context, sonde_gpu_make_current(context, false)};
+  if (context->open_calls > 0 && !context->hosts_modes.are_default)
+    sonde_restore_floats(&context->hosts_modes);
+  return visit;
+}
+
+/* Modes that the host has set meanwhile are its own from now on. */
+void sonde_return_from_host(const sonde_host_visit* visit) {
+  sonde_context* context = visit->context;
+  if (context->open_calls > 0 && !(context->hosts_modes.are_default && sonde_floats_are_default()))
+    sonde_reset_floats(&context->hosts_modes);
+  sonde_gpu_make_current(context, visit->gpu_was_current);
+}
+
 sonde_status sonde_begin(sonde_context* context) {
   if (!context)
     return SONDE_ERROR_ARGUMENT;
   context->error[0] = context->warning[0] = '\0';
-  context->device_seconds = 0.0;
+  context->device_seconds = context->reached = 0.0;
   sonde_progress_span(context, 0.0, 1.0);
   if (context->threads < 0)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
@@ -123,9 +160,21 @@ void sonde_progress_span(sonde_context* context, double from, double to) {
   context->span_to = to;
 }
 
-sonde_status sonde_progress(sonde_context* context, double fraction) {
-  const double shown = context->span_from + fraction * (context->span_to - context->span_from);
-  if (context->progress && !context->progress(context->progress_user, shown))
+static bool host_goes_on(sonde_context* context) {
+  SONDE_AS_HOST(context);
+  return context->progress(context->progress_user, context->reached);
+}
+
+sonde_status sonde_poll(sonde_context* context) {
+  if (context->progress && !host_goes_on(context))
     return sonde_fail(context, SONDE_CANCELLED, "Cancelled.");
   return SONDE_OK;
+}
+
+sonde_status sonde_progress(sonde_context* context, double fraction) {
+  const double share = context->span_from + fraction * (context->span_to - context->span_from);
+  if (context->span_to > context->span_from)
+    context->worst_setback = fmax(context->worst_setback, context->reached - share);
+  context->reached = fmin(fmax(context->reached, share), 1.0);
+  return sonde_poll(context);
 }

@@ -1,11 +1,15 @@
 #define _GNU_SOURCE /* dladdr */
 #include "core/dispatch.h"
 
+#include "core/gpu_holdings.h"
+
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 static const struct {
   const char* name;
@@ -69,46 +73,93 @@ sonde_entry* sonde_cuda_entry(const sonde_context* context, const char* name) {
 
 /* The CUDA library lies beside this one, wherever that was installed. It is never unloaded: the
  * CUDA runtime cannot be, and plans may outlive their context. */
-static void* load_cuda_library(void) {
-  Dl_info self;
-  const char* slash = dladdr(isa_names, &self) ? strrchr(self.dli_fname, '/') : NULL;
-  char path[4096];
-  snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash - self.dli_fname + 1) : 0,
-           slash ? self.dli_fname : "", SONDE_CUDA_LIBRARY_NAME);
-  return dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+static sonde_gpu_finding load_cuda_library(sonde_context* context, sonde_cuda_build* build) {
+  char path[4096] = "";
+  if (!context->cuda_library) {
+    Dl_info self;
+    const char* slash = dladdr(isa_names, &self) ? strrchr(self.dli_fname, '/') : NULL;
+    snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash - self.dli_fname + 1) : 0,
+             slash ? self.dli_fname : "", SONDE_CUDA_LIBRARY_NAME);
+    context->cuda_library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  }
+  const char* fault = context->cuda_library ? "it is of another version" : dlerror();
+  sonde_entry* describe =
+      context->cuda_library ? sonde_cuda_entry(context, "sonde_describe_cuda_build") : NULL;
+  if (describe)
+    *build = ((sonde_cuda_describer*)describe)();
+  if (describe && !strcmp(build->version, SONDE_VERSION_STRING))
+    return SONDE_GPU_READY;
+  char failure[SONDE_MESSAGE_BYTES];
+  snprintf(failure, sizeof failure,
+           "Sonde's CUDA library did not load (%s); it is built when nvcc is on the PATH", fault);
+  /* A build without CUDA was its maker's choice. A broken one matters only beside a GPU. */
+  const bool is_built = context->cuda_library || access(path, F_OK) == 0;
+  int gpu = 0;
+  const bool matters =
+      is_built && sonde_driver_choose(context, &(sonde_cuda_build){0}, &gpu) != SONDE_GPU_ABSENT;
+  memcpy(context->cuda_failure, failure, sizeof failure);
+  context->cuda_stays_away = true;
+  return matters ? SONDE_GPU_UNUSABLE : SONDE_GPU_ABSENT;
 }
 
-/* On failure the reason is kept, so that each call does not search for a GPU again. One that was
- * only short of memory is tried again. */
-static bool open_cuda(sonde_context* context) {
-  if (context->cuda_session || (context->cuda_failure[0] && !context->cuda_was_busy))
-    return context->cuda_session != NULL;
-  if (!context->cuda_library)
-    context->cuda_library = load_cuda_library();
-  if (!context->cuda_library) {
-    snprintf(context->cuda_failure, sizeof context->cuda_failure,
-             "Sonde's CUDA library did not load (%s); it is built when nvcc is on the PATH",
-             dlerror());
-    return false;
+static sonde_gpu_finding open_session(sonde_context* context, uint64_t era) {
+  sonde_gpu_release(context->cuda_session, context->session_era);
+  context->cuda_session = NULL;
+  void* session = NULL;
+  sonde_gpu_make_current(context, true);
+  sonde_status status =
+      ((sonde_session_opener*)sonde_cuda_entry(context, "sonde_open_cuda_session"))(context,
+                                                                                    &session);
+  if (status == SONDE_OK &&
+      !sonde_gpu_hold(context, session,
+                      (sonde_session_closer*)sonde_cuda_entry(context, "sonde_close_cuda_session")))
+    status = sonde_fail(context, SONDE_ERROR_MEMORY, "memory ran out");
+  sonde_gpu_make_current(context, false);
+  if (status == SONDE_OK) {
+    context->cuda_session = session;
+    context->session_era = era;
+    return SONDE_GPU_READY;
   }
-  sonde_session_opener* open_session =
-      (sonde_session_opener*)sonde_cuda_entry(context, "sonde_open_cuda_session");
-  const sonde_status status = open_session(context, SONDE_VERSION_STRING);
-  context->cuda_was_busy = status == SONDE_ERROR_MEMORY;
-  if (status != SONDE_OK) {
-    memcpy(context->cuda_failure, context->error, sizeof context->cuda_failure);
-    context->error[0] = '\0';
-  }
-  return context->cuda_session != NULL;
+  memcpy(context->cuda_failure, context->error, sizeof context->cuda_failure);
+  context->error[0] = '\0';
+  context->cuda_stays_away = status != SONDE_ERROR_MEMORY;
+  return context->cuda_stays_away ? SONDE_GPU_UNUSABLE : SONDE_GPU_FULL;
+}
+
+/* The GPU is chosen anew each time, since the host may have turned to another. */
+static sonde_gpu_finding open_cuda(sonde_context* context) {
+  if (context->cuda_stays_away)
+    return context->gpu_is_unusable ? SONDE_GPU_UNUSABLE : SONDE_GPU_ABSENT;
+  sonde_cuda_build build = {0};
+  int gpu = 0;
+  uint64_t era = 0;
+  sonde_gpu_finding finding = load_cuda_library(context, &build);
+  if (finding == SONDE_GPU_READY)
+    finding = sonde_driver_choose(context, &build, &gpu);
+  if (finding == SONDE_GPU_READY)
+    finding = sonde_gpu_begin_use(context, gpu, &era);
+  if (finding == SONDE_GPU_READY && !(context->cuda_session && context->session_era == era))
+    finding = open_session(context, era);
+  context->gpu_is_unusable = finding == SONDE_GPU_UNUSABLE;
+  return finding;
 }
 
 void sonde_release_cuda(sonde_context* context) {
-  if (context->cuda_session)
-    ((sonde_session_closer*)sonde_cuda_entry(context, "sonde_close_cuda_session"))(context);
+  sonde_gpu_release(context->cuda_session, context->session_era);
+  sonde_gpu_end_use(context);
   if (context->cuda_library)
     dlclose(context->cuda_library);
   context->cuda_session = context->cuda_library = NULL;
-  context->cuda_failure[0] = '\0';
+}
+
+static void note_unused_gpu(sonde_context* context, const char* reason, const char* remedy) {
+  snprintf(context->gpu_notice, sizeof context->gpu_notice,
+           "Sonde computes on the CPU, although there is a GPU: %.600s%s", reason, remedy);
+}
+
+const char* sonde_take_gpu_notice(sonde_context* context) {
+  static atomic_flag was_told = ATOMIC_FLAG_INIT;
+  return context->gpu_notice[0] && !atomic_flag_test_and_set(&was_told) ? context->gpu_notice : "";
 }
 
 sonde_status sonde_choose_backend(sonde_context* context, double core_seconds, bool* on_gpu) {
@@ -116,11 +167,15 @@ sonde_status sonde_choose_backend(sonde_context* context, double core_seconds, b
       context->backend == SONDE_BACKEND_CUDA ||
       (context->backend == SONDE_BACKEND_AUTO && !context->gpu_failed &&
        core_seconds > context->least_seconds_for_gpu * sonde_context_threads(context));
-  *on_gpu = wanted && open_cuda(context);
+  const sonde_gpu_finding finding = wanted ? open_cuda(context) : SONDE_GPU_ABSENT;
+  *on_gpu = finding == SONDE_GPU_READY;
+  context->gpu_era = *on_gpu ? context->session_era : 0;
   if (!*on_gpu && context->backend == SONDE_BACKEND_CUDA)
     return sonde_fail(context, SONDE_ERROR_BACKEND,
                       "Backend is CUDA, but %s. Set Backend to Auto or CPU.",
                       context->cuda_failure);
+  if (finding == SONDE_GPU_UNUSABLE)
+    note_unused_gpu(context, context->cuda_failure, ". Set Backend to CPU to silence this.");
   if (*on_gpu)
     memcpy(context->backend_name, context->cuda_name, sizeof context->backend_name);
   else
@@ -136,6 +191,8 @@ bool sonde_falls_back_to_cpu(sonde_context* context, bool on_gpu, sonde_status s
                         (status == SONDE_ERROR_MEMORY || status == SONDE_ERROR_BACKEND);
   if (!context->gpu_failed)
     return false;
+  if (status == SONDE_ERROR_BACKEND)
+    note_unused_gpu(context, context->error, "");
   context->error[0] = '\0';
   return sonde_choose_backend(context, 0.0, &on_gpu) == SONDE_OK;
 }

@@ -64,9 +64,20 @@ sonde_entry* sonde_cuda_entry(const sonde_context* context, const char* name);
 sonde_status sonde_choose_isa(sonde_context* context);
 void sonde_release_cuda(sonde_context* context);
 
+/* The warning that Auto has passed over a GPU, which only one caller in a process gets. Else an
+ * empty text. */
+const char* sonde_take_gpu_notice(sonde_context* context);
+
 /* The CUDA library's own entries. */
-typedef sonde_status sonde_session_opener(sonde_context* context, const char* version);
-typedef void sonde_session_closer(sonde_context* context);
+typedef struct sonde_cuda_build {
+  const char* version;
+  int runtime_version;  /* 13000 for CUDA 13.0 */
+  int least_capability; /* 75 for 7.5 */
+} sonde_cuda_build;
+typedef sonde_cuda_build sonde_cuda_describer(void);
+/* Both are called with the GPU current. A failure's message continues "Backend is CUDA, but". */
+typedef sonde_status sonde_session_opener(sonde_context* context, void** session);
+typedef void sonde_session_closer(void* session);
 
 #ifdef __cplusplus
 }

@@ -3,6 +3,23 @@
 #include <fftw3.h>
 
 #include <limits.h>
+#include <pthread.h>
+
+/* FFTW's planner takes one thread at a time. */
+static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_planner(void) { pthread_mutex_lock(&planner); }
+static void unlock_planner(void) { pthread_mutex_unlock(&planner); }
+
+/* Where it can, the build gives Sonde an FFTW of its own. A shared one also plans for the host,
+ * whose threads do not know of this lock. */
+__attribute__((constructor)) static void guard_planner(void) {
+  pthread_atfork(lock_planner, unlock_planner, unlock_planner);
+#ifdef SONDE_SHARES_FFTW
+  fftwf_make_planner_thread_safe();
+  fftw_make_planner_thread_safe();
+#endif
+}
 
 int64_t sonde_fft_length(int64_t count) {
   for (count = sonde_max(count, 1);; ++count) {
@@ -19,18 +36,20 @@ sonde_status sonde_fft_real_image(sonde_context* context, float* data, int64_t n
                                   bool forward) {
   fftwf_complex* spectrum = (fftwf_complex*)data;
   fftwf_plan plan = NULL;
-  /* FFTW's planner is shared by all threads. An estimated plan gives the same bits every time. */
+  /* An estimated plan gives the same bits every time. */
   if (nx <= INT_MAX && ny <= INT_MAX) {
-#pragma omp critical(sonde_fftw_planner)
+    lock_planner();
     plan = forward ? fftwf_plan_dft_r2c_2d((int)ny, (int)nx, data, spectrum, FFTW_ESTIMATE)
                    : fftwf_plan_dft_c2r_2d((int)ny, (int)nx, spectrum, data, FFTW_ESTIMATE);
+    unlock_planner();
   }
   if (!plan)
     return sonde_fail(context, SONDE_ERROR_MEMORY,
                       "The image is too large for a Fourier transform. Use a part of it.");
   fftwf_execute(plan);
-#pragma omp critical(sonde_fftw_planner)
+  lock_planner();
   fftwf_destroy_plan(plan);
+  unlock_planner();
   return SONDE_OK;
 }
 
@@ -42,9 +61,10 @@ sonde_fft_line* sonde_fft_line_create(sonde_context* context, int64_t length, bo
     return NULL;
   fftwf_plan plan = NULL;
   if (length <= INT_MAX) {
-#pragma omp critical(sonde_fftw_planner)
+    lock_planner();
     plan = fftwf_plan_dft_1d((int)length, lines, lines + padded,
                              forward ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE);
+    unlock_planner();
   }
   sonde_free(lines);
   if (!plan)
@@ -61,17 +81,19 @@ void sonde_fft_line_run(const sonde_fft_line* plan, const float* input, float* o
 void sonde_fft_line_destroy(sonde_fft_line* plan) {
   if (!plan)
     return;
-#pragma omp critical(sonde_fftw_planner)
+  lock_planner();
   fftwf_destroy_plan((fftwf_plan)plan);
+  unlock_planner();
 }
 
 sonde_fft_doubles* sonde_fft_doubles_create(sonde_context* context, double* values, int length,
                                             bool forward) {
   fftw_complex* line = (fftw_complex*)values;
   fftw_plan plan = NULL;
-#pragma omp critical(sonde_fftw_planner)
+  lock_planner();
   plan =
       fftw_plan_dft_1d(length, line, line, forward ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE);
+  unlock_planner();
   if (!plan)
     sonde_fail(context, SONDE_ERROR_MEMORY,
                "FFTW cannot plan a Fourier transform of %d values. Free some memory.", length);
@@ -83,6 +105,7 @@ void sonde_fft_doubles_run(const sonde_fft_doubles* plan) { fftw_execute((fftw_p
 void sonde_fft_doubles_destroy(sonde_fft_doubles* plan) {
   if (!plan)
     return;
-#pragma omp critical(sonde_fftw_planner)
+  lock_planner();
   fftw_destroy_plan((fftw_plan)plan);
+  unlock_planner();
 }

@@ -128,6 +128,7 @@ static void transfer(const sonde_field* view, int64_t first, int64_t count, run 
 
 void sonde_field_read(const sonde_field* field, int64_t first, int64_t count, sonde_type type,
                       void* values) {
+  SONDE_MASK_TRAPS();
   double constant = field->constant;
   if (field->data)
     transfer(field, first, count, (run){values, type, 1}, false);
@@ -137,6 +138,7 @@ void sonde_field_read(const sonde_field* field, int64_t first, int64_t count, so
 
 void sonde_field_write(const sonde_field* field, int64_t first, int64_t count, sonde_type type,
                        const void* values) {
+  SONDE_MASK_TRAPS();
   if (field->data)
     transfer(field, first, count, (run){(void*)values, type, 1}, true);
 }

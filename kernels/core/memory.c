@@ -31,6 +31,14 @@ static struct {
   size_t idle_bytes, made;
 } store = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static void lock_store(void) { pthread_mutex_lock(&store.lock); }
+static void unlock_store(void) { pthread_mutex_unlock(&store.lock); }
+
+/* A forked child would wait for ever for a lock that another thread held. */
+__attribute__((constructor)) static void guard_against_forks(void) {
+  pthread_atfork(lock_store, unlock_store, unlock_store);
+}
+
 static size_t rounded_up(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
 
 static large_block* unlink_block(large_block** link) {

@@ -32,7 +32,7 @@ static void compress(const void* untyped, int64_t task, void* scratch) {
 
 sonde_status sonde_b_mode(sonde_context* context, const sonde_field* envelope, double reference,
                           double dynamic_range, const sonde_field* decibels) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!envelope || !decibels)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(sonde_check_range(context, "DynamicRange", dynamic_range, 1.0, 400.0, "dB"));

@@ -425,7 +425,7 @@ static sonde_status form(forming* state, const sonde_beamformer_result* result) 
 sonde_status sonde_beamform(sonde_context* context, const sonde_beamformer_params* params,
                             const sonde_probe* probe, const sonde_channels* channels,
                             const sonde_beamformer_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !probe || !channels || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   forming state = {.context = context,

@@ -46,7 +46,7 @@ static sonde_status fail_too_far(sonde_context* context) {
 
 sonde_status sonde_echo_sample_count(sonde_context* context, const sonde_echo_params* params,
                                      const sonde_probe* probe, double distance, int64_t* samples) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !probe || !samples)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   sender from = {0};
@@ -241,7 +241,7 @@ static sonde_status compute(sonde_context* context, const sonde_echo_params* par
 sonde_status sonde_pulse_echo(sonde_context* context, const sonde_echo_params* params,
                               const sonde_probe* probe, const sonde_scatterers* scatterers,
                               const sonde_field* rf) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !probe || !scatterers || !rf)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   echo_job job = {.rf = *rf};

@@ -172,7 +172,7 @@ sonde_status sonde_doppler_plan_create(sonde_context* context, const sonde_doppl
                                        const sonde_probe* probe, sonde_doppler_plan** plan) {
   if (plan)
     *plan = NULL;
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !probe || !plan)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(check_params(context, params, probe));
@@ -230,7 +230,7 @@ sonde_status sonde_sum_at_places(sonde_context* context, const sonde_doppler_pla
 
 sonde_status sonde_doppler_sample(sonde_context* context, const sonde_doppler_plan* plan,
                                   const sonde_sites* sites, const sonde_field iq[2]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!plan || !sites || !iq)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(sonde_check_sites(context, sites));

@@ -19,7 +19,7 @@ static void include_ray(const wavefront* front, const double start[3], const dou
 sonde_status sonde_insonified_bounds(sonde_context* context, const sonde_probe* probe,
                                      const sonde_channels* channels, double sound_speed,
                                      double bounds[6]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!probe || !channels || !bounds)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(sonde_check_sound_speed(context, sound_speed));

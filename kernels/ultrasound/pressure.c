@@ -84,7 +84,7 @@ static sonde_status compute(sonde_context* context, const sonde_pressure_params*
 sonde_status sonde_pressure_field(sonde_context* context, const sonde_pressure_params* params,
                                   const sonde_probe* probe, const sonde_sites* sites,
                                   const sonde_pressure_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !probe || !sites || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(sonde_check_medium(context, &params->medium));

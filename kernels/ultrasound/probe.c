@@ -253,7 +253,7 @@ sonde_status sonde_probe_create(sonde_context* context, const sonde_aperture* ap
                                 sonde_probe** probe) {
   if (probe)
     *probe = NULL;
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!aperture || !probe)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(sonde_check_emission(context, &aperture->emission));

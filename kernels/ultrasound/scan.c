@@ -80,7 +80,7 @@ static sonde_status check_scan(sonde_context* context, const sonde_scan_params* 
 
 sonde_status sonde_scan_transmits(sonde_context* context, const sonde_scan_params* params,
                                   const sonde_probe* probe, double* delay, double* weight) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !probe || !delay || !weight)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   const int64_t elements = probe->info.elements, columns = count_columns(probe);

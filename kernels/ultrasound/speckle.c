@@ -24,7 +24,7 @@ sonde_speckle_params sonde_speckle_defaults(void) {
 
 sonde_status sonde_speckle_count(sonde_context* context, const sonde_speckle_params* params,
                                  const sonde_tissue* tissue, int64_t* count) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !tissue || !count)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(sonde_check_size(context, "The tissue", tissue->size));
@@ -116,6 +116,7 @@ static void fill_task(const void* untyped, int64_t task, void* scratch) {
 sonde_status sonde_speckle_fill(sonde_context* context, const sonde_speckle_params* params,
                                 const sonde_tissue* tissue, int64_t first, int64_t count,
                                 double* scatterers) {
+  SONDE_BEGIN(context);
   filling job = {params, tissue, 0, first, count, scatterers};
   SONDE_TRY(sonde_speckle_count(context, params, tissue, &job.total));
   if (first < 0 || count < 0 || count > job.total - first || (count > 0 && !scatterers))

@@ -187,7 +187,7 @@ static sonde_status listen(sonde_context* context, listening* state, const sonde
 sonde_status sonde_doppler_spectrum(sonde_context* context, const sonde_doppler_plan* plan,
                                     const sonde_flow* flow, double time, uint64_t draw,
                                     sonde_doppler_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!plan || !flow || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(check_flow(context, flow, time));

@@ -216,7 +216,7 @@ sonde_status sonde_transducer_create(sonde_context* context, const sonde_transdu
                                      sonde_aperture* aperture) {
   if (aperture)
     *aperture = sonde_aperture_defaults();
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !aperture)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   layout array;

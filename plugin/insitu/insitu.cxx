@@ -6,6 +6,7 @@
 
 #include <cfenv>
 #include <cmath>
+#include <cstdlib>
 #include <memory>
 
 namespace {
@@ -55,6 +56,14 @@ void CheckStep(int64_t step, double time) {
     sonde::Fail("Step ", step, " at time ", time, " cannot be used. Give a step from 0 to ",
                 VTK_INT_MAX, " and a finite time.");
 }
+
+// The solver gets the GPU's memory back after each step, unless the user has chosen another rule.
+struct StepOnGPU {
+  ~StepOnGPU() {
+    if (!std::getenv("SONDE_GPU_IDLE_SECONDS"))
+      sonde_release_gpu_memory();
+  }
+};
 
 } // namespace
 
@@ -130,9 +139,12 @@ bool sonde_insitu_is_due(int64_t step, double time) {
 sonde_status sonde_insitu_execute(int64_t step, double time) {
   return Guarded([&] {
     CheckStep(step, time);
+    const StepOnGPU step_on_gpu;
     Running().Execute(step, time);
   });
 }
+
+void sonde_insitu_release_gpu_memory(void) { sonde_release_gpu_memory(); }
 
 sonde_status sonde_insitu_finalize(void) {
   return Guarded([] {

@@ -7,7 +7,7 @@ module sonde_insitu
   public :: sonde_insitu_initialize, sonde_insitu_set_channel, sonde_insitu_uniform_block, &
             sonde_insitu_rectilinear_block, sonde_insitu_remove_block, sonde_insitu_attach, &
             sonde_insitu_set_number, sonde_insitu_is_due, sonde_insitu_execute, &
-            sonde_insitu_finalize, sonde_insitu_error
+            sonde_insitu_release_gpu_memory, sonde_insitu_finalize, sonde_insitu_error
 
   type, bind(c) :: c_array
     type(c_ptr) :: data
@@ -40,6 +40,8 @@ module sonde_insitu
       import
       integer(c_int), value :: block
     end function
+    subroutine sonde_insitu_release_gpu_memory() bind(c)
+    end subroutine
     integer(c_int) function sonde_insitu_finalize() bind(c)
       import
     end function

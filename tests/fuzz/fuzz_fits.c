@@ -33,7 +33,7 @@ static void read_columns(sonde_fits_file* file, size_t file_bytes) {
 
 int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
   sonde_fits_file file;
-  bool sound = sonde_fits_open(&file, fuzz_file(bytes, count));
+  bool sound = sonde_fits_open(&file, fuzz_file(bytes, count), (sonde_watch){0});
   for (int hdu = 0; sound && hdu < file.hdu_count; ++hdu) {
     sound = sonde_fits_select(&file, hdu);
     if (sound && file.axes > 0)

@@ -19,7 +19,7 @@ static bool is_long(pulseq_file* file) {
 static void check_rows(pulseq_file* file) {
   const pulseq_scanner scanner = {.gamma = 42.577478, .b0 = 3.0, .phase_sign = -1.0};
   pulseq_rows rows;
-  const bool made = pulseq_make_rows(file, &scanner, &rows);
+  const bool made = pulseq_make_rows(file, &scanner, (sonde_watch){0}, &rows);
   REQUIRE(made || fuzz_is_message(file->error));
   const sonde_waveform* w = &rows.waveform;
   for (int64_t i = 0; i < w->rows && made; ++i) {
@@ -35,9 +35,9 @@ static void check_rows(pulseq_file* file) {
 
 int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
   pulseq_file file, again;
-  const bool parsed = pulseq_parse((const char*)bytes, count, &file);
+  const bool parsed = pulseq_parse((const char*)bytes, count, (sonde_watch){0}, &file);
   const fuzz_text saved = fuzz_as_windows_saves(bytes, count);
-  REQUIRE(pulseq_parse(saved.bytes, saved.count, &again) == parsed);
+  REQUIRE(pulseq_parse(saved.bytes, saved.count, (sonde_watch){0}, &again) == parsed);
   REQUIRE(parsed || fuzz_is_message(file.error));
   for (int table = 0; table < PULSEQ_TABLES && parsed; ++table)
     REQUIRE(file.tables[table].count == again.tables[table].count);

@@ -14,7 +14,15 @@ endif()
 add_library(sonde_test_support STATIC support/check.c support/full_gpu.c)
 target_link_libraries(sonde_test_support PUBLIC sonde_test_data PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
 target_compile_definitions(sonde_test_support PRIVATE
-  SONDE_TEST_CUDA_IS_BUILT=$<BOOL:${SONDE_HAVE_CUDA}>)
+  SONDE_TEST_CUDA_IS_BUILT=$<BOOL:${SONDE_HAVE_CUDA}> SONDE_MOCK_DRIVER="$<TARGET_FILE:mock_driver>")
+
+# It has the name of NVIDIA's driver, and so a folder of its own.
+add_library(mock_driver SHARED support/mock_driver.c)
+set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/mock")
+target_include_directories(mock_driver PRIVATE . "${SONDE_ROOT}/kernels/include")
+target_compile_options(mock_driver PRIVATE ${SONDE_WARNINGS})
+add_dependencies(sonde_test_support mock_driver)
 
 file(GLOB sources CONFIGURE_DEPENDS */test_*.c)
 foreach(source IN LISTS sources)
@@ -24,7 +32,11 @@ foreach(source IN LISTS sources)
   target_link_libraries(${program} PRIVATE sonde_test_support)
   set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
   set(backends ${SONDE_ISAS})
-  if(NOT name STREQUAL "lanes") # the GPU has no vector lanes
+  if(name MATCHES "^(gpu_choice|host_program)$") # no numerics
+    set(backends cpu)
+  elseif(name STREQUAL "gpu_sharing")
+    set(backends cuda)
+  elseif(NOT name STREQUAL "lanes") # the GPU has no vector lanes
     list(APPEND backends cuda)
   endif()
   foreach(backend IN LISTS backends)
@@ -32,6 +44,10 @@ foreach(source IN LISTS sources)
     set_tests_properties(kernels.${name}.${backend} PROPERTIES LABELS kernels SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
+
+target_link_libraries(test_gpu_choice PRIVATE mock_driver)
+target_link_libraries(test_host_program PRIVATE "${FFTW_LIBRARY}" "${FFTW_DOUBLE_LIBRARY}")
+target_include_directories(test_host_program SYSTEM PRIVATE "${FFTW_INCLUDE_DIR}")
 
 foreach(precision f32 f64)
   sonde_add_lane_variants(test_lanes lane_probe ${precision} support/lane_probe.c)

@@ -62,6 +62,8 @@ const int stage_case_count = (int)COUNT_OF(stage_cases);
 
 static char scratch[] = "sonde-stages-XXXXXX";
 
+const char* scratch_folder(void) { return scratch; }
+
 static void set_option(sonde_stage* stage, const char* name, const char* value) {
   char path[4096];
   snprintf(path, sizeof path, "%s%s", *value == '~' ? scratch : SONDE_SEEDS, value + 1);

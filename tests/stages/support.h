@@ -48,5 +48,6 @@ uint64_t digest_of_outputs(const sonde_stage* stage);
 /* For cmocka's groups: the scratch folder, and the files that the readers' cases need in it. */
 int make_scratch(void** state);
 int remove_scratch(void** state);
+const char* scratch_folder(void);
 
 #endif

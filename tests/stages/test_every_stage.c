@@ -1,4 +1,5 @@
 /* What holds for all stages: their tables are whole, and no failure leaks, hangs or does harm. */
+#define _GNU_SOURCE /* feenableexcept */
 #include "support.h"
 
 #include <stdio.h>
@@ -94,6 +95,99 @@ static void describes_and_runs_after_an_abort(void** state) {
   sonde_stage_destroy(stage);
 }
 
+/* Aborts a run once its progress has been reported `patience` times beyond 0. */
+typedef struct audience {
+  int patience;
+  double fraction;
+  bool fell;
+} audience;
+
+static bool watch(void* untyped, double fraction) {
+  audience* seen = untyped;
+  seen->fell |= !(fraction >= seen->fraction && fraction <= 1.0);
+  seen->fraction = fraction;
+  return fraction == 0.0 || --seen->patience != 0;
+}
+
+/* A bar that starts again would stand still instead, and spoil the time left. */
+static void progress_rises_and_an_abort_on_the_way_leaves_no_trace(void** state) {
+  sonde_stage* model = connected_stage_of_case(*state);
+  audience seen = {-1};
+  const sonde_host host = {sizeof host, &seen, watch};
+  sonde_stage_set_host(model, &host);
+  assert_int_equal(sonde_stage_run(model, NULL), SONDE_OK);
+  expect(!seen.fell && model->context->worst_setback <= 0.05, model, "the progress", "fell");
+  const int reports = -1 - seen.patience;
+  for (int patience = 1; patience <= reports; patience *= 3) {
+    sonde_stage* stage = stage_of_case(*state);
+    for (int port = 0; port < 2; ++port)
+      sonde_stage_set_input(stage, port, model->inputs[port]);
+    sonde_stage_set_host(stage, &host);
+    seen = (audience){patience};
+    const sonde_status status = sonde_stage_run(stage, NULL);
+    const bool gave_its_best =
+        sonde_stage_warning(stage, 0) && strstr(sonde_stage_warning(stage, 0), "aborted");
+    expect(seen.patience > 0 ||
+               (seen.patience == 0 && (status == SONDE_CANCELLED || gave_its_best)),
+           stage, "an abort", "was passed over");
+    seen.patience = -1;
+    expect(sonde_stage_run(stage, NULL) == SONDE_OK &&
+               digest_of_outputs(stage) == digest_of_outputs(model),
+           stage, "after an abort", "the result differs");
+    sonde_stage_destroy(stage);
+  }
+  sonde_stage_destroy(model);
+}
+
+enum {
+  TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW
+};
+
+static bool has_the_solvers_modes(void* unused, double fraction) {
+  (void)unused, (void)fraction;
+  return fegetexcept() == TRAPS && fegetround() == FE_DOWNWARD;
+}
+
+static void set_modes_of_all_threads(bool as_solver) {
+#pragma omp parallel num_threads(2)
+  {
+    fesetenv(FE_DFL_ENV);
+    feenableexcept(as_solver ? TRAPS : 0);
+    fesetround(as_solver ? FE_DOWNWARD : FE_TONEAREST);
+  }
+}
+
+static void spoil_samples(sonde_data* data) {
+  const sonde_array* array = NULL;
+  for (int64_t i = 0; (array = sonde_data_array(data, 0, SONDE_ON_POINTS, i)); ++i)
+    if (array->fields && array->fields->type <= SONDE_FLOAT64 && array->tuples > 2)
+      sonde_field_write(array->fields, 1, 2, SONDE_FLOAT64, (double[]){NAN, INFINITY});
+  sonde_data_set_stamp(data, 12345);
+}
+
+static void runs_in_a_solver_with_traps_on(void** state) {
+  sonde_stage *model = connected_stage_of_case(*state), *stage = connected_stage_of_case(*state);
+  assert_int_equal(sonde_stage_run(model, NULL), SONDE_OK);
+  sonde_stage_set_number(stage, "Threads", 2);
+  sonde_stage_set_host(stage, &(sonde_host){sizeof(sonde_host), NULL, has_the_solvers_modes});
+  set_modes_of_all_threads(true);
+  const bool ran = sonde_stage_description(stage) && sonde_stage_describe(stage) == SONDE_OK &&
+                   sonde_stage_run(stage, NULL) == SONDE_OK && has_the_solvers_modes(NULL, 0.0);
+  set_modes_of_all_threads(false);
+  expect(ran && digest_of_outputs(stage) == digest_of_outputs(model), stage, "with traps on",
+         "the result or the modes differ");
+  if (stage->inputs[0] && sonde_stage_output(stage, 0)) { /* the readers need the writers' files */
+    spoil_samples(stage->inputs[0]);
+    set_modes_of_all_threads(true);
+    const bool kept = sonde_stage_run(stage, NULL) != SONDE_CANCELLED && !fetestexcept(TRAPS) &&
+                      has_the_solvers_modes(NULL, 0.0);
+    set_modes_of_all_threads(false);
+    expect(kept, stage, "with traps on and NaN", "the modes differ");
+  }
+  sonde_stage_destroy(model);
+  sonde_stage_destroy(stage);
+}
+
 /* A fresh stage each time, so that the allocations of what it keeps fail too. */
 static void memory_runs_out(void** state) {
   sonde_stage* model = connected_stage_of_case(*state);
@@ -165,13 +259,16 @@ static void one_rank_runs_out_of_memory(void** state) {
 }
 
 int main(int argc, char** argv) {
-  const struct CMUnitTest for_each[] = {cmocka_unit_test(describes_and_runs_after_an_abort),
-                                        cmocka_unit_test(values_out_of_range_are_refused),
-                                        cmocka_unit_test(memory_runs_out),
-                                        cmocka_unit_test(one_rank_runs_out_of_memory)};
+  const struct CMUnitTest for_each[] = {
+      cmocka_unit_test(describes_and_runs_after_an_abort),
+      cmocka_unit_test(progress_rises_and_an_abort_on_the_way_leaves_no_trace),
+      cmocka_unit_test(runs_in_a_solver_with_traps_on),
+      cmocka_unit_test(values_out_of_range_are_refused),
+      cmocka_unit_test(memory_runs_out),
+      cmocka_unit_test(one_rank_runs_out_of_memory)};
   static struct CMUnitTest tests[1024] = {cmocka_unit_test(every_stage_has_a_case),
                                           cmocka_unit_test(tables_are_whole)};
-  static char names[COUNT_OF(tests)][96];
+  static char names[COUNT_OF(tests)][128];
   size_t count = 2;
   for (int i = 0; i < stage_case_count; ++i)
     for (int64_t k = 0; k < COUNT_OF(for_each); ++k, ++count) {

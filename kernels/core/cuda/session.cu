@@ -3,7 +3,7 @@
 #include "core/dispatch.h"
 #include "core/parallel.h"
 
-#include <cstdio>
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -15,29 +15,16 @@ constexpr int64_t stage_bytes = 8 << 20;
 // Freed device memory up to this size is kept for the next call.
 constexpr uint64_t kept_pool_bytes = 512 << 20;
 
-// Leaves the calling thread on the device it had: the host program may use CUDA too.
-class DeviceScope {
-public:
-  explicit DeviceScope(int device) {
-    cudaGetDevice(&before_);
-    cudaSetDevice(device);
-  }
-  ~DeviceScope() { cudaSetDevice(before_); }
-
-private:
-  int before_ = 0;
-};
-
 // One core cannot fill a stage as fast as the bus empties it.
 template <class Copy>
-void copy_in_parallel(const sonde_context* context, int64_t count, int64_t element_bytes,
-                      Copy copy) {
+sonde_status copy_in_parallel(sonde_context* context, int64_t count, int64_t element_bytes,
+                              Copy copy) {
   const int64_t part = (128 << 10) / element_bytes;
-  const int64_t parts = sonde_divide_up(count, part);
-  const int threads = parts > 1 ? sonde_context_threads(context) : 1;
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int64_t i = 0; i < parts; ++i)
-    copy(i * part, sonde_min(part, count - i * part));
+  const auto copy_part = [&](int64_t i) { copy(i * part, sonde_min(part, count - i * part)); };
+  using CopyPart = decltype(copy_part);
+  return sonde_parallel_moment(
+      context, sonde_divide_up(count, part),
+      [](const void* job, int64_t i, void*) { (*static_cast<CopyPart*>(job))(i); }, &copy_part);
 }
 
 // A call that fails may still have written a handle, which must not be destroyed later.
@@ -64,7 +51,7 @@ sonde_status status_of(sonde_context* context, Body body) {
 
 } // namespace
 
-Session::Session(sonde_context* context, int device) : context_(context), device_(device) {
+Session::Session(sonde_context* context) : context_(context), device_(context->gpu) {
   try {
     open();
   } catch (...) {
@@ -76,7 +63,6 @@ Session::Session(sonde_context* context, int device) : context_(context), device
 Session::~Session() { close(); }
 
 void Session::open() {
-  const DeviceScope scope(device_);
   check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, device_));
   check(create(cudaStreamCreateWithFlags, compute_, cudaStreamNonBlocking));
   check(create(cudaStreamCreateWithFlags, copy_, cudaStreamNonBlocking));
@@ -96,7 +82,6 @@ void Session::open() {
 }
 
 void Session::close() noexcept {
-  const DeviceScope scope(device_);
   fft_plans_.reset();
   const auto destroy = [](cudaEvent_t event) {
     return event ? cudaEventDestroy(event) : cudaSuccess;
@@ -154,6 +139,14 @@ void Session::release(void* memory) noexcept {
     cudaFreeAsync(memory, compute_);
 }
 
+void* Session::allocate_lasting(int64_t bytes) const {
+  void* memory = nullptr;
+  check(cudaMalloc(&memory, static_cast<size_t>(bytes)));
+  if (memory && !sonde_gpu_hold(context_, memory, [](void* held) { cudaFree(held); }))
+    throw std::bad_alloc();
+  return memory;
+}
+
 Session::Stage& Session::next_stage() {
   Stage& stage = stages_[stages_used_++ % stages_.size()];
   check(cudaEventSynchronize(stage.idle));
@@ -166,9 +159,9 @@ void Session::upload_as(sonde_type type, const sonde_field& field, int64_t first
   for (int64_t done = 0; done < count; done += per_stage) {
     const int64_t length = sonde_min(per_stage, count - done);
     Stage& stage = next_stage();
-    copy_in_parallel(context_, length, size, [&](int64_t at, int64_t part) {
+    check(copy_in_parallel(context_, length, size, [&](int64_t at, int64_t part) {
       sonde_field_read(&field, first + done + at, part, type, stage.memory + at * size);
-    });
+    }));
     check(cudaMemcpyAsync(static_cast<char*>(device) + done * size, stage.memory,
                           static_cast<size_t>(length * size), cudaMemcpyHostToDevice, transfer_));
     check(cudaEventRecord(stage.idle, transfer_));
@@ -194,10 +187,10 @@ void Session::download_as(sonde_type type, const void* device, const sonde_field
     if (done + per_stage < count)
       coming = request(done + per_stage);
     check(cudaEventSynchronize(stage->idle));
-    copy_in_parallel(
+    check(copy_in_parallel(
         context_, sonde_min(per_stage, count - done), size, [&](int64_t at, int64_t part) {
           sonde_field_write(&field, first + done + at, part, type, stage->memory + at * size);
-        });
+        }));
   }
 }
 
@@ -272,15 +265,16 @@ void Session::finish() {
 
 sonde_status run(sonde_context* context, const std::function<void(Session&)>& body) {
   Session& session = *static_cast<Session*>(context->cuda_session);
-  const DeviceScope scope(session.device());
+  const bool was_current = sonde_gpu_make_current(context, true);
   session.timers_used_ = 0;
   const sonde_status status = status_of(context, [&] {
-    session.progress(0.0);
+    session.check(sonde_poll(context));
     body(session);
     session.finish();
   });
   if (status != SONDE_OK)
     cudaStreamSynchronize(session.stream());
+  sonde_gpu_make_current(context, was_current);
   return status;
 }
 
@@ -290,39 +284,27 @@ __global__ void probe() {}
 
 } // namespace sonde::cuda
 
+extern "C" SONDE_INTERNAL sonde_cuda_describer sonde_describe_cuda_build;
 extern "C" SONDE_INTERNAL sonde_session_opener sonde_open_cuda_session;
 extern "C" SONDE_INTERNAL sonde_session_closer sonde_close_cuda_session;
 
-// A failure's message continues "Backend is CUDA, but ...".
-sonde_status sonde_open_cuda_session(sonde_context* context, const char* version) {
+sonde_cuda_build sonde_describe_cuda_build() {
+  return {SONDE_VERSION_STRING, CUDART_VERSION, std::min({__CUDA_ARCH_LIST__}) / 10};
+}
+
+sonde_status sonde_open_cuda_session(sonde_context* context, void** session) {
   using namespace sonde::cuda;
-  if (std::strcmp(version, SONDE_VERSION_STRING) != 0)
-    return sonde_fail(context, SONDE_ERROR_BACKEND, "Sonde's CUDA library is of version %s, not %s",
-                      SONDE_VERSION_STRING, version);
-  int devices = 0;
-  cudaError_t result = cudaGetDeviceCount(&devices);
-  if (result != cudaSuccess || devices < 1)
-    return sonde_fail(context, SONDE_ERROR_BACKEND, "no usable GPU was found (%s)",
-                      cudaGetErrorString(result));
-  const int device = (context->device % devices + devices) % devices;
-  const DeviceScope scope(device);
-  cudaDeviceProp properties{};
+  const char* name = context->cuda_name + std::strlen("cuda ");
   cudaFuncAttributes attributes{};
-  result = cudaGetDeviceProperties(&properties, device);
-  if (result == cudaSuccess)
-    result = cudaFuncGetAttributes(&attributes, probe);
+  const cudaError_t result = cudaFuncGetAttributes(&attributes, probe);
   cudaGetLastError(); // or the next launch would report it again
   if (result != cudaSuccess && result != cudaErrorMemoryAllocation)
     return sonde_fail(context, SONDE_ERROR_BACKEND, "Sonde's kernels do not load on the %s (%s)",
-                      properties.name, cudaGetErrorString(result));
-  std::snprintf(context->cuda_name, sizeof context->cuda_name, "cuda %s", properties.name);
+                      name, cudaGetErrorString(result));
   if (result != cudaSuccess ||
-      status_of(context, [&] { context->cuda_session = new Session(context, device); }) != SONDE_OK)
-    return sonde_fail(context, SONDE_ERROR_MEMORY, "the %s is busy or out of memory",
-                      properties.name);
+      status_of(context, [&] { *session = new Session(context); }) != SONDE_OK)
+    return sonde_fail(context, SONDE_ERROR_MEMORY, "the %s is busy or out of memory", name);
   return SONDE_OK;
 }
 
-void sonde_close_cuda_session(sonde_context* context) {
-  delete static_cast<sonde::cuda::Session*>(context->cuda_session);
-}
+void sonde_close_cuda_session(void* session) { delete static_cast<sonde::cuda::Session*>(session); }

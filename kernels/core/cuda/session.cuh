@@ -11,7 +11,7 @@
 #ifndef SONDE_CORE_CUDA_SESSION_CUH
 #define SONDE_CORE_CUDA_SESSION_CUH
 
-#include "core/context.h"
+#include "core/gpu_holdings.h"
 
 #include <cuda_runtime.h>
 
@@ -51,15 +51,16 @@ using TileStep = std::function<void(const Tile&)>;
 
 class FftPlans;
 
-// A context's hold on one GPU.
+// A context's hold on one GPU, which is current while any of this runs.
 class Session {
 public:
-  Session(sonde_context* context, int device);
+  explicit Session(sonde_context* context);
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
   int device() const { return device_; }
+  uint64_t era() const { return context_->session_era; }
   cudaStream_t stream() const { return compute_; }
   int multiprocessors() const { return multiprocessors_; }
   // Device memory that a job may take. SONDE_GPU_MEMORY_MB caps it.
@@ -72,6 +73,8 @@ public:
 
   void* allocate(int64_t bytes);
   void release(void* memory) noexcept;
+  // Memory that outlasts run(), to the end of the era at most. sonde_gpu_release() frees it.
+  void* allocate_lasting(int64_t bytes) const;
 
   // Transfers pass through pinned buffers and convert the type on the way. They are ordered with
   // the stream. An upload has read its source, and a download written its target, on return.
@@ -153,20 +156,21 @@ private:
   T* data_;
 };
 
-// Device memory that a plan keeps between calls. It may outlive the session.
+// Device memory that a plan keeps between calls. It may outlive the session, but not its era.
 template <class T>
 class Resident {
 public:
-  Resident(const Session& session, int64_t count) {
-    session.check(cudaMalloc(&data_, static_cast<size_t>(count) * sizeof(T)));
-  }
-  ~Resident() { cudaFree(data_); }
+  Resident(const Session& session, int64_t count)
+      : data_(static_cast<T*>(session.allocate_lasting(count * static_cast<int64_t>(sizeof(T))))),
+        era_(session.era()) {}
+  ~Resident() { sonde_gpu_release(data_, era_); }
   Resident(const Resident&) = delete;
   Resident& operator=(const Resident&) = delete;
   T* get() const { return data_; }
 
 private:
-  T* data_ = nullptr;
+  T* data_;
+  uint64_t era_;
 };
 
 } // namespace sonde::cuda

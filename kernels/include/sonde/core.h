@@ -49,11 +49,12 @@ SONDE_API sonde_context* sonde_context_create(void);
 SONDE_API void sonde_context_destroy(sonde_context* context);
 
 SONDE_API void sonde_context_set_backend(sonde_context* context, sonde_backend backend);
-/* 0, the default, takes as many threads as OpenMP offers. */
+/* 0, the default, takes OMP_NUM_THREADS, or else this process's share of the cores. */
 SONDE_API void sonde_context_set_threads(sonde_context* context, int threads);
 /* How many it will use. */
 SONDE_API int sonde_context_threads(const sonde_context* context);
-/* The GPU to use, modulo their number: pass a process's rank on its node to share them. */
+/* The GPU to use, modulo their number. Without this, a call takes the calling thread's current CUDA
+ * device; where it has none, the ranks of a machine take the GPUs in turn. */
 SONDE_API void sonde_context_set_device(sonde_context* context, int device);
 SONDE_API void sonde_context_set_progress(sonde_context* context, sonde_progress_callback callback,
                                           void* user);
@@ -65,6 +66,11 @@ SONDE_API const char* sonde_context_warning(const sonde_context* context);
 SONDE_API const char* sonde_context_backend_name(const sonde_context* context);
 /* Time spent in GPU kernels, without transfers. 0 on the CPU. */
 SONDE_API double sonde_context_device_seconds(const sonde_context* context);
+
+/* Gives back all GPU memory that contexts, plans and stages keep; they stay usable. Any thread may
+ * call it. While a call is using a GPU, the release follows its end. It also happens by itself
+ * after SONDE_GPU_IDLE_SECONDS, by default 10, without such a call. */
+SONDE_API void sonde_release_gpu_memory(void);
 
 /* ---- Fields ---- */
 

@@ -32,7 +32,8 @@ typedef struct sonde_cells {
   const uint8_t* types;
 } sonde_cells;
 
-/* Every callback may be NULL, and is called on the thread that called the stage. */
+/* Every callback may be NULL, and is called on the thread that called the stage, with that
+ * thread's floating-point modes. */
 typedef struct sonde_host {
   size_t bytes; /* sizeof(sonde_host), so that the struct can grow */
   void* user;
@@ -58,7 +59,7 @@ typedef struct sonde_host {
                    void* const* incoming, const int64_t* incoming_bytes);
 
   /* Meshes: `mesh` is what sonde_data_set_mesh() was given. False means failure. What the host
-   * points to holds until its next callback. */
+   * points to holds until the next of these. */
 
   bool (*cells)(void* user, void* mesh, int64_t first, int64_t count, sonde_cells* cells);
   bool (*cell_centres)(void* user, void* mesh, double* centres);

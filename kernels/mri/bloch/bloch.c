@@ -135,7 +135,7 @@ static sonde_status run(sonde_context* context, const bloch_job* job, sonde_type
 sonde_status sonde_bloch_simulate(sonde_context* context, const sonde_bloch_params* params,
                                   const sonde_waveform* waveform, const sonde_spins* spins,
                                   const sonde_bloch_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !spins || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters, the spins and the result.");
@@ -170,7 +170,7 @@ sonde_status sonde_bloch_simulate(sonde_context* context, const sonde_bloch_para
 
 sonde_status sonde_signal_add_noise(sonde_context* context, double sigma, uint64_t seed,
                                     int64_t count, double* signal) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!(sigma >= 0.0 && isfinite(sigma)))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "AddedNoise is %g. Give it a standard deviation, or 0 for none.", sigma);

@@ -210,7 +210,14 @@ static void sample(tile* t, int count, const real* steps, int coils, bool moves,
 
 static void run_program(const bloch_job* job, tile* t, double* signal) {
   const bloch_program* program = &job->program;
+  const int64_t steps_between_looks = 1 << 14;
+  int64_t next_look = steps_between_looks;
   for (const bloch_run* run = program->runs; run < program->runs + program->run_count; ++run) {
+    if (run->first_step >= next_look) {
+      next_look = run->first_step + steps_between_looks;
+      if (!sonde_task_goes_on(t)) /* the tile is the task's scratch */
+        return;
+    }
     const real* steps = (const real*)program->steps + run->first_step * STEP_NUMBERS;
     if (program->moves && run->action != BLOCH_SAMPLE) {
       for (int n = 0; n < run->count; ++n, steps += STEP_NUMBERS)

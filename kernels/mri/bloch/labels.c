@@ -274,7 +274,7 @@ static sonde_status label(sonde_context* context, const sonde_waveform* w, doubl
 
 sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* waveform,
                                  double gamma, sonde_labels* labels) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!labels)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The labels are NULL. Pass their address.");
   *labels = (sonde_labels){0};

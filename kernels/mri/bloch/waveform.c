@@ -16,7 +16,7 @@ static int64_t first_misfit(const double* values, int64_t rows, double lowest, d
 
 sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* waveform,
                                   double gamma) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!isnormal(gamma))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "Gamma is %g. Give it in MHz/T, such as 42.577478 for protons.", gamma);
@@ -55,6 +55,7 @@ sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* 
 }
 
 int64_t sonde_waveform_sample_count(const sonde_waveform* waveform) {
+  SONDE_MASK_TRAPS();
   int64_t count = 0;
   for (int64_t row = 0; waveform && row < waveform->rows; ++row)
     count += waveform_is_sampled(waveform, row);
@@ -89,6 +90,7 @@ static double center_of(const sonde_waveform* waveform, const sonde_rf_pulse* pu
 
 bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
                                sonde_rf_pulse* pulse) {
+  SONDE_MASK_TRAPS();
   if (!waveform || !waveform->duration || !pulse)
     return false;
   const bool follows_another = pulse->end > 0;
@@ -116,6 +118,7 @@ bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
 
 sonde_status sonde_waveform_trajectory(sonde_context* context, const sonde_waveform* waveform,
                                        double gamma, double* time, double* const k[3]) {
+  SONDE_BEGIN(context);
   SONDE_TRY(sonde_waveform_check(context, waveform, gamma));
   sonde_rf_pulse current = {0};
   double now = 0.0, to_center = INFINITY, moment[3] = {0.0, 0.0, 0.0};

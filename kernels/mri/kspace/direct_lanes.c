@@ -15,7 +15,6 @@ typedef struct work {
 } work;
 
 static void sum_points(const void* shared, int64_t task, void* scratch) {
-  (void)scratch;
   const work* all = shared;
   const direct_job* job = all->job;
   const int64_t first = task * TASK_POINTS;
@@ -30,6 +29,8 @@ static void sum_points(const void* shared, int64_t task, void* scratch) {
       groups[i / GROUP_POINTS].x[i / LANE_COUNT % DIRECT_LANES][axis] = lane_load(values + i);
   }
   for (int64_t m = 0; m < job->samples; m += DIRECT_BLOCK) {
+    if (m / DIRECT_BLOCK % 256 == 255 && !sonde_task_goes_on(scratch))
+      return;
     const int length = (int)sonde_min(DIRECT_BLOCK, job->samples - m);
     for (int64_t group = 0; group * GROUP_POINTS < count; ++group)
       if (job->is_real)

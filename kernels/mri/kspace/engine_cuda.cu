@@ -15,13 +15,13 @@ sonde_status allocate(sonde_context* context, int64_t count, planar* image) {
   return run(context, [&](Session& gpu) {
     const int64_t floats = planar_floats(count);
     const size_t bytes = 2 * static_cast<size_t>(floats) * sizeof(float);
-    gpu.check(cudaMalloc(&image->re, bytes));
+    image->re = static_cast<float*>(gpu.allocate_lasting(static_cast<int64_t>(bytes)));
     image->im = image->re + floats;
     gpu.check(cudaMemsetAsync(image->re, 0, bytes, gpu.stream()));
   });
 }
 
-void release(planar image) { cudaFree(image.re); }
+void release(planar image) { sonde_gpu_release(image.re, 0); }
 
 sonde_status load(sonde_context* context, const sonde_field* field, int64_t count, float* part) {
   return run(context, [&](Session& gpu) { gpu.upload(*field, 0, count, part); });

@@ -198,7 +198,7 @@ static sonde_status fit(sonde_context* context, const kspace_samples* samples,
 
 sonde_status sonde_mri_fit_grid(sonde_context* context, const sonde_kspace* kspace,
                                 double field_of_view[3], int64_t size[3]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!kspace || !field_of_view || !size)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass k-space, the field of view and the size.");

@@ -169,7 +169,7 @@ static sonde_status choose_and_sum(sonde_context* context, sums* job, sonde_mriq
 sonde_status sonde_mriq(sonde_context* context, const sonde_mriq_params* params,
                         const sonde_kspace* kspace, const sonde_mriq_points* points,
                         sonde_mriq_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !kspace || !points || !result || !result->sum)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters, k-space, the points and the sum.");

@@ -134,7 +134,7 @@ static sonde_status start(sonde_context* context, const kspace_engine* engine,
                           sonde_mri_plan* plan) {
   sonde_mri_plan_clear(plan);
   *plan = (sonde_mri_plan){.engine = engine,
-                           .device = context->device,
+                           .gpu_era = context->gpu_era,
                            .gpu_failed = context->gpu_failed,
                            .grid = *grid};
   sonde_kspace copy = {.samples = samples->count};
@@ -148,7 +148,7 @@ sonde_status sonde_mri_plan_fill(sonde_context* context, const kspace_engine* en
                                  const kspace_samples* samples, const sonde_mri_grid* grid,
                                  sonde_mri_method method, sonde_mri_plan* plan, bool* reused) {
   sonde_status status = SONDE_OK;
-  if (plan->engine != engine || plan->device != context->device ||
+  if (plan->engine != engine || plan->gpu_era != context->gpu_era ||
       !sonde_mri_plan_fits(plan, samples, grid))
     status = start(context, engine, samples, grid, plan);
   *reused = method == SONDE_MRI_GRIDDING ? plan->density != NULL : plan->normal.state != NULL;

@@ -6,7 +6,7 @@
 
 struct sonde_mri_plan {
   const kspace_engine* engine; /* NULL while the plan is empty */
-  int device;
+  uint64_t gpu_era;
   bool gpu_failed;     /* and so the plan is the CPU's */
   sonde_mri_grid grid; /* layered */
   kspace_samples samples;

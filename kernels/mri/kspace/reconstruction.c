@@ -255,7 +255,7 @@ static sonde_status check_and_run(sonde_context* context, solver* job) {
 sonde_status sonde_mri_reconstruct(sonde_context* context, sonde_mri_plan* plan,
                                    const sonde_mri_params* params, const sonde_mri_problem* problem,
                                    sonde_mri_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !problem || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters, the problem and the result.");

@@ -352,7 +352,6 @@ static sonde_status set_up_and_run(design* d, const sonde_waveform* waveform,
                                    const sonde_spins* spins, const sonde_target* target) {
   sonde_context* context = d->context;
   const sonde_design_params* params = d->params;
-  SONDE_TRY(sonde_begin(context));
   if (!params || !spins || !target || !(d->result || d->derivatives))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters, the spins, the target and the "
@@ -400,6 +399,7 @@ sonde_status sonde_design_pulse(sonde_context* context, const sonde_design_param
                                 const sonde_target* target, sonde_design_result* result) {
   if (result)
     *result = (sonde_design_result){0};
+  SONDE_BEGIN(context);
   return run(&(design){.context = context, .params = params, .result = result}, waveform, spins,
              target);
 }
@@ -408,6 +408,7 @@ sonde_status sonde_design_differentiate(sonde_context* context, const sonde_desi
                                         const sonde_waveform* waveform, const sonde_spins* spins,
                                         const sonde_target* target,
                                         sonde_design_derivatives* derivatives) {
+  SONDE_BEGIN(context);
   return run(&(design){.context = context, .params = params, .derivatives = derivatives}, waveform,
              spins, target);
 }

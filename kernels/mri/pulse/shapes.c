@@ -182,7 +182,7 @@ static sonde_status add_selective_pulse(sonde_context* context, table* t,
 
 sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params* params,
                                 sonde_waveform* waveform) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !waveform)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters and the waveform.");

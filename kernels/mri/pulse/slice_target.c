@@ -56,7 +56,7 @@ static void find_boxes(const sonde_slice_target_params* p, double* signs, double
 
 sonde_status sonde_slice_target(sonde_context* context, const sonde_slice_target_params* p,
                                 const sonde_target* target) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!p || !target)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters and the target.");

@@ -108,7 +108,7 @@ static void run_task(const void* untyped, int64_t task, void* scratch) {
   const int64_t count = d->job->spin_count;
   tile* t = scratch;
   double* sums = memset(d->sums + task * d->sum_count, 0, (size_t)d->sum_count * sizeof *sums);
-  for (int64_t first = task * SWEEP_TILE_SPINS; first < count;
+  for (int64_t first = task * SWEEP_TILE_SPINS; first < count && sonde_task_goes_on(scratch);
        first += d->tasks * SWEEP_TILE_SPINS) {
     for (int l = 0; l < TILE_LANES; ++l)
       t->spins[l] = spin_at(d->spins + first + l * LANE_COUNT, count);

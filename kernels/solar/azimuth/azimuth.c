@@ -239,7 +239,7 @@ sonde_status sonde_azimuth_resolve(sonde_context* context, const sonde_azimuth_p
                                    int64_t nx, int64_t ny, const sonde_field* strength,
                                    const sonde_field* inclination, const sonde_field* azimuth,
                                    const sonde_azimuth_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !strength || !inclination || !azimuth || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_azimuth_resolve was given NULL. Pass all its arguments.");

@@ -60,7 +60,6 @@ static sonde_status prepare_table(sonde_context* context, sonde_continuum_plan* 
 static sonde_status prepare(tracer* self, const sonde_view* view,
                             const sonde_continuum_params* parameters) {
   sonde_context* context = self->rays.context;
-  SONDE_TRY(sonde_begin(context));
   if (!self->plan || !self->rays.atmosphere || !parameters)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The plan, the atmosphere or the parameters are NULL. Pass all three.");
@@ -216,6 +215,7 @@ sonde_status sonde_continuum_image(sonde_context* context, sonde_continuum_plan*
                                    sonde_atmosphere* atmosphere, const sonde_view* view,
                                    const sonde_continuum_params* parameters,
                                    const sonde_continuum_result* outputs) {
+  SONDE_BEGIN(context);
   tracer self;
   sonde_status status;
   do {
@@ -233,6 +233,7 @@ sonde_status sonde_continuum_trace(sonde_context* context, sonde_continuum_plan*
                                    const sonde_continuum_params* parameters,
                                    const sonde_pixel_window* window, bool whole_depth,
                                    sonde_continuum_segment** segments, int64_t* count) {
+  SONDE_BEGIN(context);
   SONDE_TRY(sonde_clear_segments(context, segments, count));
   tracer self;
   sonde_status status;
@@ -256,6 +257,7 @@ sonde_status sonde_continuum_locate(sonde_context* context, sonde_continuum_plan
                                     sonde_atmosphere* atmosphere, const sonde_view* view,
                                     const sonde_continuum_params* parameters,
                                     sonde_continuum_segment* segments, int64_t count) {
+  SONDE_BEGIN(context);
   tracer self;
   sonde_status status;
   do {

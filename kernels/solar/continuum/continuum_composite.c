@@ -100,7 +100,7 @@ sonde_status sonde_check_continuum_outputs(sonde_context* context,
 sonde_status sonde_continuum_composite(sonde_context* context, const sonde_pixel_window* window,
                                        sonde_continuum_segment* segments, int64_t count,
                                        const sonde_continuum_result* outputs) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   SONDE_TRY(sonde_check_window(context, window, (const int64_t[2]){INT32_MAX, INT32_MAX}));
   SONDE_TRY(sonde_check_continuum_outputs(context, outputs, window->size));
   SONDE_TRY(sonde_check_segments(context, segments, count));

@@ -226,7 +226,7 @@ static void compute_extinctions(const void* data, int64_t task, void* scratch) {
 sonde_status sonde_continuum_extinction(sonde_context* context, double wavelength,
                                         const sonde_field* temperature, const sonde_field* density,
                                         const sonde_field* extinction) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!temperature || !density || !extinction)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "A field is NULL. Pass all three.");
   SONDE_TRY(sonde_check_wavelength(context, wavelength));

@@ -119,7 +119,7 @@ static sonde_status invert(sonde_context* context, const sonde_dem_params* param
 
 sonde_status sonde_dem_invert(sonde_context* context, const sonde_dem_params* parameters,
                               const sonde_dem_images* images, const sonde_dem_result* outputs) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!parameters || !images || !outputs)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The parameters, the images or the outputs are NULL. Pass all three.");

@@ -119,7 +119,7 @@ static double response_at(const sonde_euv_channel* channel, double log_t) {
 
 sonde_status sonde_euv_response(sonde_context* context, const sonde_euv_channel* channel,
                                 const double* log_temperature, int64_t count, double* response) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!channel || !log_temperature || !response)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The channel, the temperatures or the responses are NULL. Pass all three.");

@@ -56,7 +56,6 @@ static sonde_status prepare_table(sonde_context* context, sonde_euv_plan* plan,
 static sonde_status prepare(ray_tracer* tracer, sonde_euv_plan* plan, const sonde_view* view,
                             const sonde_euv_params* parameters, euv_optics* optics) {
   sonde_context* context = tracer->context;
-  SONDE_TRY(sonde_begin(context));
   SONDE_TRY(sonde_euv_optics(context, parameters, optics));
   if (!plan || !tracer->atmosphere)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
@@ -169,7 +168,7 @@ sonde_status sonde_euv_composite(sonde_context* context, const sonde_euv_params*
                                  const sonde_pixel_window* window,
                                  const sonde_euv_segment* segments, int64_t count,
                                  const sonde_euv_result* outputs) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   euv_optics optics;
   SONDE_TRY(sonde_euv_optics(context, parameters, &optics));
   SONDE_TRY(sonde_check_window(context, window, (const int64_t[2]){INT32_MAX, INT32_MAX}));
@@ -233,6 +232,7 @@ static sonde_status image_in_bands(const ray_tracer* tracer, const euv_optics* o
 sonde_status sonde_euv_image(sonde_context* context, sonde_euv_plan* plan,
                              sonde_atmosphere* atmosphere, const sonde_view* view,
                              const sonde_euv_params* parameters, const sonde_euv_result* outputs) {
+  SONDE_BEGIN(context);
   ray_tracer tracer;
   euv_optics optics;
   sonde_status status;
@@ -250,6 +250,7 @@ sonde_status sonde_euv_trace(sonde_context* context, sonde_euv_plan* plan,
                              sonde_atmosphere* atmosphere, const sonde_view* view,
                              const sonde_euv_params* parameters, const sonde_pixel_window* window,
                              sonde_euv_segment** segments, int64_t* count) {
+  SONDE_BEGIN(context);
   SONDE_TRY(sonde_clear_segments(context, segments, count));
   ray_tracer tracer;
   euv_optics optics;

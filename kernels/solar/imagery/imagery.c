@@ -22,7 +22,7 @@ static sonde_status map_pixels(sonde_context* context, imagery_job job, const so
 sonde_status sonde_compare_frames(sonde_context* context, sonde_comparison comparison,
                                   const sonde_field* earlier, const sonde_field* later,
                                   const sonde_field* result, const sonde_field* valid) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!earlier || !later || !result || (unsigned)comparison > SONDE_COMPARE_RATIO)
     return sonde_fail(
         context, SONDE_ERROR_ARGUMENT,
@@ -41,7 +41,7 @@ sonde_stretch_params sonde_stretch_defaults(void) {
 sonde_status sonde_stretch(sonde_context* context, const sonde_stretch_params* parameters,
                            const sonde_field* values, const sonde_field* brightness,
                            const sonde_field* valid) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!parameters || !values || !brightness)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The parameters, the values or the result are NULL. Pass all three.");

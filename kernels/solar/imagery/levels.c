@@ -32,7 +32,7 @@ static double lower_edge(int bin) {
 
 sonde_status sonde_count_levels(sonde_context* context, const sonde_field* values,
                                 double histogram[SONDE_LEVEL_BINS]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!values || !histogram)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The values or the histogram are NULL. Pass both.");
@@ -62,6 +62,7 @@ static int quantile_bin(const double* histogram, int first, double share) {
 }
 
 void sonde_fit_stretch(const double histogram[SONDE_LEVEL_BINS], sonde_stretch_params* parameters) {
+  SONDE_MASK_TRAPS();
   const bool logarithmic = parameters->scaling == SONDE_SCALING_LOG;
   const int first = logarithmic ? ZERO_BIN + 1 : bin_of(-FLT_MAX);
   parameters->high = lower_edge(quantile_bin(histogram, first, 0.999) + 1);

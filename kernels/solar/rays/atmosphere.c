@@ -17,7 +17,7 @@ static sonde_status fail_for_memory(sonde_context* context) {
 
 sonde_status sonde_atmosphere_create(sonde_context* context, const sonde_ray_grid* grid,
                                      sonde_atmosphere** atmosphere) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!atmosphere)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "There is no place for the atmosphere. Pass a pointer's address.");
@@ -186,7 +186,7 @@ static double bytes_per_sample(const sonde_field* field) {
 sonde_status sonde_atmosphere_add_block(sonde_context* context, sonde_atmosphere* atmosphere,
                                         const int64_t first[3], const int64_t size[3],
                                         const sonde_plasma_patch* patches, int64_t patch_count) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!atmosphere || !first || !size || !patches || patch_count < 1)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "A block needs an atmosphere, a box and at least one patch. Pass them all.");
@@ -217,7 +217,7 @@ sonde_status sonde_atmosphere_add_block(sonde_context* context, sonde_atmosphere
 sonde_status sonde_atmosphere_add_whole(sonde_context* context, sonde_atmosphere* atmosphere,
                                         const sonde_field* temperature,
                                         const sonde_field* density) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!atmosphere || !temperature || !density)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The atmosphere, temperature or density is NULL. Pass all three.");

@@ -4,6 +4,7 @@
 #define SONDE_RAYS_ATMOSPHERE_H
 
 #include "core/dispatch.h"
+#include "core/gpu_holdings.h"
 #include "solar/rays/lattice.h"
 
 #ifdef __cplusplus
@@ -41,13 +42,11 @@ typedef struct node_recipe {
 /* GPU memory that a plan keeps. The CUDA library fills it in. */
 typedef struct device_copy {
   void* memory;
-  int device;
-  void (*release)(void* memory);
+  uint64_t era;
 } device_copy;
 
 static inline void sonde_release_device_copy(device_copy* copy) {
-  if (copy->memory)
-    copy->release(copy->memory);
+  sonde_gpu_release(copy->memory, copy->era);
   copy->memory = NULL;
 }
 
@@ -96,6 +95,7 @@ struct sonde_atmosphere {
   /* The bytes of the resident bricks, and the most that they may take. */
   double host_bytes, host_allowance;
   double device_bytes, device_allowance;
+  uint64_t device_era;
   float* spare_nodes; /* for a brick that is not resident on the host */
   int64_t spare_floats;
 };

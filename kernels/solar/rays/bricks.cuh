@@ -10,14 +10,13 @@
 namespace sonde::cuda {
 
 inline bool is_resident(const Session& gpu, const device_copy& copy) {
-  return copy.memory && copy.device == gpu.device();
+  return copy.memory && copy.era == gpu.era();
 }
 
 inline void make_room(Session& gpu, int64_t bytes, device_copy& copy) {
   sonde_release_device_copy(&copy);
-  gpu.check(cudaMalloc(&copy.memory, static_cast<size_t>(bytes)));
-  copy.device = gpu.device();
-  copy.release = [](void* memory) { cudaFree(memory); };
+  copy.memory = gpu.allocate_lasting(bytes);
+  copy.era = gpu.era();
 }
 
 inline void make_resident(Session& gpu, const void* host, int64_t bytes, device_copy& copy) {
@@ -28,6 +27,15 @@ inline void make_resident(Session& gpu, const void* host, int64_t bytes, device_
     sonde_release_device_copy(&copy);
     throw;
   }
+}
+
+// The resident bricks have been given back, or lie on another GPU.
+inline void leave_former_era(sonde_atmosphere& atmosphere, uint64_t era) {
+  for (int64_t block = 0; block < atmosphere.block_count; ++block)
+    for (int64_t i = 0; i < atmosphere.blocks[block].brick_count; ++i)
+      sonde_release_device_copy(&atmosphere.blocks[block].bricks[i].device_nodes);
+  atmosphere.device_bytes = 0.0;
+  atmosphere.device_era = era;
 }
 
 // A course whose pointers lead to GPU memory. Its brick stays resident there if it fits, and is
@@ -60,10 +68,8 @@ private:
     gpu.check(sonde_brick_nodes(context, &atmosphere, &block, &brick, false, &nodes));
     const int64_t floats = sonde_brick_floats(&atmosphere, &brick);
     const int64_t bytes = floats * static_cast<int64_t>(sizeof(float));
-    if (brick.device_nodes.memory) { // the resident copy is on another GPU
-      sonde_release_device_copy(&brick.device_nodes);
-      atmosphere.device_bytes -= static_cast<double>(bytes);
-    }
+    if (atmosphere.device_era != gpu.era())
+      leave_former_era(atmosphere, gpu.era());
     // A quarter of the GPU's memory is left for the bricks that are not resident, the segments and
     // other programs.
     if (atmosphere.device_bytes == 0.0)

@@ -82,7 +82,7 @@ static sonde_status check_job(sonde_context* context, const detector_job* job) {
 sonde_status sonde_detector_record(sonde_context* context, const sonde_detector* detector,
                                    const sonde_field* fine, const sonde_field* weights,
                                    const sonde_field* recorded) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!detector || !fine || !fine->data || !recorded)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The detector or an image is NULL. Pass all three.");

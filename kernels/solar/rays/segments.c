@@ -24,7 +24,6 @@ sonde_status sonde_check_window(sonde_context* context, const sonde_pixel_window
 }
 
 sonde_status sonde_clear_segments(sonde_context* context, void* pointer, int64_t* count) {
-  SONDE_TRY(sonde_begin(context));
   if (!pointer || !count)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "There is no place for the segments or their count. Pass both addresses.");

@@ -149,7 +149,7 @@ sonde_status sonde_frame_lattice(sonde_context* context, const ray_lattice* latt
 
 sonde_status sonde_view_frame(sonde_context* context, const sonde_ray_grid* grid,
                               const sonde_view* view, sonde_image_frame* frame) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!frame)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The frame is NULL. Pass one to fill.");
   ray_lattice lattice;

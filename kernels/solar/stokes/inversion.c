@@ -239,7 +239,7 @@ sonde_status sonde_stokes_invert(sonde_context* context,
                                  const sonde_stokes_inversion_params* params,
                                  const sonde_field stokes[4],
                                  const sonde_stokes_inversion_result* fit) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!observation || !params || !stokes || !fit)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_stokes_invert was given NULL. Pass all its arguments.");

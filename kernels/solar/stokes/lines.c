@@ -128,7 +128,7 @@ static sonde_status pattern_of(sonde_context* context, const sonde_spectral_line
 sonde_status sonde_zeeman_pattern(sonde_context* context, const sonde_spectral_line* line,
                                   sonde_zeeman_component components[SONDE_ZEEMAN_MOST_COMPONENTS],
                                   int* count) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!line || !components || !count)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_zeeman_pattern was given NULL. Pass all its arguments.");
@@ -239,7 +239,7 @@ sonde_status stokes_check_coverage(sonde_context* context,
 
 sonde_status sonde_stokes_identify_lines(sonde_context* context, const double* wavelengths,
                                          int64_t count, sonde_line_preset* preset) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   SONDE_TRY(stokes_check_wavelengths(context, wavelengths, count));
   /* The pair comes first, so it wins over its own lines. */
   for (int i = 0; i < preset_count; ++i)

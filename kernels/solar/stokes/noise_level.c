@@ -11,7 +11,7 @@ enum {
 sonde_status sonde_stokes_count_noise(sonde_context* context, const sonde_field* parameter,
                                       const int64_t* planes, const double* weights, int count,
                                       double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   bool is_usable = parameter && planes && weights && count > 0 && histogram;
   double variance = 0.0;
   for (int k = 0; is_usable && k < count; ++k) {
@@ -39,6 +39,7 @@ sonde_status sonde_stokes_count_noise(sonde_context* context, const sonde_field*
 }
 
 double sonde_stokes_noise_level(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
+  SONDE_MASK_TRAPS();
   const double sigmas_per_median = 1.4826;
   return histogram ? sigmas_per_median * histogram_quantile(histogram, 0.0, 0.5) : 0.0;
 }

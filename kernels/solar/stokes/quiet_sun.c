@@ -124,7 +124,7 @@ static sonde_status run_survey(sonde_context* context, int fields, sonde_task* t
 
 sonde_status sonde_stokes_count_continuum(sonde_context* context, const sonde_field* intensity,
                                           double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!intensity || !histogram)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_stokes_count_continuum was given NULL. Pass all its arguments.");
@@ -139,6 +139,7 @@ sonde_status sonde_stokes_count_continuum(sonde_context* context, const sonde_fi
 /* The top 2% may be spikes. Below a fifth of what remains lies the sky, and below 85% of the
  * bright Sun lie spots and the limb. */
 double sonde_stokes_quiet_continuum(const double histogram[SONDE_STOKES_HISTOGRAM_BINS]) {
+  SONDE_MASK_TRAPS();
   if (!histogram)
     return 0.0;
   const double sky = 0.2 * histogram_quantile(histogram, 0.0, 0.98);
@@ -148,7 +149,7 @@ double sonde_stokes_quiet_continuum(const double histogram[SONDE_STOKES_HISTOGRA
 
 sonde_status sonde_stokes_sum_quiet_profile(sonde_context* context, const sonde_field stokes[4],
                                             double continuum, double* sums, double* counts) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!stokes || !sums || !counts || !(continuum > 1e-30 && continuum < 1e30))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The quiet profile needs a cube, room for its sums and a positive continuum, "
@@ -167,7 +168,7 @@ sonde_status sonde_stokes_sum_quiet_profile(sonde_context* context, const sonde_
 sonde_status sonde_stokes_profile_velocity(sonde_context* context,
                                            const sonde_stokes_observation* observation,
                                            const double* intensity, double* velocity) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!observation || !intensity || !velocity)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_stokes_profile_velocity was given NULL. Pass all its arguments.");

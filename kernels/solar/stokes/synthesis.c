@@ -49,7 +49,7 @@ sonde_status sonde_stokes_synthesize(sonde_context* context,
                                      const sonde_stokes_synthesis_params* params,
                                      const sonde_field atmosphere[SONDE_STOKES_PARAMETERS],
                                      const sonde_field stokes[4], const sonde_field* valid) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!observation || !params || !atmosphere || !stokes)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_stokes_synthesize was given NULL. Only `valid` may be left out.");
@@ -66,7 +66,7 @@ sonde_status sonde_stokes_synthesize(sonde_context* context,
 sonde_status sonde_stokes_add_noise(sonde_context* context,
                                     const sonde_stokes_synthesis_params* params,
                                     const sonde_field stokes[4]) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!params || !stokes)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "sonde_stokes_add_noise was given NULL. Pass all its arguments.");

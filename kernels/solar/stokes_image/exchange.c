@@ -47,6 +47,7 @@ sonde_status sonde_stokes_image_trace(sonde_context* context, sonde_stokes_image
                                       const sonde_stokes_image_params* parameters,
                                       const sonde_pixel_window* window,
                                       sonde_stokes_segment** segments, int64_t* count) {
+  SONDE_BEGIN(context);
   SONDE_TRY(sonde_clear_segments(context, segments, count));
   imaging call;
   sonde_status status;
@@ -125,6 +126,7 @@ sonde_status sonde_stokes_image_composite(sonde_context* context, sonde_stokes_i
                                           const sonde_pixel_window* window,
                                           const sonde_stokes_segment* segments, int64_t count,
                                           const sonde_stokes_image_result* outputs) {
+  SONDE_BEGIN(context);
   imaging call;
   sonde_status status;
   do {

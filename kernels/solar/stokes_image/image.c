@@ -115,6 +115,7 @@ sonde_status sonde_stokes_image(sonde_context* context, sonde_stokes_image_plan*
                                 const sonde_stokes_image_params* parameters,
                                 const sonde_pixel_window* window,
                                 const sonde_stokes_image_result* outputs) {
+  SONDE_BEGIN(context);
   imaging call;
   sonde_status status;
   do {

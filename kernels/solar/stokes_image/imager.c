@@ -105,7 +105,6 @@ sonde_status sonde_imaging_start(imaging* call, const sonde_view* view,
                                  const sonde_pixel_window* window) {
   ray_tracer* tracer = &call->tracer;
   sonde_context* context = tracer->context;
-  SONDE_TRY(sonde_begin(context));
   if (!call->plan || !tracer->atmosphere || !parameters)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The plan, the atmosphere or the parameters are NULL. Pass all three.");

@@ -1,5 +1,7 @@
 #include "tracking/correlation/flow_mean.h"
 
+#include "core/parallel.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -129,26 +131,32 @@ static void convert_row(const flow_mean* mean, int64_t j) {
   }
 }
 
-void flow_mean_add(flow_mean* mean, const pixel_flow* flow, int threads) {
-  if (mean->flows == 0) {
-    mean->time_unit = flow->interval;
-  } else {
-#pragma omp parallel for num_threads(threads) schedule(static)
-    for (int64_t j = 0; j < mean->height; ++j)
-      add_row(mean, j);
-  }
-  mean->latest = *flow;
-  ++mean->flows;
+static void add_task(const void* mean, int64_t j, void* scratch) {
+  (void)scratch;
+  add_row(mean, j);
 }
 
-void flow_mean_finish(const flow_mean* mean, int threads) {
-#pragma omp parallel for num_threads(threads) schedule(static)
-  for (int64_t j = 0; j < mean->height; ++j) {
-    if (mean->flows == 1) {
-      convert_row(mean, j);
-      continue;
-    }
-    add_row(mean, j);
-    finish_row(mean, j);
+sonde_status flow_mean_add(sonde_context* context, flow_mean* mean, const pixel_flow* flow) {
+  if (mean->flows == 0)
+    mean->time_unit = flow->interval;
+  else
+    SONDE_TRY(sonde_parallel_moment(context, mean->height, add_task, mean));
+  mean->latest = *flow;
+  ++mean->flows;
+  return SONDE_OK;
+}
+
+static void finish_task(const void* untyped, int64_t j, void* scratch) {
+  (void)scratch;
+  const flow_mean* mean = untyped;
+  if (mean->flows == 1) {
+    convert_row(mean, j);
+    return;
   }
+  add_row(mean, j);
+  finish_row(mean, j);
+}
+
+sonde_status flow_mean_finish(sonde_context* context, const flow_mean* mean) {
+  return sonde_parallel_moment(context, mean->height, finish_task, mean);
 }

@@ -35,8 +35,8 @@ typedef struct flow_mean {
 } flow_mean;
 
 /* The flow's pixels are read by the next of these two calls. */
-void flow_mean_add(flow_mean* mean, const pixel_flow* flow, int threads);
+sonde_status flow_mean_add(sonde_context* context, flow_mean* mean, const pixel_flow* flow);
 /* Fills the results. A pixel is valid if it was in at least half of the flows. */
-void flow_mean_finish(const flow_mean* mean, int threads);
+sonde_status flow_mean_finish(sonde_context* context, const flow_mean* mean);
 
 #endif

@@ -50,7 +50,7 @@ static sonde_tracking_params with_search_radius(sonde_tracking_params parameters
 
 sonde_status sonde_tracking_halo(sonde_context* context, const sonde_tracking_params* parameters,
                                  int64_t* pixels) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   SONDE_TRY(check_parameters(context, parameters));
   if (!pixels)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "There is no place for the halo. Pass one.");
@@ -92,7 +92,7 @@ static sonde_status check_fields(sonde_context* context, const sonde_tracking_fr
 
 sonde_status sonde_track(sonde_context* context, const sonde_tracking_params* parameters,
                          const sonde_tracking_frames* frames, const sonde_tracking_result* flow) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   pixel_box wanted = {{0}, {0}};
   SONDE_TRY(check_parameters(context, parameters));
   SONDE_TRY(check_fields(context, frames, flow, &wanted));

@@ -5,7 +5,6 @@
 #include "tracking/correlation/soft_minimum_physics.h"
 #include "tracking/correlation/validate_physics.h"
 
-#include <omp.h>
 #include <string.h>
 
 enum {
@@ -70,20 +69,19 @@ TRACKING_PASSES(DEFINE_ROW)
 
 /* A sheet that is used up row by row stays in the cache if each thread keeps to one of its rows.
  * No more threads run than there are rows. */
-static sheet one_row_of(sheet all) {
-  return (sheet){all.origin + omp_get_thread_num() * all.row, 0, all.layer};
+static sheet one_row_of(sheet all, const void* scratch) {
+  return (sheet){all.origin + sonde_worker_of(scratch) * all.row, 0, all.layer};
 }
 
 static void run_rows(const void* shared, int64_t task, void* scratch) {
 #define ROW_OF(name, function) function##_row,
   static void (*const rows[])(const tracking_tile*, const tracking_pass*,
                               int) = {TRACKING_PASSES(ROW_OF)};
-  (void)scratch;
   const work* all = shared;
   const tracking_range range = all->pass->range;
   tracking_tile tile = all->tile;
-  tile.cell_moments = one_row_of(tile.cell_moments);
-  tile.scores = one_row_of(tile.scores);
+  tile.cell_moments = one_row_of(tile.cell_moments, scratch);
+  tile.scores = one_row_of(tile.scores, scratch);
   const int first = range.y + (int)task * all->task_rows;
   for (int y = first; y < smaller(first + all->task_rows, range.y + range.height); ++y)
     for (const tracking_pass* pass = all->pass; pass <= all->last_pass; ++pass)

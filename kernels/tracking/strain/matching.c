@@ -109,7 +109,7 @@ static sonde_status find_grid(sonde_context* context, const sonde_matching_param
 
 sonde_status sonde_matching_grid(sonde_context* context, const sonde_matching_params* parameters,
                                  const int64_t frame_size[2], sonde_block_grid* grid) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!frame_size || !grid)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The size or the grid is absent. Pass both.");
   return find_grid(context, parameters, frame_size, grid);
@@ -227,7 +227,7 @@ sonde_status sonde_match_blocks(sonde_context* context, sonde_matching_plan* pla
                                 const sonde_matching_params* parameters,
                                 const sonde_matching_frames* frames,
                                 const sonde_matching_result* result) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   if (!frames || !result || !frames->first.data || !frames->second.data)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "A frame or the result is absent. Give two frames and a result.");
@@ -332,7 +332,7 @@ static sonde_status regularise_maps(sonde_context* context, bool on_gpu,
 
 sonde_status sonde_regularize_maps(sonde_context* context, const sonde_matching_params* parameters,
                                    const sonde_correlation_maps* maps, double* posterior) {
-  SONDE_TRY(sonde_begin(context));
+  SONDE_BEGIN(context);
   SONDE_TRY(check_parameters(context, parameters));
   SONDE_TRY(check_maps(context, maps, posterior));
   const double seconds = 2e-8 * maps->blocks[0] * maps->blocks[1] * maps->lags[0] * maps->lags[1];

@@ -89,7 +89,6 @@ static void list_results(const sonde_strain_result* result, sonde_field fields[R
 static sonde_status start(sonde_context* context, const sonde_strain_params* parameters,
                           const sonde_displacement* displacement, const sonde_strain_result* result,
                           strain_box* box) {
-  SONDE_TRY(sonde_begin(context));
   SONDE_TRY(check_parameters(context, parameters));
   if (!displacement || !result) {
     sonde_fail(context, SONDE_ERROR_ARGUMENT,
@@ -181,6 +180,7 @@ static sonde_status measure_slabs(sonde_context* context, bool on_gpu,
 sonde_status sonde_strain(sonde_context* context, const sonde_strain_params* parameters,
                           const sonde_displacement* displacement,
                           const sonde_strain_result* result) {
+  SONDE_BEGIN(context);
   strain_job job = {0};
   strain_box* box = &job.box;
   SONDE_TRY(start(context, parameters, displacement, result, box));
@@ -238,6 +238,7 @@ sonde_status sonde_follow_tissue(sonde_context* context, const sonde_strain_para
                                  const sonde_displacement* displacement,
                                  const sonde_tissue_points* points,
                                  const sonde_strain_result* result) {
+  SONDE_BEGIN(context);
   strain_job job = {.box.has_points = true};
   strain_box* box = &job.box;
   SONDE_TRY(start(context, parameters, displacement, result, box));

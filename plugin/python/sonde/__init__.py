@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from ._library import lib
 from ._stage import stage_names
 
-__all__ = [f"vtkSonde{name}" for name in stage_names()]
+__all__ = ["release_gpu_memory", *(f"vtkSonde{name}" for name in stage_names())]
+
+
+def release_gpu_memory() -> None:
+    """Gives back the GPU memory that the stages keep, ParaView's too. They stay usable."""
+    lib.sonde_release_gpu_memory()
 
 
 def __getattr__(name: str) -> type:

@@ -1,4 +1,4 @@
-"""The declarations of sonde/data.h, sonde/stage.h and sonde/host.h, for ctypes."""
+"""The declarations of sonde/core.h, sonde/data.h, sonde/stage.h and sonde/host.h, for ctypes."""
 
 from __future__ import annotations
 
@@ -78,6 +78,7 @@ class Host(Structure):
 _handle, _block = c_void_p, (c_void_p, c_int64)
 # Each function's result, then its arguments.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "release_gpu_memory": (None,),
     "array_borrow": (_handle, c_char_p, c_int, POINTER(Field), c_void_p, Release),
     "array_copy_texts": (_handle, c_char_p, c_int, c_int64, Texts),
     "array_name": (c_char_p, _handle),

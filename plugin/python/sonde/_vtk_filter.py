@@ -14,6 +14,7 @@ from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow
 from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataObjectTypes
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
+from ._interrupt import Interrupt
 from ._library import PORT_ANY, PORT_CHOSEN, PORT_LIKE_INPUT, PORT_TABLE, Numbers, lib
 from ._stage import Stage, doubles
 from ._vtk_data import grid_of, take
@@ -93,10 +94,18 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         return 1
 
     def ProcessRequest(self, request: Any, _inputs: Any, output_vector: Any) -> int:
+        has_caught = _interrupt.catch()
+        try:
+            self._serve(request, output_vector)
+        finally:
+            result = _interrupt.release(has_caught)
+        return result
+
+    def _serve(self, request: Any, output_vector: Any) -> None:
         outputs = [
             output_vector.GetInformationObject(i) for i in range(self.GetNumberOfOutputPorts())
         ]
-        host = PipelineHost(self, request.Has(Pipeline.REQUEST_DATA()))
+        host = PipelineHost(self, request.Has(Pipeline.REQUEST_DATA()), _interrupt.is_pending)
         callbacks = host.callbacks()
         lib.sonde_stage_set_host(self._stage.handle, callbacks)
         asker = outputs[max(request.Get(Pipeline.FROM_OUTPUT_PORT()), 0)] if outputs else None
@@ -112,7 +121,6 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
                 self._execute(host, time, outputs)
         finally:
             lib.sonde_stage_release_outputs(self._stage.handle)
-        return 1
 
     def _request_piece(self, host: PipelineHost, asker: Any) -> Any:
         """Gives the time that is asked for. One who streams gets everything as the first piece."""
@@ -196,7 +204,9 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             if output.Has(Pipeline.WHOLE_EXTENT()):
                 whole = output.Get(Pipeline.WHOLE_EXTENT())
                 result.GetInformation().Set(vtkDataObject.ALL_PIECES_EXTENT(), whole, 6)
-        if host.rank == 0 and self._error and not _has_failed_upstream(self):
+        if self._error and _interrupt.is_pending():
+            _interrupt.postpone(self)
+        elif host.rank == 0 and self._error and not _has_failed_upstream(self):
             self._report("Error", self._error)
         for warning in self._stage.warnings() if host.rank == 0 else []:
             self._report("Warning", warning)
@@ -208,6 +218,9 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             self.InvokeEvent(f"{kind}Event", text)
         elif vtkObject.GetGlobalWarningDisplay():
             getattr(vtkOutputWindow.GetInstance(), f"Display{kind}Text")(text)
+
+
+_interrupt = Interrupt(StageFilter.ProcessRequest.__code__)
 
 
 def _flat(arguments: tuple[Any, ...]) -> list[Any]:

@@ -27,8 +27,6 @@ def _guarded(callback: Callable[..., Any]) -> Callable[..., Any]:
     def call(_user: int, *arguments: Any) -> Any:
         try:
             return callback(*arguments)
-        except KeyboardInterrupt:
-            return 0
         except Exception:
             traceback.print_exc()
             return 0
@@ -39,9 +37,10 @@ def _guarded(callback: Callable[..., Any]) -> Callable[..., Any]:
 class PipelineHost(Meshes):
     """Unless the pass `executes`, inputs are updated when the stage asks for them."""
 
-    def __init__(self, algorithm: Any, executes: bool) -> None:
+    def __init__(self, algorithm: Any, executes: bool, is_interrupted: Callable[[], bool]) -> None:
         super().__init__()
         self._algorithm, self._executes = algorithm, executes
+        self._is_interrupted = is_interrupted
         self._controller = vtkMultiProcessController.GetGlobalController()
         self._times: list[Any] = []
         self.ranks = max(self._controller.GetNumberOfProcesses(), 1) if self._controller else 1
@@ -57,7 +56,7 @@ class PipelineHost(Meshes):
 
     def progress(self, fraction: float) -> bool:
         self._algorithm.UpdateProgress(fraction)
-        return not self._algorithm.GetAbortExecute()
+        return not (self._algorithm.GetAbortExecute() or self._is_interrupted())
 
     def allocate(self, kind: int, components: int, tuples: int, owner: Any) -> int:
         address, owner[0] = allocate(kind, components, tuples)

@@ -5,9 +5,12 @@
 #include "support/full_gpu.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
   SKIPPED = 77 /* CTest's SKIP_RETURN_CODE */
@@ -27,6 +30,20 @@ test_array test_require(test_array array) {
     skip();
   }
   return array;
+}
+
+bool test_in_child(bool (*work)(void)) {
+  fflush(NULL);
+  const pid_t child = fork();
+  if (child == 0) {
+    signal(SIGFPE, SIG_DFL); /* or cmocka would go on with its tests here */
+    signal(SIGSEGV, SIG_DFL);
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    alarm(60);
+    _exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
 bool test_cancel(void* user, double fraction) {

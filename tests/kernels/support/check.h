@@ -27,6 +27,9 @@ bool test_on_gpu(void);
 /* Gives the array back, or skips the test and says so if its file was absent. */
 test_array test_require(test_array array);
 
+/* Whether `work` gives true in a forked child, within a minute. */
+bool test_in_child(bool (*work)(void));
+
 /* A progress callback that cancels at once. */
 bool test_cancel(void* user, double fraction);
 

@@ -2,13 +2,17 @@
 #include "support/full_gpu.h"
 
 #include "mri/kspace/engine.h"
+#include "support/mock_driver.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
 
 static int refusals;
 
 static sonde_status refuse(sonde_context* context) {
   ++refusals;
+  SONDE_TRY(sonde_poll(context));
   return sonde_fail(context, SONDE_ERROR_MEMORY, "The GPU's memory ran out.");
 }
 
@@ -59,14 +63,41 @@ const kspace_engine* sonde_kspace_engine_f32_cuda(void) {
   return &engine;
 }
 
-SONDE_API sonde_session_closer sonde_close_cuda_session;
-void sonde_close_cuda_session(sonde_context* context) { (void)context; }
+SONDE_API sonde_cuda_describer sonde_describe_cuda_build;
+sonde_cuda_build sonde_describe_cuda_build(void) {
+  return (sonde_cuda_build){SONDE_VERSION_STRING, 13000, 75};
+}
 
+static _Atomic int sessions[MOCK_GPUS];
+static int (*current_gpu)(void);
+
+int test_gpu_sessions(int gpu) { return sessions[gpu]; }
+
+SONDE_API sonde_session_opener sonde_open_cuda_session;
+sonde_status sonde_open_cuda_session(sonde_context* context, void** session) {
+  if (current_gpu() != context->gpu)
+    abort();
+  ++sessions[context->gpu];
+  *session = calloc(1, sizeof(int));
+  **(int**)session = context->gpu;
+  return SONDE_OK;
+}
+
+SONDE_API sonde_session_closer sonde_close_cuda_session;
+void sonde_close_cuda_session(void* session) {
+  if (current_gpu() != *(int*)session)
+    abort();
+  --sessions[*(int*)session];
+  free(session);
+}
+
+/* Once it is loaded, the mock is found under the driver's name. */
 void test_use_full_gpu(sonde_context* context) {
+  void* symbol = dlsym(dlopen(SONDE_MOCK_DRIVER, RTLD_NOW), "mock_current_gpu");
+  memcpy((void*)&current_gpu, (const void*)&symbol, sizeof symbol);
   context->backend = SONDE_BACKEND_AUTO;
   context->least_seconds_for_gpu = 0.0;
   context->cuda_library = dlopen(NULL, RTLD_NOW);
-  context->cuda_session = &refusals;
 }
 
 int test_full_gpu_refusals(void) { return refusals; }

@@ -55,6 +55,10 @@ SONDE_API bool sonde_insitu_is_due(int64_t step, double time);
  * communicates. All ranks get the same status. After SONDE_ERROR_SCRIPT the run can go on. */
 SONDE_API sonde_status sonde_insitu_execute(int64_t step, double time);
 
+/* Gives back the GPU memory that Sonde keeps. Each step ends with that, unless the environment
+ * variable SONDE_GPU_IDLE_SECONDS is set. */
+SONDE_API void sonde_insitu_release_gpu_memory(void);
+
 /* Collective. Call it before MPI_Finalize(). */
 SONDE_API sonde_status sonde_insitu_finalize(void);
 

@@ -1,0 +1,66 @@
+"""Ctrl-C. No exception can cross the library or VTK's pipeline, so it waits until they return."""
+
+from __future__ import annotations
+
+import _thread
+import signal
+import threading
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+
+class _Interrupting(int):
+    """Signals again when VTK drops it, after the last instruction of the pass that gave it."""
+
+    __del__ = staticmethod(_thread.interrupt_main)
+
+
+class Interrupt:
+    """Holds the signal back while a function with the code `guarded` runs."""
+
+    def __init__(self, guarded: CodeType) -> None:
+        self._guarded = guarded
+        self._handler: Callable[[int, FrameType | None], Any] | None = None
+        self._postponed: list[Any] = []
+        self._pending = False
+
+    def is_pending(self) -> bool:
+        return self._pending and threading.current_thread() is threading.main_thread()
+
+    def postpone(self, algorithm: Any) -> None:
+        """Has it run again at the first update after the exception."""
+        self._postponed.append(algorithm)
+
+    def catch(self) -> bool:
+        """True if release() is to follow."""
+        if self._handler or threading.current_thread() is not threading.main_thread():
+            return False
+        handler = signal.getsignal(signal.SIGINT)
+        if not callable(handler):
+            return False
+        self._handler = handler
+        signal.signal(signal.SIGINT, self._on_signal)
+        return True
+
+    def release(self, has_caught: bool) -> int:
+        """Gives what the pass returns to VTK."""
+        if has_caught and not self._pending:
+            self._restore()
+        return _Interrupting(1) if self.is_pending() else 1
+
+    def _restore(self) -> Any:
+        handler, self._handler = self._handler, None
+        signal.signal(signal.SIGINT, handler)
+        return handler
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        caller = frame
+        while caller and caller.f_code is not self._guarded:
+            caller = caller.f_back
+        self._pending = caller is not None
+        if self._pending:
+            return
+        while self._postponed:
+            self._postponed.pop().Modified()
+        self._restore()(number, frame)
