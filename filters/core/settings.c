@@ -12,7 +12,8 @@ static const sonde_option computing_options[] = {
            .help = "Where to compute. Auto takes the GPU if there is one and the job is large "
                    "enough to gain from it. The field data SondeBackend names what ran."),
     NUMBER("Threads", threads, .most = INFINITY, .unit = "1", .flags = ADVANCED,
-           .help = "CPU threads on each rank; 0 takes all. The result does not depend on it."),
+           .help = "CPU threads on each rank; 0 takes its share of the cores. The result does not "
+                   "depend on it."),
     {0}};
 
 /* ---- Members ---- */

@@ -80,13 +80,14 @@ static void read_components(sonde_job* job, fits_source* source, image_shape sha
                             sonde_fields array) {
   const int64_t bytes = sonde_type_bytes(source->file.type), count = box_count(box);
   char* apart = shape.components > 1 ? job_allocate(job, count, (size_t)bytes) : NULL;
+  const sonde_span whole = job_span(job);
   for (int c = 0; c < shape.components; ++c) {
-    job_progress(job, (double)c / shape.components);
+    job_progress_within(job, whole, (double)c / shape.components, (c + 1.0) / shape.components);
     int64_t first[4] = {box.first[0], box.first[1], box.first[2], 0};
     first[shape.component_axis] = c;
     char* values = array.at[c].data;
     source_read(job, source, first, (int64_t[]){box.size[0], box.size[1], box.size[2], 1},
-                apart ? apart : values);
+                apart ? apart : values, true);
     for (int64_t i = 0; i < count && apart; ++i)
       memcpy(values + i * shape.components * bytes, apart + i * bytes, (size_t)bytes);
   }
@@ -134,13 +135,22 @@ static sonde_fields read_main_array(sonde_job* job, fits_source* source,
   return values;
 }
 
+/* The HDUs from the main one on share a file's part of the progress bar. */
+static void show_hdu(sonde_job* job, sonde_span whole, const fits_source* source, int main_hdu,
+                     int hdu) {
+  const double count = source->file.hdu_count - main_hdu;
+  job_progress_within(job, whole, (hdu - main_hdu) / count, (hdu - main_hdu + 1) / count);
+}
+
 /* Later images of the same size become further arrays. The selected HDU stays as it is. */
-static void read_extensions(sonde_job* job, fits_source* source, const sonde_output* image) {
+static void read_extensions(sonde_job* job, fits_source* source, const sonde_output* image,
+                            sonde_span whole) {
   const int main_hdu = source->hdu;
   const image_shape main_shape = shape_of(job, source);
   for (int hdu = main_hdu + 1; hdu < sonde_min(source->file.hdu_count, main_hdu + MOST_ARRAYS);
        ++hdu) {
     source_select(job, source, hdu);
+    show_hdu(job, whole, source, main_hdu, hdu);
     const char* name = source_text(job, source, "EXTNAME");
     if (source->file.axes > 0 && same_size(shape_of(job, source).size, main_shape.size))
       read_array(job, source, image, is_free_name(image, name) ? name : text_of(job, "HDU%d", hdu));
@@ -209,9 +219,11 @@ void read_images(sonde_job* job, const fits_series* series, sonde_texts paths, f
   record_header(job, lead);
   record_coordinates(job, lead);
   job_progress_part(job, 0, paths.count);
+  const sonde_span whole = job_span(job);
+  show_hdu(job, whole, lead, lead->hdu, lead->hdu);
   const sonde_fields values = read_main_array(job, lead, &image);
-  job_progress_within(job, job_span(job), 1.0, 1.0);
-  read_extensions(job, lead, &image);
+  read_extensions(job, lead, &image, whole);
+  job_progress_within(job, whole, 1.0, 1.0);
   add_any_channel(job, lead, &image, values.at);
   for (int64_t i = 1; i < paths.count; ++i) {
     job_progress_part(job, i, paths.count);

@@ -80,7 +80,7 @@ void source_require_size(sonde_job* job, const fits_source* source, const int64_
 }
 
 void source_read(sonde_job* job, fits_source* source, const int64_t first[4], const int64_t size[4],
-                 void* values) {
+                 void* values, bool shows_progress) {
   /* In slabs, between which the user may abort. */
   int axis = 3;
   while (axis > 0 && size[axis] <= 1)
@@ -94,7 +94,7 @@ void source_read(sonde_job* job, fits_source* source, const int64_t first[4], co
   const int64_t thickness = sonde_max((1 << 24) / sonde_max(layer, 1), 1);
   const int64_t layer_bytes = layer * sonde_type_bytes(source->file.type);
   for (int64_t done = 0; done < size[axis]; done += thickness) {
-    job_poll(job);
+    job_progress(job, shows_progress ? (double)done / (double)size[axis] : NAN);
     from[axis] = first[axis] + done;
     slab[axis] = sonde_min(thickness, size[axis] - done);
     source_check(job, source,
@@ -110,7 +110,7 @@ void source_read_floats(sonde_job* job, fits_source* source, sonde_box box, floa
   void* stored =
       type == SONDE_FLOAT32 ? values : job_allocate(job, count, (size_t)sonde_type_bytes(type));
   source_read(job, source, (int64_t[]){box.first[0], box.first[1], box.first[2], 0},
-              (int64_t[]){box.size[0], box.size[1], box.size[2], 1}, stored);
+              (int64_t[]){box.size[0], box.size[1], box.size[2], 1}, stored, false);
   if (type == SONDE_FLOAT32)
     return;
   const sonde_field field = sonde_field_dense(stored, type, count, 1, 1);

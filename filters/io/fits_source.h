@@ -38,7 +38,7 @@ void source_require_size(sonde_job* job, const fits_source* source, const int64_
                          const char* other);
 /* A box along the file's four axes, packed, in the file's type. */
 void source_read(sonde_job* job, fits_source* source, const int64_t first[4], const int64_t size[4],
-                 void* values);
+                 void* values, bool shows_progress);
 /* A box along the first three, packed, as floats. */
 void source_read_floats(sonde_job* job, fits_source* source, sonde_box box, float* values);
 

@@ -206,7 +206,7 @@ static void read_transposed(sonde_job* job, fits_source* source, const int axes[
     job_progress(job, (double)done / (double)(size[2] * size[3]));
     const int64_t k = done % size[2], l = done / size[2];
     source_read(job, source, (int64_t[]){first[0], first[1], first[2] + k, first[3] + l},
-                (int64_t[]){size[0], size[1], 1, 1}, plane);
+                (int64_t[]){size[0], size[1], 1, 1}, plane, false);
     char* corner = cube + k * stride[2] + l * stride[3];
     for (int64_t j = 0; j < size[1]; ++j)
       for (int64_t i = 0; i < size[0]; ++i)

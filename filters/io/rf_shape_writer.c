@@ -128,6 +128,7 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_writing text = {0};
   write_header(job, s, &pulse, &text);
   for (int64_t i = 0; i < pulse.count; ++i) {
+    job_progress(job, 0.9 + 0.1 * (double)i / (double)pulse.count);
     const double phase = carg(pulse.samples[i]); /* the file's run from 0 to 2 pi */
     write_text(job, &text, "%.9f\t%.9f\t; (%" PRId64 ")\n", cabs(pulse.samples[i]) / pulse.peak,
                phase < -1e-10 ? phase + 2 * SONDE_PI : fabs(phase), i);

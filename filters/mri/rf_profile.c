@@ -18,11 +18,12 @@ static double response(const sonde_rf_profile* p, double cycles) {
 
 /* Finds the highest response in steps of half a cycle, and then by bisection where it has fallen to
  * half on each side. Of equal bands it takes the one nearest to 0. */
-static void find_slice(sonde_rf_profile* p) {
+static void find_slice(sonde_job* job, sonde_rf_profile* p) {
   const double most_terms = 4e8; /* a second's work */
   const int reach = (int)fmin((double)p->count, fmax(most_terms / (double)p->count, 1000.0));
   double strongest = 0.0, height = 0.0;
   for (int step = 0; step <= 2 * reach; ++step) {
+    job_progress(job, 0.45 * step / reach);
     const int half_cycles = step % 2 ? (step + 1) / 2 : -step / 2;
     const double value = response(p, 0.5 * half_cycles);
     if (value > (1.0 + 1e-9) * height) {
@@ -35,8 +36,10 @@ static void find_slice(sonde_rf_profile* p) {
     double inside = 0.0;
     for (int halvings = 1; halvings <= 12; ++halvings)
       while (inside < 0.5 * reach &&
-             response(p, strongest + side * (inside + ldexp(1.0, -halvings))) > 0.5 * height)
+             response(p, strongest + side * (inside + ldexp(1.0, -halvings))) > 0.5 * height) {
+        job_poll(job);
         inside += ldexp(1.0, -halvings);
+      }
     p->width += inside;
     p->center += 0.5 * side * inside;
   }
@@ -58,7 +61,7 @@ sonde_rf_profile rf_profile_of(sonde_job* job, const double complex* samples, co
     shares[i] = (lengths ? lengths[i] : 1.0) / total;
   }
   sonde_rf_profile profile = {.count = count, .samples = scaled, .lengths = shares};
-  find_slice(&profile);
+  find_slice(job, &profile);
   profile.area = response(&profile, profile.center);
   return profile;
 }

@@ -2,6 +2,9 @@
 
 #include <vtkAlgorithm.h>
 #include <vtkProcessModule.h>
+#include <vtkSMProxy.h>
+#include <vtkSMProxyIterator.h>
+#include <vtkSMProxyManager.h>
 #include <vtkWeakPointer.h>
 
 #include <dlfcn.h>
@@ -40,12 +43,27 @@ bool IsParaViewsPython() {
   return program.rfind("pvpython", 0) == 0 || program.rfind("pvbatch", 0) == 0;
 }
 
+// A proxy that has been updated once does not ask its filter again.
+void MarkOutdated(vtkAlgorithm* filter) {
+  filter->Modified();
+  if (!vtkSMProxyManager::IsInitialized() ||
+      !vtkSMProxyManager::GetProxyManager()->GetActiveSessionProxyManager())
+    return;
+  vtkNew<vtkSMProxyIterator> each;
+  each->SetSessionProxyManager(
+      vtkSMProxyManager::GetProxyManager()->GetActiveSessionProxyManager());
+  each->SetModeToOneGroup();
+  for (each->Begin("sources"); !each->IsAtEnd(); each->Next())
+    if (each->GetProxy()->GetClientSideObject() == filter)
+      each->GetProxy()->MarkModified(each->GetProxy());
+}
+
 // Python calls this before its next instruction.
 int RaiseInPython(void*) {
   pending = is_posted = false;
   for (vtkAlgorithm* filter : std::exchange(postponed, {}))
     if (filter)
-      filter->Modified();
+      MarkOutdated(filter);
   if (pythons_handler) {
     pythons_handler(SIGINT);
     return FromPython<int()>("PyErr_CheckSignals")();

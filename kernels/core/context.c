@@ -166,6 +166,7 @@ static bool host_goes_on(sonde_context* context) {
 }
 
 sonde_status sonde_poll(sonde_context* context) {
+  context->reached = fmin(fmax(context->reached, context->span_from), 1.0);
   if (context->progress && !host_goes_on(context))
     return sonde_fail(context, SONDE_CANCELLED, "Cancelled.");
   return SONDE_OK;
@@ -175,6 +176,6 @@ sonde_status sonde_progress(sonde_context* context, double fraction) {
   const double share = context->span_from + fraction * (context->span_to - context->span_from);
   if (context->span_to > context->span_from)
     context->worst_setback = fmax(context->worst_setback, context->reached - share);
-  context->reached = fmin(fmax(context->reached, share), 1.0);
+  context->reached = fmax(context->reached, share);
   return sonde_poll(context);
 }

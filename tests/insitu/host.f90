@@ -38,6 +38,7 @@ program host
     state(2:4, i, j, k) = apart(i, j, k, :)
   end do
   if (sonde_insitu_is_due(0, 0d0)) call check(sonde_insitu_execute(0, 0d0))
+  call sonde_insitu_release_gpu_memory()
   call check(sonde_insitu_finalize())
   call mpi_finalize(error)
 

@@ -203,8 +203,11 @@ sonde_status SONDE_VARIANT(sonde_nufft_transform)(sonde_context* context, const 
     return SONDE_ERROR_MEMORY;
   const int64_t pairs =
       2 * line_pairs(plan) + axis[1].fine * pair_stride(axis[0].size) + layer_floats(&all);
+  const double from = context->span_from, to = context->span_to;
+  sonde_progress_span(context, from, from + 0.8 * (to - from));
   sonde_status status = sonde_parallel_for(context, axis[2].fine, (size_t)pairs * sizeof(pair),
                                            transform_layer, &all);
+  sonde_progress_span(context, context->span_to, to);
   const layer_transform along_z = {((const state*)plan->state)->backward[2],
                                    span_of(axis[2]),
                                    points,

@@ -59,7 +59,7 @@ static sonde_status open_nufft(sonde_context* context, const sonde_mri_plan* pla
 
 /* A^H A is the convolution with Q / V for weights of 1. Q(-x) is the conjugate of Q(x), so half of
  * the doubled grid is enough. */
-static sonde_status find_q(sonde_context* context, sonde_mri_plan* plan) {
+static sonde_status find_q(sonde_context* context, sonde_mri_plan* plan, double share) {
   sonde_mri_grid offsets = plan->grid;
   memset(offsets.origin, 0, sizeof offsets.origin);
   for (int a = 0; a < 3; ++a) {
@@ -80,10 +80,12 @@ static sonde_status find_q(sonde_context* context, sonde_mri_plan* plan) {
     status = plan->engine->allocate(context, sonde_sample_count(offsets.size), &half);
   if (status == SONDE_OK) {
     transform.correction[2][0] *= 0.5F;
+    sonde_progress_span(context, 0.0, 0.8 * share);
     status = sonde_nufft_run(context, &transform, &plan->samples, &offsets,
                              1.0 / (double)sonde_sample_count(plan->grid.size), half);
   }
   sonde_nufft_release(&transform);
+  sonde_progress_span(context, 0.8 * share, 0.8 * share);
   if (status == SONDE_OK)
     status = plan->engine->open_convolution(context, &plan->normal, half);
   plan->engine->release(half);
@@ -93,11 +95,12 @@ static sonde_status find_q(sonde_context* context, sonde_mri_plan* plan) {
 /* Pipe and Menon, "Sampling density compensation in MRI: rationale and an iterative numerical
  * solution": each weight is divided by the smoothed weights there, until those are 1. */
 static sonde_status balance_weights(sonde_context* context, const nufft* smoother, float* weights,
-                                    float* density) {
+                                    float* density, double share) {
   const int rounds = 12;
   for (int64_t i = 0; i < 2 * smoother->count; ++i)
     weights[i] = (float)(i % 2 == 0);
   for (int round = 0; round < rounds; ++round) {
+    sonde_progress_span(context, share * round / rounds, share * (round + 1) / rounds);
     SONDE_TRY(smoother->engine->smooth(context, smoother, weights, density));
     for (int64_t m = 0; m < smoother->count; ++m)
       weights[2 * m] /= density[m];
@@ -113,7 +116,7 @@ static sonde_status balance_weights(sonde_context* context, const nufft* smoothe
   return SONDE_OK;
 }
 
-static sonde_status find_density(sonde_context* context, sonde_mri_plan* plan) {
+static sonde_status find_density(sonde_context* context, sonde_mri_plan* plan, double share) {
   /* With its cutoff at one field of view, the window does not see gaps of a Cartesian cell. */
   const nufft_window_choice window = {2.0, 5, 0.5};
   nufft smoother;
@@ -122,8 +125,9 @@ static sonde_status find_density(sonde_context* context, sonde_mri_plan* plan) {
   sonde_status status =
       sonde_nufft_open(context, plan->engine, &plan->samples, &plan->grid, window, &smoother);
   if (status == SONDE_OK)
-    status = weights && plan->density ? balance_weights(context, &smoother, weights, plan->density)
-                                      : SONDE_ERROR_MEMORY;
+    status = weights && plan->density
+                 ? balance_weights(context, &smoother, weights, plan->density, share)
+                 : SONDE_ERROR_MEMORY;
   sonde_nufft_release(&smoother);
   sonde_free(weights);
   return status;
@@ -146,14 +150,17 @@ static sonde_status start(sonde_context* context, const kspace_engine* engine,
 
 sonde_status sonde_mri_plan_fill(sonde_context* context, const kspace_engine* engine,
                                  const kspace_samples* samples, const sonde_mri_grid* grid,
-                                 sonde_mri_method method, sonde_mri_plan* plan, bool* reused) {
+                                 sonde_mri_method method, double share, sonde_mri_plan* plan,
+                                 bool* reused) {
+  sonde_progress_span(context, 0.0, 0.0);
   sonde_status status = SONDE_OK;
   if (plan->engine != engine || plan->gpu_era != context->gpu_era ||
       !sonde_mri_plan_fits(plan, samples, grid))
     status = start(context, engine, samples, grid, plan);
   *reused = method == SONDE_MRI_GRIDDING ? plan->density != NULL : plan->normal.state != NULL;
   if (status == SONDE_OK && !*reused)
-    status = method == SONDE_MRI_GRIDDING ? find_density(context, plan) : find_q(context, plan);
+    status = method == SONDE_MRI_GRIDDING ? find_density(context, plan, share)
+                                          : find_q(context, plan, share);
   if (status != SONDE_OK)
     sonde_mri_plan_clear(plan);
   return status;

@@ -20,9 +20,10 @@ bool sonde_mri_plan_fits(const sonde_mri_plan* plan, const kspace_samples* sampl
                          const sonde_mri_grid* grid);
 
 /* Makes the plan hold what `method` needs. `reused` says whether it already did. After a failure
- * the plan is empty. */
+ * the plan is empty. The work fills `share` of the progress bar. */
 sonde_status sonde_mri_plan_fill(sonde_context* context, const kspace_engine* engine,
                                  const kspace_samples* samples, const sonde_mri_grid* grid,
-                                 sonde_mri_method method, sonde_mri_plan* plan, bool* reused);
+                                 sonde_mri_method method, double share, sonde_mri_plan* plan,
+                                 bool* reused);
 
 #endif

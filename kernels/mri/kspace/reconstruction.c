@@ -180,14 +180,33 @@ static sonde_status find_image(solver* job) {
   return SONDE_OK;
 }
 
+/* Of one core. */
+static const double seconds_for_a_point = 5e-8, seconds_for_a_sample = 3e-7;
+
+static double solving_seconds(const solver* job) {
+  const int steps = job->params->method == SONDE_MRI_GRIDDING ? 2 : job->params->iterations;
+  return job->problem->kspace.coils * (seconds_for_a_point * (double)job->points * steps +
+                                       seconds_for_a_sample * (double)job->samples.count);
+}
+
+/* The density takes a dozen short passes over the samples, and Q one on a larger grid. */
+static double planning_share(const solver* job) {
+  const double samples = seconds_for_a_sample * (double)job->samples.count;
+  const double planning = job->params->method == SONDE_MRI_GRIDDING
+                              ? 10.0 * samples
+                              : 2.0 * samples + 8.0 * seconds_for_a_point * (double)job->points;
+  return planning / (planning + solving_seconds(job));
+}
+
 static sonde_status run(sonde_context* context, const kspace_engine* engine, void* shared) {
   solver* job = shared;
   job->result->iterations = 0;
   job->result->residual = 0.0;
-  sonde_progress_span(context, 0.0, 0.0);
+  const double share = planning_share(job);
   SONDE_TRY(sonde_mri_plan_fill(context, engine, &job->samples, &job->layered, job->params->method,
-                                job->plan, &job->result->reused));
-  job->progress = job->result->reused ? 0.0 : 0.1;
+                                share, job->plan, &job->result->reused));
+  job->progress = job->result->reused ? 0.0 : share;
+  report(job, 0.0);
   const int coils = job->problem->kspace.coils;
   const int count = job->problem->sensitivities ? SENSITIVITIES + coils
                     : coils > 1                 ? SENSITIVITIES
@@ -242,14 +261,10 @@ static sonde_status check_and_run(sonde_context* context, solver* job) {
                       "single precision. Scale Signal towards 1.",
                       job->signal_unit);
   SONDE_TRY(sonde_check_sensitivities(context, problem));
-  const double for_a_point = 5e-8, for_a_sample = 3e-7;
-  const int steps = job->params->method == SONDE_MRI_GRIDDING ? 2 : job->params->iterations;
-  const double seconds = problem->kspace.coils * (for_a_point * (double)job->points * steps +
-                                                  for_a_sample * (double)job->samples.count);
   /* Another try on a GPU that was too full would throw the plan away each time. */
   const bool stays =
       job->plan->gpu_failed && sonde_mri_plan_fits(job->plan, &job->samples, &job->layered);
-  return sonde_run_on_engine(context, stays ? 0.0 : seconds, run, job);
+  return sonde_run_on_engine(context, stays ? 0.0 : solving_seconds(job), run, job);
 }
 
 sonde_status sonde_mri_reconstruct(sonde_context* context, sonde_mri_plan* plan,

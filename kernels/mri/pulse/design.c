@@ -328,6 +328,7 @@ static sonde_status optimize(void* user, const sweeper* sweeps) {
 
 static sonde_status differentiate(void* user, const sweeper* sweeps) {
   design* d = user;
+  sonde_progress_span(d->context, 0.0, 0.0);
   sonde_design_derivatives* out = d->derivatives;
   const int64_t* origins = d->rows.origins + d->rows.first;
   const double scale = d->params->control_scale;

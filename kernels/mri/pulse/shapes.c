@@ -132,11 +132,14 @@ static double complex modulation(const sonde_pulse_params* p, int64_t rows, doub
   return p->caipirinha && p->slices % 2 == 0 ? -I * sum : sum;
 }
 
-static void add_rf(table* t, const sonde_pulse_params* p, const envelope* e, double gradient) {
+static sonde_status add_rf(sonde_context* context, table* t, const sonde_pulse_params* p,
+                           const envelope* e, double gradient) {
   const double step = p->duration / (double)e->rows, center = e->center * (double)e->rows;
   const double complex per_radian =
       cexp(I * p->phase * SONDE_RADIANS_PER_DEGREE) / (2e-3 * SONDE_PI * p->gamma * step);
   for (int64_t row = 0; row < e->rows; ++row) {
+    if (row % 1024 == 1023)
+      SONDE_TRY(sonde_progress(context, (double)row / (double)e->rows));
     const double to_center = center - (double)row, time = (0.5 - to_center) / (double)e->rows;
     const double complex b1 = per_radian * e->angles[row] *
                               (p->shape == SONDE_PULSE_HARD ? 1.0 : modulation(p, e->rows, time));
@@ -146,6 +149,7 @@ static void add_rf(table* t, const sonde_pulse_params* p, const envelope* e, dou
     t->column[RF_CENTER][t->rows] = to_center > 0.0 && to_center <= 1.0 ? to_center : 0.0;
     add_gradient(t, step, gradient);
   }
+  return SONDE_OK;
 }
 
 static sonde_status add_selective_pulse(sonde_context* context, table* t,
@@ -161,7 +165,7 @@ static sonde_status add_selective_pulse(sonde_context* context, table* t,
       p->time_bandwidth / (p->duration * fabs(p->gamma) * 1e-3 * p->slice_thickness);
   if (status == SONDE_OK) {
     add_ramp(t, p, p->ramp_time, 0.0, gradient);
-    add_rf(t, p, &e, gradient);
+    status = add_rf(context, t, p, &e, gradient);
     add_ramp(t, p, p->ramp_time, gradient, 0.0);
   }
   sonde_free(e.angles);
@@ -199,9 +203,8 @@ sonde_status sonde_pulse_create(sonde_context* context, const sonde_pulse_params
   for (int column = 0; column < COLUMNS; ++column)
     t.column[column] = memory + column * room;
   double flip = params->flip_angle * SONDE_RADIANS_PER_DEGREE;
-  if (hard)
-    add_rf(&t, params, &(envelope){&flip, 1, 0.5}, 0.0);
-  const sonde_status status = hard ? SONDE_OK : add_selective_pulse(context, &t, params);
+  const sonde_status status = hard ? add_rf(context, &t, params, &(envelope){&flip, 1, 0.5}, 0.0)
+                                   : add_selective_pulse(context, &t, params);
   if (status != SONDE_OK) {
     sonde_free(memory);
     return status;

@@ -77,7 +77,10 @@ sonde_status sonde_slice_target(sonde_context* context, const sonde_slice_target
 
   const double flip = p->flip_angle * SONDE_RADIANS_PER_DEGREE;
   const int across = p->caipirinha && p->slices % 2 == 0 ? 0 : 1;
-  for (int64_t i = 0; i < n; ++i) {
+  sonde_status status = SONDE_OK;
+  for (int64_t i = 0; i < n && status == SONDE_OK; ++i) {
+    if (i % 1024 == 1023)
+      status = sonde_progress(context, (double)i / (double)n);
     double m[3] = {0.0, 0.0, 1.0};
     for (int64_t j = sonde_max(i - reach, 0); j <= sonde_min(i + reach, n - 1); ++j) {
       const double share = signs[j] * taps[llabs(j - i)] / total;
@@ -88,5 +91,5 @@ sonde_status sonde_slice_target(sonde_context* context, const sonde_slice_target
       sonde_field_write(&target->magnetization[axis], i, 1, SONDE_FLOAT64, &m[axis]);
   }
   sonde_free(signs);
-  return SONDE_OK;
+  return status;
 }

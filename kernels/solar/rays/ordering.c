@@ -85,8 +85,8 @@ static sonde_status link_and_visit(sonde_context* context, const order_job* job)
   const int64_t pixels = job->window->size[0] * job->window->size[1];
   for (int64_t i = 0; i < pixels; ++i)
     atomic_init(&job->heads[i], 0);
-  SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(job->list->count, LINKS_PER_TASK), 0,
-                               link_segments, job));
+  SONDE_TRY(sonde_parallel_step(context, sonde_divide_up(job->list->count, LINKS_PER_TASK),
+                                link_segments, job));
   if (*job->strays > 0)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "%d segment(s) lie outside the window. Send each to its pixel.",

@@ -54,7 +54,7 @@ static void read_block(const inversion_job* job, workspace* work) {
       lane_store(&work->starts[i][at], start[i]);
   }
   /* A genetic task is one block, so the lanes' spectra are not in use yet. */
-  for (int at = 0; at < count && job->plan.generations > 0; ++at)
+  for (int at = 0; at < count && job->plan.generations > 0 && sonde_task_goes_on(work); ++at)
     if (work->starts[START_SAMPLES][at] > 0)
       evolve_pixel(&job->plan, pixel_key(&job->keys, first + at), block_spectra(work->block, at),
                    work->starts[0] + at, work->pixel.stokes.data);
@@ -150,6 +150,8 @@ static void invert_task(const void* data, int64_t task, void* scratch) {
     work->held[l] = -1;
 
   for (lane_mask active; lane_any(active = refill(job, work));) {
+    if (!sonde_task_goes_on(scratch))
+      return;
     unsigned done = 0;
     while (!done)
       done =

@@ -6,7 +6,7 @@ import _thread
 import signal
 import threading
 from collections.abc import Callable
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 
@@ -17,10 +17,10 @@ class _Interrupting(int):
 
 
 class Interrupt:
-    """Holds the signal back while a function with the code `guarded` runs."""
+    """Holds the signal back while a frame that `is_guarded` is on the stack."""
 
-    def __init__(self, guarded: CodeType) -> None:
-        self._guarded = guarded
+    def __init__(self, is_guarded: Callable[[FrameType], bool]) -> None:
+        self._is_guarded = is_guarded
         self._handler: Callable[[int, FrameType | None], Any] | None = None
         self._postponed: list[Any] = []
         self._pending = False
@@ -56,7 +56,7 @@ class Interrupt:
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         caller = frame
-        while caller and caller.f_code is not self._guarded:
+        while caller and not self._is_guarded(caller):
             caller = caller.f_back
         self._pending = caller is not None
         if self._pending:

@@ -6,6 +6,7 @@ import functools
 import os
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_double
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -220,7 +221,14 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             getattr(vtkOutputWindow.GetInstance(), f"Display{kind}Text")(text)
 
 
-_interrupt = Interrupt(StageFilter.ProcessRequest.__code__)
+def _serves_a_stage(frame: FrameType) -> bool:
+    """VTK enters Python through its base class, which hands the request on."""
+    return frame.f_code.co_name == "ProcessRequest" and any(
+        isinstance(value, StageFilter) for value in frame.f_locals.values()
+    )
+
+
+_interrupt = Interrupt(_serves_a_stage)
 
 
 def _flat(arguments: tuple[Any, ...]) -> list[Any]:

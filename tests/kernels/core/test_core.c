@@ -61,6 +61,7 @@ static void each_task_runs_once_even_with_traps_on(void** state) {
   fedisableexcept(FE_DIVBYZERO);
   assert_ok(status);
   sonde_context_set_progress(test_context(), test_cancel, NULL);
+  assert_ok(sonde_begin(test_context()));
   assert_fails(sonde_parallel_for(test_context(), 1000, 8, divide_by_zero, runs), SONDE_CANCELLED,
                "");
   sonde_context_set_progress(test_context(), NULL, NULL);

@@ -57,7 +57,13 @@ typedef struct keeper {
 
 static keeper new_keeper(void) {
   keeper made = {sonde_euv_plan_create(), NULL, sonde_ray_grid_defaults(), sonde_mri_plan_create()};
-  made.grid.size[0] = made.grid.size[1] = made.grid.size[2] = SIDE;
+  double* places = test_memory(SIDE + 1, sizeof *places);
+  for (int i = 0; i <= SIDE; ++i)
+    places[i] = 1e7 * i;
+  for (int axis = 0; axis < 3; ++axis) {
+    made.grid.size[axis] = SIDE;
+    made.grid.coordinates[axis] = places;
+  }
   const sonde_field temperature = sonde_field_constant(1e6), density = sonde_field_constant(1e-15);
   assert_ok(sonde_atmosphere_create(test_context(), &made.grid, &made.cube));
   assert_ok(sonde_atmosphere_add_whole(test_context(), made.cube, &temperature, &density));

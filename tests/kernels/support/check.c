@@ -115,6 +115,10 @@ void test_check_status(sonde_status status, sonde_status expected, const char* t
                 text);
     _fail(file, line);
   }
+  /* Only a new start on the CPU may set the progress back. */
+  const double setback = full_gpu ? 0.0 : context->worst_setback;
+  context->worst_setback = 0.0;
+  test_check_at_most("The progress's step back", setback, 0.05, file, line);
 }
 
 void test_check_near(const char* name, double value, double expected, double tolerance,
