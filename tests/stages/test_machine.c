@@ -91,6 +91,22 @@ static void ranks_share_their_machine_unless_the_user_says_otherwise(void** stat
   assert_int_equal(ranks[1].threads, 64);
 }
 
+static void an_unusable_gpu_is_one_warning_of_the_first_run(void** state) {
+  (void)state;
+  sonde_stage* stage = connected_stage_of_case(&stage_cases[0]);
+  sonde_stage_set_text(stage, "Backend", "Auto");
+  sonde_context* context = stage->context;
+  context->least_seconds_for_gpu = 0.0;
+  context->cuda_stays_away = context->gpu_is_unusable = true;
+  snprintf(context->cuda_failure, sizeof context->cuda_failure, "it is too old");
+  for (int run = 0; run < 2; ++run) {
+    assert_int_equal(sonde_stage_run(stage, NULL), SONDE_OK);
+    assert_true(run > 0 || strstr(sonde_stage_warning(stage, 0), "GPU: it is too old."));
+    assert_null(sonde_stage_warning(stage, run == 0));
+  }
+  sonde_stage_destroy(stage);
+}
+
 /* Of work that stands still for `wait` seconds and then goes on evenly. To be freed. */
 static char* shown(bool on_terminal, double wait, double seconds) {
   char* text = NULL;
@@ -128,6 +144,7 @@ int main(void) {
       cmocka_unit_test(cores_are_split_among_those_that_may_use_them),
       cmocka_unit_test(the_tightest_quota_of_a_control_group_counts),
       cmocka_unit_test(ranks_share_their_machine_unless_the_user_says_otherwise),
+      cmocka_unit_test(an_unusable_gpu_is_one_warning_of_the_first_run),
       cmocka_unit_test(the_meter_tells_the_time_left_sparingly)};
   return cmocka_run_group_tests(tests, make_scratch, remove_scratch);
 }

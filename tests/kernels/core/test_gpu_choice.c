@@ -109,6 +109,7 @@ static bool memory_is_given_back_when_idle(void) {
   for (int turn = 0; turn < 2; ++turn)
     for (after_a_job(context); test_gpu_sessions(0) > 0;)
       nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  sonde_context_destroy(context);
   exit(EXIT_SUCCESS); /* which has to end the timer's thread */
 }
 
