@@ -20,22 +20,31 @@ void fail_for_size(sonde_job* job, const char* cause) {
             *names ? names + 2 : "the properties");
 }
 
-static _Noreturn void refuse_bytes(sonde_job* job, const char* verb, double bytes) {
+static _Noreturn void refuse_bytes(sonde_job* job, const char* verb, double bytes, double left) {
   char cause[SONDE_MESSAGE_BYTES];
   snprintf(cause, sizeof cause, "The stage %s %.3g GB of memory, but only %.3g GB are free.", verb,
-           1e-9 * bytes, 1e-9 * sonde_memory_left());
+           1e-9 * bytes, 1e-9 * left);
   fail_for_size(job, cause);
 }
 
 void fail_for_memory(sonde_job* job) { fail_for_size(job, "Memory ran out."); }
 
 void fail_for_bytes(sonde_job* job, double bytes) {
-  if (bytes <= sonde_memory_left())
+  const double left = sonde_memory_left();
+  if (bytes <= left)
     fail_for_memory(job);
-  refuse_bytes(job, "needs another", bytes);
+  refuse_bytes(job, "needs another", bytes, left);
 }
 
 void job_require_memory(sonde_job* job, double bytes) {
   if (!sonde_memory_fits(bytes))
-    refuse_bytes(job, "would need at least", bytes);
+    refuse_bytes(job, "would need at least", bytes, sonde_memory_left());
+}
+
+/* No rank can see what the others have taken and not yet filled. */
+void require_memory_for_node(sonde_job* job, double bytes) {
+  const double all = bytes * job->stage->ranks_on_node, worth_a_look = 32e6;
+  const double left = all > fmax(bytes, worth_a_look) ? sonde_free_system_memory("") : INFINITY;
+  if (all > left)
+    refuse_bytes(job, "needs, on this machine's ranks together,", all, left);
 }

@@ -80,6 +80,7 @@ sonde_output output_image(sonde_job* job, int port, const sonde_grid* grid, sond
   const sonde_box piece = piece_of(job, whole, cut);
   const int64_t layers = job->stage->ghost_layers;
   sonde_output image = {.port = port, .owned = piece};
+  job->piece_bytes = cut == CUT_ONE_RANK ? -1.0 : 0.0;
   image.box = box_clipped(box_grown(piece, (int64_t[]){layers, layers, layers}), whole);
   for (int axis = 0; axis < 3 && !box_is_empty(piece); ++axis)
     image.owned.size[axis] -= box_end(piece, axis) < box_end(whole, axis);
@@ -116,6 +117,8 @@ sonde_fields block_add_array(sonde_job* job, sonde_block* block, sonde_place pla
                        (double)sonde_type_bytes(spec.type);
   if (bytes >= 0x1p62)
     fail_for_bytes(job, bytes);
+  if (block->kind == SONDE_IMAGE && job->piece_bytes >= 0.0)
+    require_memory_for_node(job, job->piece_bytes += bytes);
   sonde_array* array = array_allocate(&job->stage->host, spec.name, spec.type, components,
                                       box_count(box_of_size(size)));
   sonde_arrays* arrays = &block->arrays[place];

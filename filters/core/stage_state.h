@@ -2,6 +2,7 @@
 #ifndef SONDE_FILTERS_STAGE_STATE_H
 #define SONDE_FILTERS_STAGE_STATE_H
 
+#include "filters/core/meter.h"
 #include "filters/core/stage.h"
 
 #include <locale.h>
@@ -41,9 +42,10 @@ struct sonde_stage {
 
   sonde_context* context;
   locale_t plain_locale;
-  sonde_host host;
-  int64_t* rank_bytes; /* for each rank, so that telling of a failure needs no memory */
-  int rank_on_node;    /* -1 until it is known */
+  sonde_host host, given_host; /* the first relays to the second */
+  int64_t* rank_bytes;         /* for each rank, so that telling of a failure needs no memory */
+  bool knows_its_node;         /* the context has the rank's place on its machine */
+  int ranks_on_node;
   bool is_wanted;
   int ghost_layers;
 
@@ -60,13 +62,22 @@ struct sonde_stage {
   char error[ERROR_BYTES];
 };
 
+typedef struct sonde_job_progress {
+  bool is_shown, is_aborted;
+  double from, to; /* the part of the bar that is being filled */
+  double reached;  /* it never falls */
+  double start;    /* of the run, in seconds */
+  sonde_meter_reading told;
+  sonde_meter meter;
+} sonde_job_progress;
+
 struct sonde_job {
   sonde_stage* stage;
   jmp_buf escape;
   bool all_know_of_failure;
   bool is_running; /* and not describing */
-  bool shows_progress;
-  double time, span_from, span_to;
+  double time;
+  sonde_job_progress progress;
 
   sonde_pool scratch, lasting;
   uint64_t allocations;
@@ -85,6 +96,7 @@ struct sonde_job {
   void* last_user;
   char backend[SONDE_NAME_BYTES];
   int64_t bytes_sent;
+  double piece_bytes; /* of the latest image that is cut among the ranks; else negative */
 };
 
 /* ---- Between the core's files ---- */
@@ -95,12 +107,16 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
                         void* user);
 /* Adds a copy to a list that lasts as long as `pool`. */
 void keep_text(sonde_job* job, sonde_texts* texts, const char* text, sonde_pool* pool);
-bool job_reports_progress(void* job, double fraction);
+void stage_take_host(sonde_stage* stage, const sonde_host* host);
+
+void job_start_progress(sonde_job* job);
+_Noreturn void fail_for_abort(sonde_job* job);
 
 /* Collective. Gives all ranks the status and message of the lowest rank that has failed. */
 bool team_has_failed(sonde_job* job);
-/* Collective. Counts the lower ranks that run on the same machine. */
-int team_rank_on_node(sonde_job* job);
+/* Collective. Gives the context this rank's turn at its machine's GPUs, and its share of the cores.
+ */
+void team_share_node(sonde_job* job);
 
 void create_settings(sonde_job* job);
 sonde_setting* find_setting(const sonde_stage* stage, const char* name);
@@ -143,6 +159,8 @@ void apply_array_unit(sonde_job* job, const sonde_input* input, const char* name
 /* As fail_for_memory(), with a cause or with the bytes that were not given. */
 _Noreturn void fail_for_size(sonde_job* job, const char* cause);
 _Noreturn void fail_for_bytes(sonde_job* job, double bytes);
+/* Fails unless the machine can hold `bytes` for each of its ranks. */
+void require_memory_for_node(sonde_job* job, double bytes);
 
 /* Collective, for the first call on a port. NULL if nothing is connected. */
 sonde_data* job_present_data(sonde_job* job, int port);

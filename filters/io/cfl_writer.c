@@ -52,7 +52,7 @@ static sonde_quantity select_image(sonde_job* job, const settings* s, const sond
 /* The array that the time steps go into. The first rank begins it at the first step. */
 typedef struct image_series {
   sonde_new_files* files;
-  int64_t steps, size[SONDE_CFL_AXES];
+  int64_t steps, written, size[SONDE_CFL_AXES];
   sonde_new_file* values;
 } image_series;
 
@@ -83,7 +83,7 @@ static void write_step(sonde_job* job, const settings* s, const sonde_input* inp
   const sonde_mark mark = job_mark(job);
   const sonde_fields values = volume_fetch(job, &volume, &array, box);
   for (int coil = 0; writes && coil < coils; ++coil) {
-    job_progress(job, (double)coil / coils);
+    job_progress_part(job, series->written * coils + coil, series->steps * coils);
     const sonde_field parts[2] = {values.at[2 * coil],
                                   is_real ? sonde_field_constant(0.0) : values.at[2 * coil + 1]};
     cfl_append(job, series->values, parts, 2, box_count(box));
@@ -99,9 +99,9 @@ static void write_image(sonde_job* job, const settings* s, sonde_new_files* file
   job_release_input(job, 0);
   const sonde_numbers times = job_input_times(job, 0);
   image_series series = {files, times.count};
-  for (int64_t step = 0; step < times.count; ++step) {
-    job_progress_part(job, step, times.count);
-    sonde_input* input = job_pull(job, 0, times.at[step]);
+  for (; series.written < times.count; ++series.written) {
+    job_progress_part(job, series.written, times.count);
+    sonde_input* input = job_pull(job, 0, times.at[series.written]);
     write_step(job, s, input, &series);
     input_release(input);
   }
@@ -195,6 +195,7 @@ static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* fil
     warn_of_unwritten_steps(job, NULL);
   if (team_rank(job) != 0)
     return;
+  job_progress_span(job, 0.0, 0.0);
   const sonde_kspace samples = samples_in_cycles(job, s, table);
   /* BART's order: the slices' axis comes after that of time. */
   const int32_t* slices = kspace_labels(job, table, "Slice");
@@ -208,7 +209,8 @@ static void write_kspace(sonde_job* job, const settings* s, sonde_new_files* fil
   size[SONDE_CFL_COILS] = 1;
   const cfl_draft trajectory = create_trajectory(job, s, files, size);
   for (int64_t i = 0; i < frames.count; ++i) {
-    job_progress(job, (double)i / (double)frames.count);
+    const double done = (double)i / (double)frames.count;
+    job_progress_span(job, done, done);
     const sonde_mark mark = job_mark(job);
     const sonde_kspace own = kspace_part(job, samples, &frames.at[i]);
     const sonde_field zero = sonde_field_constant(0.0);

@@ -1,6 +1,7 @@
 #include "sondeHost.h"
 
 #include "sondeConversion.h"
+#include "sondeInterrupt.h"
 #include "vtkSondeStage.h"
 
 #include <vtkAlgorithm.h>
@@ -71,6 +72,8 @@ Host::Host(sonde_stage* stage, vtkAlgorithm* filter, vtkMultiProcessController* 
   Callbacks.allocate = AllocateResult;
   Callbacks.release = ReleaseObject;
   Callbacks.progress = [](void* user, double fraction) {
+    if (Interrupt::IsPending())
+      return false;
     HostOf(user).Filter->UpdateProgress(fraction);
     return !HostOf(user).Filter->GetAbortExecute();
   };

@@ -3,6 +3,7 @@
 #include "sondeConversion.h"
 #include "sondeEvents.h"
 #include "sondeHost.h"
+#include "sondeInterrupt.h"
 
 #include <vtkCompositeDataSet.h>
 #include <vtkDataObjectTypes.h>
@@ -181,6 +182,7 @@ vtkTypeBool vtkSondeStage::ProcessRequest(vtkInformation* request, vtkInformatio
                                           vtkInformationVector* outputs) {
   const sonde::Host host(this->Stage, this, this->Controller,
                          request->Has(Pipeline::REQUEST_DATA()));
+  const sonde::Interrupt interrupt(host.GetRanks());
   vtkInformation* asker =
       outputs->GetInformationObject(std::max(request->Get(Pipeline::FROM_OUTPUT_PORT()), 0));
   const std::optional<double> time = asker && asker->Has(Pipeline::UPDATE_TIME_STEP())
@@ -286,6 +288,10 @@ void vtkSondeStage::Execute(const sonde::Host& host, const double* time,
           ->GetInformation()
           ->Set(vtkDataObject::ALL_PIECES_EXTENT(), whole, 6);
 
+  if (sonde::Interrupt::IsPending() && !ran) {
+    sonde::Interrupt::Postpone(this);
+    return;
+  }
   if (host.GetRank() != 0 && !ran)
     return;
   if (this->Failed && !HasFailedUpstream(this))

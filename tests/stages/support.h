@@ -49,5 +49,6 @@ uint64_t digest_of_outputs(const sonde_stage* stage);
 const char* scratch_folder(void);
 int make_scratch(void** state);
 int remove_scratch(void** state);
+const char* scratch_folder(void);
 
 #endif

@@ -5,9 +5,12 @@
 #include "support/full_gpu.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
   SKIPPED = 77 /* CTest's SKIP_RETURN_CODE */
@@ -27,6 +30,20 @@ test_array test_require(test_array array) {
     skip();
   }
   return array;
+}
+
+bool test_in_child(bool (*work)(void)) {
+  fflush(NULL);
+  const pid_t child = fork();
+  if (child == 0) {
+    signal(SIGFPE, SIG_DFL); /* or cmocka would go on with its tests here */
+    signal(SIGSEGV, SIG_DFL);
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+    alarm(60);
+    _exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+  int status = -1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
 bool test_cancel(void* user, double fraction) {
@@ -98,6 +115,10 @@ void test_check_status(sonde_status status, sonde_status expected, const char* t
                 text);
     _fail(file, line);
   }
+  /* Only a new start on the CPU may set the progress back. */
+  const double setback = full_gpu ? 0.0 : context->worst_setback;
+  context->worst_setback = 0.0;
+  test_check_at_most("The progress's step back", setback, 0.05, file, line);
 }
 
 void test_check_near(const char* name, double value, double expected, double tolerance,
