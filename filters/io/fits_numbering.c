@@ -23,7 +23,8 @@ void put_numbered_card(sonde_job* job, sonde_fits_output* output, const char* pa
 
 static bool has_card(const char* path, const char* card) {
   sonde_fits_file file;
-  const bool found = sonde_fits_open(&file, path) && sonde_fits_select(&file, 0) &&
+  const bool found = sonde_fits_open(&file, path, (sonde_watch){0}) &&
+                     sonde_fits_select(&file, 0) &&
                      text_is(sonde_header_text(file.header, SONDE_NUMBERED_KEY), card);
   sonde_fits_close(&file);
   return found;

@@ -163,7 +163,7 @@ static bool has_lost_notes(const sonde_table* table) {
 /* Collective. */
 static sonde_mri_scan open_scan(sonde_job* job, const settings* s, coil_maps* maps) {
   const sonde_table* table = kspace_table_of(job, 0);
-  if (s->length_unit == LENGTH_AUTO && s->trajectory_unit == TRAJECTORY_AUTO &&
+  if (s->length_unit == AUTO_LENGTH_UNIT && s->trajectory_unit == TRAJECTORY_AUTO &&
       has_lost_notes(table))
     fail(job,
          "Input is a simulated signal that has lost its phantom's place, scale and unit of length, "

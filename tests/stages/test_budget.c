@@ -62,9 +62,34 @@ static void memory_counts_before_it_is_touched(void** state) {
   assert_true(sonde_memory_fits((double)share));
 }
 
+/* Each rank's piece alone would fit, and lies untouched while the others take theirs. */
+static void trace_a_large_image(const sonde_host* host, void* stages) {
+  sonde_stage* stage = ((sonde_stage**)stages)[host->rank];
+  sonde_stage_set_host(stage, host);
+  sonde_stage_run(stage, NULL);
+}
+
+static void the_ranks_of_a_machine_share_its_memory(void** state) {
+  (void)state;
+  const double pixels = sqrt(1.3 * sonde_free_system_memory("") / sizeof(float));
+  sonde_stage* stages[4];
+  for (int rank = 0; rank < COUNT_OF(stages); ++rank) {
+    stages[rank] = connected_stage_of_case(&(stage_case){"ContinuumImage", "", {"photosphere"}});
+    sonde_stage_set_numbers(stages[rank], "Resolution", (double[]){round(pixels), round(pixels)},
+                            2);
+  }
+  on_ranks(COUNT_OF(stages), trace_a_large_image, stages);
+  for (int rank = 0; rank < COUNT_OF(stages); ++rank) {
+    assert_non_null(strstr(sonde_stage_error(stages[rank]), "ranks together"));
+    assert_non_null(strstr(sonde_stage_error(stages[rank]), "Resolution"));
+    sonde_stage_destroy(stages[rank]);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_job_step_is_held_to_the_limit_of_its_job),
                                      cmocka_unit_test(a_container_is_held_to_its_limit),
+                                     cmocka_unit_test(the_ranks_of_a_machine_share_its_memory),
 #ifndef __SANITIZE_ADDRESS__ /* which is given all blocks straight from malloc() */
                                      cmocka_unit_test(memory_counts_before_it_is_touched)
 #endif
