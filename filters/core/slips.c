@@ -71,39 +71,60 @@ void refuse_unusual_option(sonde_job* job, const sonde_option* row, sonde_number
 
 /* ---- Arrays ---- */
 
-static void add_magnitudes(sonde_field field, int64_t count, sonde_usual_range range,
-                           sonde_magnitudes* all) {
+/* `ghosts` may be NULL. */
+static void add_magnitudes(sonde_fields values, int64_t count, const sonde_array* ghosts,
+                           sonde_usual_range range, sonde_magnitudes* all) {
   double run[1024];
-  for (int64_t done = 0; done < count; done += COUNT_OF(run)) {
-    const int64_t length = sonde_min(COUNT_OF(run), count - done);
-    sonde_field_read(&field, done, length, SONDE_FLOAT64, run);
-    for (int64_t i = 0; i < length; ++i) {
-      const double size = fabs(run[i]);
-      if (!isfinite(size) || size == 0.0)
-        continue;
-      ++all->count;
-      all->below += size < range.least;
-      all->above += size > range.most;
-      all->largest = size > all->largest ? size : all->largest;
+  for (int component = 0; component < values.count; ++component)
+    for (int64_t done = 0; done < count; done += COUNT_OF(run)) {
+      const int64_t length = sonde_min(COUNT_OF(run), count - done);
+      sonde_field_read(&values.at[component], done, length, SONDE_FLOAT64, run);
+      for (int64_t i = 0; i < length; ++i) {
+        const double size = fabs(run[i]);
+        if (!isfinite(size) || size == 0.0 ||
+            (ghosts && ghost_flags_at(ghosts, done + i) & GHOST_DUPLICATE))
+          continue;
+        ++all->count;
+        all->below += size < range.least;
+        all->above += size > range.most;
+        all->largest = size > all->largest ? size : all->largest;
+      }
+    }
+}
+
+/* Collective. An image's ghosts may bear no mark, but its layout knows who owns each sample. */
+static void add_image(sonde_job* job, const sonde_input* input, const sonde_quantity* quantity,
+                      sonde_usual_range range, sonde_magnitudes* all) {
+  const sonde_volume volume = volume_of(job, input, quantity, 1);
+  for (int64_t b = 0; b < volume.layout->blocks.count; ++b) {
+    const sonde_placed_block* block = &volume.layout->blocks.at[b];
+    for (int64_t i = 0; block->rank == team_rank(job) && i < block->owned.count; ++i) {
+      const sonde_mark mark = job_mark(job);
+      const sonde_box box = block->owned.at[i];
+      add_magnitudes(volume_view(job, &volume, quantity, block, box), box_count(box), NULL, range,
+                     all);
+      job_rewind(job, mark);
     }
   }
+}
+
+static void add_block(sonde_job* job, const sonde_block* block, const sonde_quantity* quantity,
+                      sonde_usual_range range, sonde_magnitudes* all) {
+  const sonde_box list = {.size = {block_sample_count(block, quantity->place), 1, 1}};
+  const sonde_mark mark = job_mark(job);
+  if (!box_is_empty(list))
+    add_magnitudes(quantity_view(job, quantity, block, quantity->place, list.size, list),
+                   list.size[0], block_ghost_flags(block, quantity->place), range, all);
+  job_rewind(job, mark);
 }
 
 sonde_magnitudes magnitudes_of(sonde_job* job, const sonde_input* input,
                                const sonde_quantity* quantity, sonde_usual_range range) {
   sonde_magnitudes own = {0};
-  for (int64_t b = 0; b < input->blocks.count; ++b) {
-    const sonde_mark mark = job_mark(job);
-    const sonde_box all = {
-        .size = {block_sample_count(input->blocks.at[b], quantity->place), 1, 1}};
-    const sonde_fields values =
-        box_is_empty(all)
-            ? (sonde_fields){0}
-            : quantity_view(job, quantity, input->blocks.at[b], quantity->place, all.size, all);
-    for (int component = 0; component < values.count; ++component)
-      add_magnitudes(values.at[component], all.size[0], range, &own);
-    job_rewind(job, mark);
-  }
+  if (input->all_images)
+    add_image(job, input, quantity, range, &own);
+  for (int64_t b = 0; !input->all_images && b < input->blocks.count; ++b)
+    add_block(job, input->blocks.at[b], quantity, range, &own);
   double counts[] = {own.count, own.below, own.above};
   team_reduce(job, counts, COUNT_OF(counts), SONDE_SUM);
   team_reduce(job, &own.largest, 1, SONDE_MAXIMUM);

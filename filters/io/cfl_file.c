@@ -105,7 +105,6 @@ void cfl_append(sonde_job* job, sonde_new_file* file, const sonde_field* parts, 
   const int64_t run = sonde_min(count, 1 << 14);
   float *one = job_allocate(job, run * (1 + part_count), sizeof(float)), *all = one + run;
   for (int64_t first = 0; first < count; first += run) {
-    job_progress(job, (double)first / (double)count);
     const int64_t length = sonde_min(run, count - first);
     for (int part = 0; part < part_count; ++part) {
       sonde_field_read(&parts[part], first, length, SONDE_FLOAT32, one);
@@ -113,6 +112,7 @@ void cfl_append(sonde_job* job, sonde_new_file* file, const sonde_field* parts, 
         all[i * part_count + part] = one[i];
     }
     new_file_write(job, file, all, length * part_count * (int64_t)sizeof(float));
+    job_progress(job, (double)(first + length) / (double)count);
   }
   job_free(one);
 }
