@@ -55,7 +55,9 @@ def add_input(proxy: Element, stage: Table, number: int) -> None:
     for name in DATA_TYPES[port["takes"]]:
         add(types, "DataType", value=name)
     if port["takes"] != "table" and number == 0:
-        add(item, "InputArrayDomain", name="arrays", attribute_type="any", optional=1)
+        # ParaView crashes as it lists a table's column that has no name, such as pandas' index.
+        listed = "point" if port["takes"] == "any" else "any"
+        add(item, "InputArrayDomain", name="arrays", attribute_type=listed, optional=1)
     if port["optional"]:
         add(hints(item), "Optional")
     add(item, "Documentation").text = port["help"]

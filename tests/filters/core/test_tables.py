@@ -381,3 +381,8 @@ def test_forms_of_responses(opened, text):
 )
 def test_doubtful_responses(opened, header, word):
     assert_one_error(observe(opened(text_of([header], IN_KELVIN))), word)
+
+
+def test_a_table_with_an_unnamed_index_is_saved_for_bart(opened, tmp_path):
+    simple.SaveData(str(tmp_path / "k.cfl"), opened(",Kx,Ky,Signal\n0,0,0,1+2j\n1,1,0,3-1j\n"))
+    assert np.fromfile(tmp_path / "k.cfl", "c8").tolist() == [1 + 2j, 3 - 1j]
