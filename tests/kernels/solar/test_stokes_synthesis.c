@@ -253,6 +253,25 @@ static void a_bad_pixel_harms_no_other(void** state) {
   }
 }
 
+static void a_filling_factor_is_a_share(void** state) {
+  (void)state;
+  sonde_stokes_observation observation = observed_at(SONDE_LINES_FE_I_6173, hmi_wavelengths, 6);
+  observation.stray_light = (const double[]){1, 1, 1, 1, 1, 1};
+  const double shares[] = {0.0, -0.1, 1.0, 50.0};
+  model* models = random_models(4, 4);
+  for (int i = 0; i < 4; ++i)
+    models[i][FILLING] = shares[i];
+  uint8_t* valid = test_memory(4, 1);
+  const sonde_field valid_field = sonde_field_dense(valid, SONDE_UINT8, 4, 1, 1);
+  sonde_field atmosphere[PARAMETERS];
+  model_fields(models, 4, 1, atmosphere);
+  const sonde_stokes_synthesis_params params = sonde_stokes_synthesis_defaults();
+  const cube made = new_cube(4, 1, 6);
+  assert_ok(sonde_stokes_synthesize(test_context(), &observation, &params, atmosphere, made.stokes,
+                                    &valid_field));
+  assert_memory_equal(valid, ((uint8_t[]){1, 0, 1, 0}), 4);
+}
+
 static void bad_settings_are_named(void** state) {
   (void)state;
   const sonde_stokes_observation good = observed_at(SONDE_LINES_FE_I_6173, hmi_wavelengths, 6);
@@ -300,6 +319,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(the_instrument_blurs_shifts_and_adds_stray_light),
       cmocka_unit_test(noise_is_gaussian_and_belongs_to_the_pixel),
       cmocka_unit_test(a_bad_pixel_harms_no_other),
+      cmocka_unit_test(a_filling_factor_is_a_share),
       cmocka_unit_test(bad_settings_are_named)};
   return RUN_TESTS(argc, argv, tests);
 }
