@@ -134,7 +134,7 @@ sonde_magnitudes magnitudes_of(sonde_job* job, const sonde_input* input,
 /* A map may be faint nearly everywhere, and a fitted one has outliers. */
 static bool is_absurd(sonde_magnitudes found, sonde_usual_range range) {
   return found.above > 0.5 * found.count ||
-         (found.below > 0.99 * found.count && found.largest < 10.0 * range.least);
+         (found.below > 0.8 * found.count && found.largest < 10.0 * range.least);
 }
 
 static const sonde_setting* unit_setting_of(sonde_job* job, const char* name) {

@@ -196,6 +196,29 @@ def test_a_recorded_length_is_taken(stage):
     assert_plain(stage, result)
 
 
+@over({name: stage for name, stage in STAGES.items() if name == "BlochSimulation"})
+def test_fitted_maps_in_seconds_are_told_from_bone(stage):
+    def tried(t1, t2, **properties):
+        def relaxing(data):
+            maps = {"T1": np.resize(t1, (6, 7, 9)), "T2": np.resize(t2, (6, 7, 9))}
+            return data.but(arrays=maps)
+
+        return stage.results(relaxing, **properties)[0]
+
+    failed_fits = [0.9] * 9 + [10.0]
+    assert_one_error(tried(failed_fits, 0.08), "RelaxationArrayUnit")
+    for bone in (tried(220.0, 0.4), tried(220.0, 90.0, T2Array="None", T2=0.05)):
+        assert bone["Valid"].all() and not bone.warnings
+    typed = tried(220.0, 90.0, T1Array="None", T1=0.9)
+    assert typed["Valid"].all() and "T1 is 0.9 ms" in typed.warnings[0]
+
+
+@over({name: stage for name, stage in STAGES.items() if name == "StokesSynthesis"})
+def test_a_result_with_nothing_valid_names_its_quantities(stage):
+    result = stage.results(lambda d: d.but(arrays={"DopplerWidth": 0 * d.arrays["Azimuth"]}))[0]
+    assert not result["Valid"].any() and "array DopplerWidth" in result.warnings[0]
+
+
 # ---- Orientation ----
 
 
