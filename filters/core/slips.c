@@ -20,7 +20,8 @@ void refuse_unusual(sonde_job* job, const char* format, ...) {
   char message[ERROR_BYTES / 2];
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  fail(job, "%s. If you do mean it, switch " ALLOW_UNUSUAL_VALUES " on.", message);
+  fail(job, "%s. If you do mean it, switch on the advanced property " ALLOW_UNUSUAL_VALUES ".",
+       message);
 }
 
 /* ---- Options ---- */
@@ -177,7 +178,7 @@ static void refuse_absurd_arrays(sonde_job* job, const sonde_setting* unit,
   }
   const char* own = choices_of(job, row).at[1].name;
   if (absurd.count > 0)
-    fail(job, "The array %s, but usual is %s. Set %s to the true unit: %s.",
+    fail(job, "The array %s, but usual is %s. Set the advanced property %s to the true unit: %s.",
          text_join(job, absurd, " and "), usual_in_words(job, row, own), row->name,
          text_join(job, text_split(job, strchr(row->choices, ' '), " "), ", "));
 }

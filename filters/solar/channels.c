@@ -88,8 +88,12 @@ static sonde_channels channels_in_table(sonde_job* job, int port) {
     const char* name = channel_name(job, column);
     if (!*name || text_is(name, "Valid") || texts_find(names, name) >= 0)
       fail(job, "Responses has a column called '%s'. Give each channel a name of its own.", name);
-    if (largest_double(job, values.at, values.count) == 0.0)
+    const double peak = largest_double(job, values.at, values.count);
+    if (peak == 0.0)
       fail(job, "The column '%s' of Responses is empty or all 0. Fill it in, or remove it.", name);
+    /* Published tables have been through splines, which undershoot in the tails. */
+    for (int64_t row = 0; row < values.count; ++row)
+      values.at[row] = values.at[row] < 0.0 && values.at[row] > -1e-4 * peak ? 0.0 : values.at[row];
     const double one_pixel = 1.0;
     APPEND(job, names, name);
     APPEND(job, channels,

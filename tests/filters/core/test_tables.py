@@ -383,6 +383,15 @@ def test_doubtful_responses(opened, header, word):
     assert_one_error(observe(opened(text_of([header], IN_KELVIN))), word)
 
 
+def test_a_response_may_undershoot_in_its_tail(opened):
+    def with_tail(value):
+        rows = np.vstack([RESPONSES, [8.0, value, 1e-28]])
+        return observe(opened(text_of(["logT", "171", "304"], rows)))
+
+    assert_same(with_tail(-7.5e-38), with_tail(0.0))
+    assert_one_error(with_tail(-1e-25), "negative")
+
+
 def test_a_table_with_an_unnamed_index_is_saved_for_bart(opened, tmp_path):
     simple.SaveData(str(tmp_path / "k.cfl"), opened(",Kx,Ky,Signal\n0,0,0,1+2j\n1,1,0,3-1j\n"))
     assert np.fromfile(tmp_path / "k.cfl", "c8").tolist() == [1 + 2j, 3 - 1j]
