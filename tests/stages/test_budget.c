@@ -72,14 +72,17 @@ static void trace_a_large_image(const sonde_host* host, void* stages) {
 static void the_ranks_of_a_machine_share_its_memory(void** state) {
   (void)state;
   const double pixels = sqrt(1.3 * sonde_free_system_memory("") / sizeof(float));
-  sonde_stage* stages[4];
-  for (int rank = 0; rank < COUNT_OF(stages); ++rank) {
+  enum {
+    RANKS = 4
+  };
+  sonde_stage* stages[RANKS];
+  for (int rank = 0; rank < RANKS; ++rank) {
     stages[rank] = connected_stage_of_case(&(stage_case){"ContinuumImage", "", {"photosphere"}});
     sonde_stage_set_numbers(stages[rank], "Resolution", (double[]){round(pixels), round(pixels)},
                             2);
   }
-  on_ranks(COUNT_OF(stages), trace_a_large_image, stages);
-  for (int rank = 0; rank < COUNT_OF(stages); ++rank) {
+  on_ranks(RANKS, trace_a_large_image, stages);
+  for (int rank = 0; rank < RANKS; ++rank) {
     assert_non_null(strstr(sonde_stage_error(stages[rank]), "ranks together"));
     assert_non_null(strstr(sonde_stage_error(stages[rank]), "Resolution"));
     sonde_stage_destroy(stages[rank]);
