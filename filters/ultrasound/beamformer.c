@@ -54,7 +54,7 @@ static const sonde_option options[] = {
     ARRAY("RFArray", signal, .initial = "RF", .flags = OR_AUTO,
           .help = "The signal: one component for RF, or two for I and Q."),
     NUMBER("SamplingFrequency", sampling_frequency, .most = 1e6, .unit = "MHz",
-           .recorded = "SamplingFrequency", .flags = STAGE_READS_IT,
+           .recorded = "SamplingFrequency", .flags = STAGE_READS_IT, .usual = {0, 5000},
            .help = "With 0 the input's x is the time in microseconds."),
     NUMBER("StartTime", start_time, .least = -INFINITY, .most = INFINITY, .unit = "us",
            .recorded = "StartTime", .flags = STAGE_READS_IT, .usual = {1e-3, INFINITY},

@@ -33,6 +33,7 @@ static const sonde_option options[] = {
            .usual = {0.02, INFINITY}, .flags = SETS_SIZE,
            .help = "Along the beam. It adds to the pulse's own length."),
     NUMBER("PRF", doppler.prf, .least = 0.001, .most = 500, .unit = "kHz",
+           .usual = {0.05, INFINITY},
            .help = "The pulse repetition frequency. Shifts beyond half of it alias."),
     NUMBER("DopplerAngle", doppler.angle, .most = 89, .unit = "degrees",
            .help = "Between the beam and the flow. Velocities are divided by its cosine, so at 0 "
