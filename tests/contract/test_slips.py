@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 from harness import Cut, assert_one_error, assert_same, run, source
+from paraview import simple
 
 from .stages import FILTERS, STAGES
 from .test_contract import BLOCKS, over
@@ -114,6 +115,9 @@ RADIANS = {
 }
 
 
+FIELD_IN_METRES = {"FieldOfView": [0.9, 0.9, 0], "TrajectoryUnit": "PerMetre"}
+
+
 def array_unit(stage, name, factor, true_unit, meant, recorded=None):
     return Slip(stage, f"{name}ArrayUnit", {name: factor}, {}, true_unit, meant, recorded)
 
@@ -147,6 +151,8 @@ SLIPS = [
     Slip("UltrasoundField", **METRES, meant="mm"),
     Slip("PulseEcho", "LengthUnit", {"xyz": 1e-3, "Displacement": 1e-3}, true_unit="m"),
     Slip("PulseEcho", "DisplacementScale", {"Displacement": 1e3}, true_unit=1e-3),
+    Slip("Beamformer", "SamplingFrequency", {"xyz": 1e-6}, true_unit=4),
+    Slip("MRIReconstruction", "LengthUnit", properties=FIELD_IN_METRES, meant="m"),
     Slip("Doppler", **METRES),
     Slip("Doppler", "VelocityScale", {"Velocity": 1e3}, true_unit=1e-3, meant=1),
 ]
@@ -217,6 +223,27 @@ def test_fitted_maps_in_seconds_are_told_from_bone(stage):
 def test_a_result_with_nothing_valid_names_its_quantities(stage):
     result = stage.results(lambda d: d.but(arrays={"DopplerWidth": 0 * d.arrays["Azimuth"]}))[0]
     assert not result["Valid"].any() and "array DopplerWidth" in result.warnings[0]
+
+
+@over({name: stage for name, stage in STAGES.items() if name == "BlochSimulation"})
+def test_a_flow_in_centimetres_and_a_sum_in_millimetres(stage):
+    def flowing(data):
+        return data.but(arrays={"Velocity": np.full((6, 7, 9, 3), 40.0)})
+
+    assert_one_error(stage.results(flowing)[0], "VelocityScale")
+    assert stage.results(flowing, VelocityScale=0.01)[0]["Valid"].all()
+    signal = simple.OutputPort(stage.create(), 1)
+    summed = simple.SondeMRIQ(Input=source(stage.data()), KSpace=signal)
+    assert_one_error(run(summed), "not in metres")
+    summed.Input = source(Slip(stage.name, **METRES).alter(stage.data()))
+    assert np.isfinite(run(summed)["Q"]).all()
+
+
+@over({name: stage for name, stage in STAGES.items() if name == "Doppler"})
+def test_a_time_range_in_milliseconds(stage):
+    flow = source([stage.data()] * 2, times=[0.0, 0.8])
+    assert_one_error(stage.results(Input=flow, TimeRange=[0, 800])[0], "TimeRange")
+    assert stage.results(Input=flow, TimeRange=[0, 0.8])[0].arrays
 
 
 # ---- Orientation ----
