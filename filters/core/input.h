@@ -65,8 +65,9 @@ void job_release_input(sonde_job* job, int port);
 
 /* ---- Arrays ---- */
 
-/* The array of this name, or else one whose name differs only in letter case, blanks and
- * underscores. NULL if there is none. */
+/* Without regard to letter case, blanks and underscores: proton_density is ProtonDensity. */
+bool is_spelled_like(const char* a, const char* b);
+/* The array of this name, or else one that is spelled like it. NULL if there is none. */
 const sonde_quantity* input_find_array(const sonde_input* input, const char* array);
 static inline bool input_has_array(const sonde_input* input, const char* array) {
   return input_find_array(input, array) != NULL;

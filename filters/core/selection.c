@@ -8,8 +8,7 @@ static int next_letter(const char** name) {
   return **name ? tolower((unsigned char)*(*name)++) : 0;
 }
 
-/* Without regard to letter case, blanks and underscores: proton_density is ProtonDensity. */
-static bool is_spelled_like(const char* a, const char* b) {
+bool is_spelled_like(const char* a, const char* b) {
   for (int letter = next_letter(&a); letter == next_letter(&b); letter = next_letter(&a))
     if (letter == 0)
       return true;

@@ -1,5 +1,7 @@
 #include "filters/mri/spins.h"
 
+#include "filters/mri/waveform_units.h"
+
 /* In ms. The longest T1 in the body, that of cerebrospinal fluid, is about as many seconds. */
 #define SHORTEST_USUAL_T1 5
 
@@ -76,20 +78,6 @@ static sonde_vector sampled_span(sonde_job* job, const sonde_waveform* rows, dou
   return span;
 }
 
-/* The same for the largest lobe of each gradient. */
-static sonde_vector lobe_span(const sonde_waveform* rows, double gamma) {
-  sonde_vector span = {0};
-  for (int axis = 0; axis < 3; ++axis) {
-    double lobe = 0.0;
-    for (int64_t row = 0; rows->gradient[axis] && row < rows->rows; ++row) {
-      const double step = gamma * rows->gradient[axis][row] * rows->duration[row];
-      lobe = step * lobe > 0.0 ? lobe + step : step;
-      span.at[axis] = fmax(span.at[axis], fabs(lobe));
-    }
-  }
-  return span;
-}
-
 /* What a sequence images, it resolves: spins that lie within half a cycle of its finest pattern are
  * a point to it. Spoilers wind further than readouts, so they count only where nothing is read. */
 static void refuse_absurd_size(sonde_job* job, const sonde_waveform* rows, double gamma,
@@ -98,7 +86,7 @@ static void refuse_absurd_size(sonde_job* job, const sonde_waveform* rows, doubl
   input_bounds(job, job_input(job, 0), &low, &high);
   const sonde_vector extent = vector_scaled(vector_difference(high, low), metres);
   const double longest = largest_double(job, extent.at, 3);
-  const sonde_vector lobes = lobe_span(rows, gamma);
+  const sonde_vector lobes = largest_lobes(rows, gamma);
   if (!(dot(extent.at, lobes.at) > 0.0))
     return;
   if (longest > 20.0)

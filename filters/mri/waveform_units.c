@@ -17,7 +17,7 @@ typedef struct survey {
   double longest_pulse;
   double samples, sampled_time;
   double peak_gradient;
-  double largest_lobe;     /* 1/m: the k that a gradient winds while it keeps its sign */
+  double largest_lobe;     /* 1/m, on any axis */
   double longest_encoding; /* ms of a slice's or a readout's gradient, in rows of 1 ms or more */
 } survey;
 
@@ -47,12 +47,27 @@ static void survey_pulses(const sonde_waveform* w, double gamma, survey* all) {
   }
 }
 
+sonde_vector largest_lobes(const sonde_waveform* rows, double gamma) {
+  sonde_vector largest = {0};
+  for (int axis = 0; axis < 3; ++axis) {
+    double lobe = 0.0;
+    for (int64_t row = 0; rows->gradient[axis] && row < rows->rows; ++row) {
+      const double gradient = rows->gradient[axis][row];
+      lobe = (lobe * gradient > 0.0 ? lobe : 0.0) + fabs(gamma) * gradient * rows->duration[row];
+      largest.at[axis] = fmax(largest.at[axis], fabs(lobe));
+    }
+  }
+  return largest;
+}
+
 static survey survey_of(const sonde_waveform* w, double gamma) {
   survey all = {.rows = (double)w->rows};
   /* A pulse that is meant for protons is no slip if it is played on a slower nucleus. */
   const double fastest = fmax(gamma, SONDE_PROTON_GAMMA);
   survey_pulses(w, fastest, &all);
-  double lobes[3] = {0.0, 0.0, 0.0}, encoding = 0.0;
+  const sonde_vector lobes = largest_lobes(w, fastest);
+  all.largest_lobe = fmax(fmax(lobes.at[0], lobes.at[1]), lobes.at[2]);
+  double encoding = 0.0;
   int64_t encoding_rows = 0;
   for (int64_t row = 0; row < w->rows; ++row) {
     const double duration = w->duration[row];
@@ -61,13 +76,8 @@ static survey survey_of(const sonde_waveform* w, double gamma) {
     all.samples += is_sampled;
     all.sampled_time += is_sampled ? duration : 0.0;
     double strength = 0.0;
-    for (int axis = 0; axis < 3; ++axis) {
-      const double gradient = value_at(w->gradient[axis], row);
-      strength = fmax(strength, fabs(gradient));
-      lobes[axis] =
-          (lobes[axis] * gradient > 0.0 ? lobes[axis] : 0.0) + fastest * gradient * duration;
-      all.largest_lobe = fmax(all.largest_lobe, fabs(lobes[axis]));
-    }
+    for (int axis = 0; axis < 3; ++axis)
+      strength = fmax(strength, fabs(value_at(w->gradient[axis], row)));
     all.peak_gradient = fmax(all.peak_gradient, strength);
     const bool encodes = duration >= 1.0 && strength * gamma >= 3.0 * SONDE_PROTON_GAMMA &&
                          (is_sampled || rf_at(w, row) > 0.0);

@@ -2,7 +2,7 @@
 #ifndef SONDE_FILTERS_WAVEFORM_UNITS_H
 #define SONDE_FILTERS_WAVEFORM_UNITS_H
 
-#include "filters/core/job.h"
+#include "filters/core/data.h"
 
 #include <sonde/bloch.h>
 
@@ -16,5 +16,8 @@ void refuse_absurd_waveform(sonde_job* job, const char* port, const sonde_wavefo
                             double gamma, sonde_waveform_doubts doubts);
 /* Fails if ADCPhase, which may be absent, has the values of radians. */
 void refuse_radians(sonde_job* job, const char* port, const sonde_waveform* rows);
+
+/* In 1/m for each axis: the most k that its gradient winds while it keeps its sign. */
+sonde_vector largest_lobes(const sonde_waveform* rows, double gamma);
 
 #endif

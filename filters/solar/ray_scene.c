@@ -95,9 +95,12 @@ static void select_scalar(sonde_job* job, sonde_scene* scene, sonde_plasma_quant
   scene_set_plasma(job, scene, which, quantity, scale);
 }
 
-/* In lower case, without blanks and underscores. */
-static const char* simplified(sonde_job* job, const char* name) {
-  return text_join(job, text_split(job, text_lower(job, name), "_ "), "");
+/* Whether the name is one of the stems, followed by `ending`. */
+static bool is_named(sonde_job* job, const char* name, sonde_texts stems, const char* ending) {
+  for (int64_t i = 0; i < stems.count; ++i)
+    if (is_spelled_like(name, text_of(job, "%s%s", stems.at[i], ending)))
+      return true;
+  return false;
 }
 
 /* The array that holds the vector under a simulation code's name, or NULL. Fails if the input has
@@ -113,12 +116,10 @@ static const sonde_quantity* usual_vector(sonde_job* job, const sonde_input* inp
   const sonde_texts suffixes = text_split(job, "x 1 x1 z", " ");
   for (int64_t i = 0; i < input->arrays.count; ++i) {
     const sonde_quantity* array = &input->arrays.at[i];
-    const char* simple = simplified(job, array->array);
-    if (array->components == 3 && texts_find(stems, simple) >= 0)
+    if (array->components == 3 && is_named(job, array->array, stems, ""))
       return array;
-    for (int64_t s = 0; array->components == 1 && s < stems.count; ++s)
-      if (text_starts_with(simple, stems.at[s]) &&
-          texts_find(suffixes, simple + strlen(stems.at[s])) >= 0)
+    for (int64_t s = 0; array->components == 1 && s < suffixes.count; ++s)
+      if (is_named(job, array->array, stems, suffixes.at[s]))
         fail(job,
              "Input has '%s', but no vector %s. Join the components with Merge Vector Components "
              "and choose that as %sArray, or set %sArray to None.",
