@@ -1,19 +1,32 @@
 # How the kernels are compiled: once for each instruction set and precision, and for CUDA.
-find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
 
 add_library(sonde_kernel_settings INTERFACE)
 target_include_directories(sonde_kernel_settings INTERFACE
   "${SONDE_ROOT}/kernels" "${SONDE_ROOT}/kernels/include")
-target_compile_definitions(sonde_kernel_settings INTERFACE SONDE_VERSION_STRING="${SONDE_VERSION}")
+# libsonde takes only a CUDA library with its own stamp.
+target_compile_definitions(sonde_kernel_settings INTERFACE SONDE_VERSION_STRING="${SONDE_VERSION}"
+  SONDE_BUILD_STAMP="${SONDE_VERSION}${SONDE_SOURCE_DIGEST}"
+  "$<$<PLATFORM_ID:Windows>:SONDE_BUILDS_LIBRARY;_FILE_OFFSET_BITS=64;__USE_MINGW_ANSI_STDIO=1>")
 target_compile_options(sonde_kernel_settings INTERFACE ${SONDE_WARNINGS}
-  "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno>"
+  "$<$<COMPILE_LANGUAGE:C>:-fno-math-errno;-fsigned-char>"
+  # On Windows, GCC aligns its stack to 16 bytes only, and yet spills wider vectors as if aligned.
+  "$<$<AND:$<PLATFORM_ID:Windows>,$<C_COMPILER_ID:GNU>>:-Wa,-muse-unaligned-vector-move>"
   # Single-precision division and square root to 2 ulp, and denormals as on the CPU.
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true;--prec-div=false;--prec-sqrt=false;-lineinfo>")
-target_link_libraries(sonde_kernel_settings INTERFACE OpenMP::OpenMP_C m)
+if(APPLE) # Apple's compiler has no OpenMP threads, and a second libomp in a process aborts it
+  target_compile_options(sonde_kernel_settings INTERFACE -fopenmp-simd)
+else()
+  find_package(OpenMP REQUIRED COMPONENTS C)
+  target_link_libraries(sonde_kernel_settings INTERFACE OpenMP::OpenMP_C)
+endif()
+target_link_libraries(sonde_kernel_settings INTERFACE Threads::Threads m)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT SONDE_PORTABLE)
   set(SONDE_ISAS sse4 avx2 avx512 CACHE INTERNAL "")
   target_compile_definitions(sonde_kernel_settings INTERFACE SONDE_X86_VARIANTS)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(SONDE_ISAS neon CACHE INTERNAL "")
 else()
   set(SONDE_ISAS portable CACHE INTERNAL "")
 endif()

@@ -1,1 +1,1 @@
-set(SONDE_VERSION 0.1.0)
+set(SONDE_VERSION 0.2.0)

@@ -12,15 +12,10 @@ foreach(source IN LISTS sources)
 endforeach()
 file(CONFIGURE OUTPUT stage_list.h CONTENT "${stage_list}")
 
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(SONDE_FILES REQUIRED IMPORTED_TARGET GLOBAL cfitsio libmd)
-
 add_library(sonde_filter_settings INTERFACE)
 target_include_directories(sonde_filter_settings INTERFACE "${SONDE_ROOT}")
 target_compile_definitions(sonde_filter_settings INTERFACE _XOPEN_SOURCE=700)
-target_link_libraries(sonde_filter_settings INTERFACE
-  sonde_kernel_settings PkgConfig::SONDE_FILES ZLIB::ZLIB)
+target_link_libraries(sonde_filter_settings INTERFACE sonde_kernel_settings sonde_libraries)
 
 add_library(sonde_filters OBJECT ${sources})
 target_include_directories(sonde_filters PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
@@ -32,7 +27,6 @@ target_sources(sonde PRIVATE $<TARGET_OBJECTS:sonde_filters>)
 get_target_property(parts sonde SOURCES)
 list(FILTER parts INCLUDE REGEX "TARGET_OBJECTS")
 add_library(sonde_whole STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sonde> ${parts})
-target_link_libraries(sonde_whole PUBLIC
-  sonde_filter_settings ${SONDE_SHARED_FFTW} ${CMAKE_DL_LIBS})
+target_link_libraries(sonde_whole PUBLIC sonde_filter_settings sonde_fftw ${CMAKE_DL_LIBS})
 target_include_directories(sonde_whole PUBLIC "${SONDE_ROOT}/kernels/include")
 add_dependencies(sonde_whole sonde)

@@ -9,9 +9,9 @@ endif()
 include(SondeKernels)
 
 add_library(sonde SHARED
-  core/context.c core/dispatch.c core/fft.c core/field.c core/floats.c core/free_memory.c
-  core/gpu_driver.c core/gpu_holdings.c core/memory.c core/parallel.c core/process.c
-  core/system_files.c)
+  core/context.c core/control_groups.c core/dispatch.c core/fft.c core/field.c core/floats.c
+  core/free_memory.c core/gpu_driver.c core/gpu_holdings.c core/memory.c core/parallel.c
+  core/process.c core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.c)
 add_library(Sonde::sonde ALIAS sonde)
 set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 2)
 target_include_directories(sonde PUBLIC
@@ -20,7 +20,11 @@ target_include_directories(sonde PUBLIC
 target_compile_definitions(sonde PRIVATE
   SONDE_CUDA_LIBRARY_NAME="${CMAKE_SHARED_MODULE_PREFIX}sonde_cuda${CMAKE_SHARED_MODULE_SUFFIX}")
 target_link_libraries(sonde PRIVATE sonde_kernel_settings ${CMAKE_DL_LIBS})
-include(SondeFFTW)
+target_link_options(sonde PRIVATE
+  "$<$<PLATFORM_ID:Windows>:LINKER:--wrap=fopen>" # see system_windows.c
+  # Idle threads wait in its code, and FFTW points into a library that would go with it.
+  "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>")
+include(SondeLibraries)
 include(SondeExports)
 sonde_install_library(sonde)
 sonde_install_pkg_config(sonde "Virtual instruments: the numerical kernels" "")
@@ -37,7 +41,9 @@ endif()
 # A method is a folder whose CMakeLists.txt calls sonde_add_method().
 sonde_add_subdirectories()
 add_subdirectory(../filters filters)
-add_subdirectory(../examples/c examples)
+if(NOT SKBUILD)
+  add_subdirectory(../examples/c examples)
+endif()
 
 if(sonde_kernels_alone AND SONDE_BUILD_TESTS)
   add_subdirectory(../tests/kernels tests/kernels)

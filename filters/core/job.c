@@ -1,6 +1,6 @@
 #include "filters/core/stage_state.h"
 
-#include <stdio.h>
+#include "core/system.h"
 
 static _Noreturn void escape(sonde_job* job, sonde_status status) {
   job->stage->status = status;
@@ -43,7 +43,7 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
   sonde_enter(stage->context);
   stage->status = SONDE_OK;
   stage->error[0] = '\0';
-  const locale_t hosts_locale = uselocale(stage->plain_locale);
+  const sonde_locale hosts_locale = sonde_use_plain_locale();
   run_until_failure(&job, work, user);
   job_end_progress(&job);
   /* A rank that fails alone meets the others' next team_agree() here. */
@@ -56,7 +56,7 @@ sonde_status stage_call(sonde_stage* stage, bool collective, void (*work)(sonde_
   arrays_clear(&job.passed);
   for (int port = 0; port < MOST_PORTS; ++port)
     sonde_data_release(job.present[port]);
-  uselocale(hosts_locale);
+  sonde_restore_locale(hosts_locale);
   stage->context->gpu_notice[0] = '\0'; /* unless a run has told it, it waits for the next */
   sonde_leave(&stage->context);
   return stage->status;

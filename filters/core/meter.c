@@ -1,15 +1,17 @@
 #include "filters/core/meter.h"
 
+#include "core/system.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static const double quiet_seconds = 2.0;
 
 sonde_meter meter_on_standard_error(const char* name) {
   const char* wanted = getenv("SONDE_PROGRESS");
-  return (sonde_meter){wanted && !strcmp(wanted, "0") ? NULL : stderr, name, isatty(STDERR_FILENO)};
+  return (sonde_meter){wanted && !strcmp(wanted, "0") ? NULL : stderr, name,
+                       sonde_error_stream_is_terminal()};
 }
 
 typedef struct duration {

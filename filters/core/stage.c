@@ -42,8 +42,7 @@ sonde_stage* sonde_stage_create(const char* name) {
   stage->is_wanted = true;
   stage->times.count = -1;
   stage->context = sonde_context_create();
-  stage->plain_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (stage->context && stage->plain_locale && stage_call(stage, false, set_up, NULL) == SONDE_OK)
+  if (stage->context && stage_call(stage, false, set_up, NULL) == SONDE_OK)
     return stage;
   sonde_stage_destroy(stage);
   return NULL;
@@ -86,8 +85,6 @@ void sonde_stage_destroy(sonde_stage* stage) {
     pool_clear(&stage->settings.at[i].pool);
   pool_clear(&stage->pool);
   free(stage->rank_bytes);
-  if (stage->plain_locale)
-    freelocale(stage->plain_locale);
   sonde_context_destroy(stage->context);
   free(stage);
 }

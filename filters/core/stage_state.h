@@ -5,7 +5,6 @@
 #include "filters/core/meter.h"
 #include "filters/core/stage.h"
 
-#include <locale.h>
 #include <setjmp.h>
 
 enum {
@@ -41,7 +40,6 @@ struct sonde_stage {
   sonde_pool pool; /* of all the above */
 
   sonde_context* context;
-  locale_t plain_locale;
   sonde_host host, given_host; /* the first relays to the second */
   int64_t* rank_bytes;         /* for each rank, so that telling of a failure needs no memory */
   bool knows_its_node;         /* the context has the rank's place on its machine */

@@ -4,8 +4,9 @@
 #include "filters/core/text.h"
 #include "filters/io/file.h"
 
+#include "core/system.h"
+
 #include <ctype.h>
-#include <iconv.h>
 #include <inttypes.h>
 
 enum {
@@ -20,29 +21,14 @@ static const char* const usual_separators[] = {"\t", ";", ",", "|", " "};
 
 /* ---- The file ---- */
 
-/* The first byte that is not UTF-8, or NULL. */
-static const char* first_foreign_byte(sonde_job* job, sonde_writing bytes) {
-  iconv_t decoder = iconv_open("UTF-8", "UTF-8");
-  if ((intptr_t)decoder == -1)
-    fail_for_memory(job);
-  size_t left = (size_t)bytes.count;
-  for (bool goes_on = true; goes_on;) {
-    char decoded[4096], *next = decoded;
-    size_t room = sizeof decoded, part = left < sizeof decoded ? left : sizeof decoded;
-    const size_t given = part;
-    iconv(decoder, &bytes.at, &part, &next, &room);
-    left -= given - part;
-    goes_on = part < given;
-  }
-  iconv_close(decoder);
-  return left > 0 ? bytes.at : NULL;
-}
-
 static sonde_text read_text(sonde_job* job, const char* port, const char* path) {
   const sonde_writing bytes = file_read(job, path, INT64_C(1) << 34);
   const sonde_text text = sonde_text_of(bytes.at, (size_t)bytes.count);
-  const char* foreign = first_foreign_byte(job, bytes);
-  foreign = foreign ? foreign : memchr(bytes.at, '\0', (size_t)bytes.count);
+  const int64_t length = sonde_utf8_length(bytes.at, bytes.count);
+  if (length < 0)
+    fail_for_memory(job);
+  const char* foreign =
+      length < bytes.count ? bytes.at + length : memchr(bytes.at, '\0', (size_t)bytes.count);
   if (foreign)
     fail_with(job, SONDE_ERROR_FILE,
               "The file '%s' of %s is not UTF-8 text: line %" PRId64

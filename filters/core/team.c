@@ -2,8 +2,6 @@
 
 #include "core/process.h"
 
-#include <unistd.h>
-
 int team_rank(const sonde_job* job) { return job->stage->host.rank; }
 int team_size(const sonde_job* job) { return job->stage->host.ranks; }
 
@@ -135,8 +133,8 @@ void team_share_node(sonde_job* job) {
   if (team_size(job) == 1)
     return;
   const sonde_mark mark = job_mark(job);
-  char machine[256] = "";
-  gethostname(machine, sizeof machine - 1);
+  char machine[256];
+  sonde_machine_name(machine, sizeof machine);
   const sonde_cores cores = sonde_own_cores("");
   sonde_message own = {0};
   message_put_text(job, &own, machine);

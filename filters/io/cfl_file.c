@@ -58,7 +58,8 @@ static void require_barts_header(sonde_job* job, const char* path, const void* u
   (void)unused;
   const sonde_writing text = header_text(job, path);
   if (!sonde_cfl_parse(text.at, (size_t)text.count, &(sonde_cfl_header){0}) ||
-      !(strstr(text.at, "Dimensions") || file_exists(text_of(job, "%s.cfl", cfl_name(job, path)))))
+      !(strstr(text.at, "Dimensions") ||
+        sonde_file_exists(text_of(job, "%s.cfl", cfl_name(job, path)))))
     fail_with(job, SONDE_ERROR_FILE,
               "'%s' is no BART header, and the array's header would replace it. Move it away, or "
               "give FileName or TrajectoryFileName another name.",
@@ -95,7 +96,7 @@ void cfl_seal(sonde_job* job, const cfl_draft* draft) {
 bool cfl_is_sealed(sonde_job* job, const char* path) {
   const char* name = cfl_name(job, path);
   const char *values = text_of(job, "%s.cfl", name), *header = text_of(job, "%s.hdr", name);
-  return file_exists(values) && file_exists(header) &&
+  return sonde_file_exists(values) && sonde_file_exists(header) &&
          text_ends_with(header_text(job, header).at,
                         seal_text(job, file_checksum(job, values, name_checksum(name))));
 }

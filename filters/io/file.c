@@ -6,29 +6,28 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 int64_t file_size(sonde_job* job, const char* path, const char* option) {
   if (!*path)
     fail(job, "%s is empty. Give it the path of a file.", option);
-  struct stat facts;
-  if (stat(path, &facts) != 0)
+  const sonde_file_facts facts = sonde_facts_of_file(path);
+  if (facts.kind == SONDE_NO_FILE)
     fail_with(job, SONDE_ERROR_FILE, "'%s' cannot be read: %s. Check %s.", path, strerror(errno),
               option);
-  if (!S_ISREG(facts.st_mode))
+  if (facts.kind != SONDE_PLAIN_FILE)
     fail_with(job, SONDE_ERROR_FILE, "'%s' is no plain file. Check %s.", path, option);
-  return facts.st_size;
+  return facts.bytes;
 }
 
 static void read_bytes(sonde_job* job, const char* path, int64_t first, int64_t count,
                        void* bytes) {
-  FILE* file = fopen(path, "rb");
+  FILE* file = sonde_open_file(path, "rb");
   if (!file)
     fail_with(job, SONDE_ERROR_FILE, "'%s' cannot be read: %s. Check its permissions.", path,
               strerror(errno));
   const bool whole =
-      fseeko(file, first, SEEK_SET) == 0 && (int64_t)fread(bytes, 1, (size_t)count, file) == count;
+      sonde_seek(file, first) && (int64_t)fread(bytes, 1, (size_t)count, file) == count;
   fclose(file);
   if (!whole)
     fail_with(job, SONDE_ERROR_FILE,
@@ -56,8 +55,6 @@ sonde_writing file_read(sonde_job* job, const char* path, int64_t most_bytes) {
   contents.at[size] = '\0';
   return contents;
 }
-
-bool file_exists(const char* path) { return lstat(path, &(struct stat){0}) == 0; }
 
 uint32_t file_checksum(sonde_job* job, const char* path, uint32_t start) {
   const int64_t size = file_size(job, path, "FileName"), run = sonde_min(size, 1 << 22);
@@ -111,7 +108,7 @@ sonde_new_file* new_file_open(sonde_job* job, sonde_new_files* files, const char
   file->path = text_of(job, "%s", path);
   job_defer(job, discard, file);
   check(job, file, sonde_draft_begin(&file->draft, path));
-  file->stream = fopen(file->draft.claim.path, "wb");
+  file->stream = sonde_open_file(file->draft.claim.path, "wb");
   check(job, file, file->stream ? NULL : strerror(errno));
   APPEND(job, files->all, file);
   return file;
@@ -146,7 +143,7 @@ static void commit_all(sonde_job* job, void* untyped) {
     check(job, file, failed ? strerror(errno) : sonde_draft_settle(&file->draft, file->written));
   }
   for (int64_t i = 0; i < count; ++i)
-    if (files[i]->guard && file_exists(files[i]->path))
+    if (files[i]->guard && sonde_file_exists(files[i]->path))
       files[i]->guard(job, files[i]->path, files[i]->guard_user);
   for (int64_t i = 0; i < count; ++i)
     check(job, files[i], sonde_draft_commit(&files[i]->draft));

@@ -4,14 +4,14 @@
 
 #include "filters/core/text.h"
 
+#include "core/system.h"
+
 /* Fails unless `path` is a plain file. `option` is what names it, such as "FileName". */
 int64_t file_size(sonde_job* job, const char* path, const char* option);
 void file_read_part(sonde_job* job, const char* path, int64_t first, int64_t count, void* bytes);
 /* The file that FileName names. A zero byte follows its contents. */
 sonde_writing file_read(sonde_job* job, const char* path, int64_t most_bytes);
 
-/* A link counts, wherever it leads. */
-bool file_exists(const char* path);
 /* The CRC-32 of a file's contents, continued from `start`. */
 uint32_t file_checksum(sonde_job* job, const char* path, uint32_t start);
 /* The CRC-32 of its name, without the folder. */

@@ -5,11 +5,7 @@
 #ifndef SONDE_FILE_CLAIM_H
 #define SONDE_FILE_CLAIM_H
 
-#include <stdbool.h>
-
-enum {
-  SONDE_PATH_BYTES = 4096
-};
+#include "core/system.h"
 
 /* Zeros are no claim. */
 typedef struct sonde_claim {
@@ -18,8 +14,8 @@ typedef struct sonde_claim {
   bool is_held;
 } sonde_claim;
 
-/* Claims a name near `target`, which has a slash, and removes the dead drafts there. Gives NULL, or
- * the reason for its failure. Release the claim in either case. */
+/* Claims a name near `target`, and removes the dead drafts there. Gives NULL, or the reason for its
+ * failure. Release the claim in either case. */
 const char* sonde_claim_near(sonde_claim* claim, const char* target);
 /* Removes the draft if it is still there, and the folder if no other draft is. */
 void sonde_claim_release(sonde_claim* claim);

@@ -4,12 +4,15 @@
 
 #include "filters/core/text.h"
 
+#include "core/system.h"
+
 /* These point into the path. */
 
-/* What follows the last slash. */
+/* What follows the folder. */
 static inline const char* path_name(const char* path) {
-  const char* slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
+  for (const char* end; (end = strpbrk(path, sonde_path_separators));)
+    path = end + 1;
+  return path;
 }
 /* From the name's last dot on; empty if it has none, or only the one that starts a hidden name. */
 static inline const char* path_extension(const char* path) {

@@ -2,14 +2,16 @@
 
 #include "filters/io/fits_checks.h"
 
+#include "core/system.h"
+
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+_Static_assert(sizeof(z_off_t) == 8, "an extension may start beyond 2 GB");
 
 enum {
   MOST_HDUS = 10000,
@@ -47,11 +49,11 @@ static bool check(sonde_fits_file* file, int status) {
 }
 
 static bool starts_as_fits(sonde_fits_file* file, const char* path) {
-  struct stat facts;
-  if (stat(path, &facts) != 0 || access(path, R_OK) != 0)
+  const sonde_file_kind kind = sonde_facts_of_file(path).kind;
+  gzFile stream = kind == SONDE_PLAIN_FILE ? sonde_open_gzip(path) : NULL; /* or a plain file */
+  if (!stream && kind != SONDE_OTHER_FILE)
     return fail(file, "cannot be opened: %s. Check FileName.", strerror(errno));
   char start[9] = "";
-  gzFile stream = S_ISREG(facts.st_mode) ? gzopen(path, "rb") : NULL; /* it reads plain files too */
   if (stream) {
     gzread(stream, start, sizeof start - 1);
     gzclose(stream);
@@ -81,7 +83,7 @@ static bool starts_an_extension(gzFile stream, LONGLONG offset) {
 
 static bool count_hdus(sonde_fits_file* file, const char* path) {
   int status = 0;
-  gzFile stream = gzopen(path, "rb");
+  gzFile stream = sonde_open_gzip(path);
   LONGLONG end = 0;
   for (file->hdu_count = 1; stream && file->hdu_count < MOST_HDUS; ++file->hdu_count) {
     if (fits_get_hduaddrll(file->handle, NULL, NULL, &end, &status) ||
@@ -126,10 +128,11 @@ bool sonde_fits_open(sonde_fits_file* file, const char* path, sonde_watch watch)
     return false;
   /* CFITSIO would read a leading blank, ~ or - in its own way. */
   char plain[FLEN_FILENAME];
-  if (snprintf(plain, sizeof plain, "%s%s", path[0] == '/' ? "" : "./", path) >= (int)sizeof plain)
+  if (snprintf(plain, sizeof plain, "%s%s", strchr(" ~-", *path) ? "./" : "", path) >=
+      (int)sizeof plain)
     return fail(file, "has too long a path. Move it.");
   fitsfile* handle = NULL;
-  gzFile stream = gzopen(path, "rb");
+  gzFile stream = sonde_open_gzip(path);
   int status = stream && !gzdirect(stream) ? inflate_all(file, stream, watch) : 0;
   gzclose(stream);
   if (status == 0 && file->inflated)

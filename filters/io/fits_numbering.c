@@ -34,7 +34,7 @@ void require_free_numbers(sonde_job* job, const char* path, int64_t steps) {
   for (int64_t step = 0; step < steps; ++step) {
     const sonde_mark mark = job_mark(job);
     const char* numbered = numbered_path(job, path, step);
-    if (file_exists(numbered) && !has_card(numbered, card_for(job, numbered)))
+    if (sonde_file_exists(numbered) && !has_card(numbered, card_for(job, numbered)))
       fail_with(job, SONDE_ERROR_FILE,
                 "'%s' exists, and is not from an earlier series of this name. WriteTimeSteps would "
                 "replace it. Move it away, or change FileName.",
@@ -42,7 +42,7 @@ void require_free_numbers(sonde_job* job, const char* path, int64_t steps) {
     job_rewind(job, mark);
   }
   const char* next = numbered_path(job, path, steps);
-  if (file_exists(next))
+  if (sonde_file_exists(next))
     warn(job,
          "The series has %" PRId64 " steps, but '%s' is there from before. Remove it and those "
          "after it, or they will be read with the series.",

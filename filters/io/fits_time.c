@@ -1,4 +1,3 @@
-#define _DEFAULT_SOURCE /* timegm */
 #include "filters/io/fits_time.h"
 
 #include <ctype.h>
@@ -6,11 +5,9 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
-/* The C library knows the calendar, but not the leap seconds. A day is numbered from 2000-01-01. */
+/* A day is numbered from 2000-01-01. */
 enum {
-  UNIX_DAYS_TO_2000 = 10957,
   DAY = 86400,
   MJD_OF_2000 = 51544,
   TAI_AHEAD_IN_2000 = 32 /* seconds */
@@ -20,19 +17,28 @@ typedef struct calendar_date {
   int year, month, day;
 } calendar_date;
 
+/* The calendar of Windows' C library starts in 1970. Here a year starts in March, so that the leap
+ * day is its last, and its months have 153 days in every five. */
+static int64_t first_of_march(int64_t year) {
+  const double years = (double)(year - 2000);
+  return (int64_t)(365 * years + floor(years / 4) - floor(years / 100) + floor(years / 400)) + 60;
+}
+
 static calendar_date date_of_day(int64_t day) {
-  const time_t noon = (day + UNIX_DAYS_TO_2000) * DAY + DAY / 2;
-  struct tm found = {0};
-  gmtime_r(&noon, &found);
-  return (calendar_date){found.tm_year + 1900, found.tm_mon + 1, found.tm_mday};
+  int64_t year = 2001 + (int64_t)floor((double)day / 365.2425);
+  while (first_of_march(year) > day)
+    --year;
+  const int in_year = (int)(day - first_of_march(year)), month = (5 * in_year + 2) / 153;
+  return (calendar_date){(int)year + (month >= 10), (month + 2) % 12 + 1,
+                         in_year - (153 * month + 2) / 5 + 1};
 }
 
 /* False if the Gregorian calendar has no such date. */
 static bool day_of_date(calendar_date date, int64_t* day) {
-  struct tm noon = {
-      .tm_year = date.year - 1900, .tm_mon = date.month - 1, .tm_mday = date.day, .tm_hour = 12};
-  *day = (int64_t)floor((double)timegm(&noon) / DAY) - UNIX_DAYS_TO_2000;
-  return noon.tm_mon == date.month - 1 && noon.tm_mday == date.day;
+  const int64_t month = ((int64_t)date.month + 9) % 12;
+  *day = first_of_march((int64_t)date.year - (month >= 10)) + (153 * month + 2) / 5 + date.day - 1;
+  const calendar_date found = date_of_day(*day);
+  return found.month == date.month && found.day == date.day;
 }
 
 /* The time of a day's start in UTC. Before 1972 UTC drifted against TAI by fractions of a second,

@@ -5,10 +5,8 @@
 #include "filters/io/hinode_scan.h"
 #include "filters/solar/stokes_cube.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 
 /* The full width at half maximum of the spectrograph's profile, in Angstrom (Lites et al., "The
@@ -33,25 +31,23 @@ static const sonde_array_spec arrays[] = {
 
 /* ---- Finding the files ---- */
 
-static void close_folder(void* folder) { closedir(folder); }
-
 static void add_slit_files(sonde_job* job, const char* folder, sonde_texts* files) {
-  DIR* listing = opendir(folder);
+  sonde_folder* listing = sonde_open_folder(folder);
   if (!listing)
     fail_with(job, SONDE_ERROR_FILE,
               "The folder '%s' cannot be listed: %s. Check FileName, or switch WholeFolder off.",
               folder, strerror(errno));
-  void* closer = job_defer(job, close_folder, listing);
-  for (const struct dirent* entry = readdir(listing); entry; entry = readdir(listing))
-    if (text_starts_with(entry->d_name, "SP3D") && text_ends_with(entry->d_name, ".fits"))
-      APPEND(job, *files, text_of(job, "%s/%s", folder, entry->d_name));
+  void* closer = job_defer(job, sonde_close_folder, listing);
+  for (const char* name; (name = sonde_next_in_folder(listing));)
+    if (text_starts_with(name, "SP3D") && text_ends_with(name, ".fits"))
+      APPEND(job, *files, text_of(job, "%s/%s", folder, name));
   job_free(closer);
 }
 
 /* In one spelling, however the path reaches it. */
 static const char* folder_of(sonde_job* job, const char* path) {
-  char resolved[PATH_MAX];
-  if (!realpath(text_of(job, "%.*s.", (int)(path_name(path) - path), path), resolved))
+  char resolved[SONDE_PATH_BYTES];
+  if (!sonde_resolve_path(text_of(job, "%.*s.", (int)(path_name(path) - path), path), resolved))
     fail_with(job, SONDE_ERROR_FILE, "The file '%s' cannot be opened: %s. Check FileName.", path,
               strerror(errno));
   return text_of(job, "%s", resolved);

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the files' floats are read as they are");
 
@@ -117,14 +116,14 @@ static bool is_present(sonde_job* job, const snapshot* step, const variable* wan
   sonde_texts absent = {0};
   for (int c = 0; c < wanted->components; ++c) {
     const char* path = path_of(job, step, wanted->files[c]);
-    struct stat facts;
-    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+    const sonde_file_facts facts = sonde_facts_of_file(path);
+    if (facts.kind != SONDE_PLAIN_FILE)
       APPEND(job, absent, path);
-    else if (facts.st_size != expected)
+    else if (facts.bytes != expected)
       fail_with(job, SONDE_ERROR_FILE,
                 "'%s' has %" PRId64 " bytes, but its header calls for %" PRId64
                 ". It is cut short, or of another run: copy it again.",
-                path, (int64_t)facts.st_size, expected);
+                path, facts.bytes, expected);
   }
   if (absent.count > 0 && absent.count < wanted->components)
     fail_with(job, SONDE_ERROR_FILE,
@@ -164,7 +163,7 @@ static void close_stream(void* stream) { fclose(stream); }
 
 /* NULL if it cannot be opened. It has no buffer, which would read beyond a piece's rows. */
 static FILE* open_data(sonde_job* job, const char* path) {
-  FILE* stream = fopen(path, "rb");
+  FILE* stream = sonde_open_file(path, "rb");
   if (stream) {
     job_defer(job, close_stream, stream);
     setvbuf(stream, NULL, _IONBF, 0);
@@ -173,7 +172,7 @@ static FILE* open_data(sonde_job* job, const char* path) {
 }
 
 static bool read_floats(FILE* stream, int64_t first, int64_t count, float* values) {
-  return stream && fseeko(stream, first * (int64_t)sizeof(float), SEEK_SET) == 0 &&
+  return stream && sonde_seek(stream, first * (int64_t)sizeof(float)) &&
          (int64_t)fread(values, sizeof(float), (size_t)count, stream) == count;
 }
 
@@ -202,8 +201,7 @@ static void read_box(sonde_job* job, const char* path, const int64_t size[3], so
  * orders of magnitude from one corner to the next along the vertical alone. */
 static int find_vertical(sonde_job* job, const snapshot* step) {
   const char* path = path_of(job, step, "result_prim_0");
-  struct stat facts;
-  if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+  if (sonde_facts_of_file(path).kind != SONDE_PLAIN_FILE)
     return 0;
   FILE* densities = open_data(job, path);
   const int64_t* size = step->header.size;

@@ -182,7 +182,11 @@ void pulseq_save(sonde_job* job, const pulseq_text* text, sonde_new_file* file) 
       write_signed(job, file, &md5, text->sections[i].lines.at);
       write_signed(job, file, &md5, "\n");
     }
-  char hash[MD5_DIGEST_STRING_LENGTH];
-  const char* signature = text_of(job, "\n[SIGNATURE]\nType md5\nHash %s\n", MD5End(&md5, hash));
+  uint8_t digest[MD5_DIGEST_LENGTH];
+  MD5Final(digest, &md5);
+  char hash[2 * MD5_DIGEST_LENGTH + 1];
+  for (int i = 0; i < MD5_DIGEST_LENGTH; ++i)
+    snprintf(hash + 2 * i, 3, "%02x", digest[i]);
+  const char* signature = text_of(job, "\n[SIGNATURE]\nType md5\nHash %s\n", hash);
   new_file_write(job, file, signature, (int64_t)strlen(signature));
 }

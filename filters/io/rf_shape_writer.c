@@ -1,5 +1,6 @@
 /* The RF of a waveform as a Siemens .pta shape: docs/sequences.md. */
 #include "filters/io/file.h"
+#include "filters/io/file_names.h"
 #include "filters/io/pulseq_raster.h"
 #include "filters/io/writer_steps.h"
 #include "filters/mri/rf_profile.h"
@@ -90,7 +91,7 @@ static even_pulse resample(sonde_job* job, const sonde_waveform* rows, sonde_rf_
 
 /* The file's name without its extension, as the one word that the scanner takes. */
 static const char* pulse_name(sonde_job* job, const char* path) {
-  const char *slash = strrchr(path, '/'), *start = slash ? slash + 1 : path;
+  const char* start = path_name(path);
   const char* extension = text_or(strrchr(start, '.'), start + strlen(start));
   char* name = text_part(job, start, extension - start);
   for (char* letter = name; *letter; ++letter)

@@ -317,10 +317,12 @@ const double* waveform_edges(sonde_job* job, const sonde_waveform* rows) {
   const double steps_per_microsecond = 20; /* a sample lies at half a dwell of 0.1 us */
   double* edges = job_allocate(job, rows->rows + 1, sizeof *edges);
   edges[0] = 0.0;
-  long double time = 0.0;
+  double time = 0.0, lost = 0.0; /* Knuth's two-sum, or a long scan would drift off the raster */
   for (int64_t row = 0; row < rows->rows; ++row) {
-    time += rows->duration[row];
-    const double edge = (double)(1000 * time);
+    const double sum = time + rows->duration[row], added = sum - time;
+    lost += (time - (sum - added)) + (rows->duration[row] - added);
+    time = sum;
+    const double edge = 1000 * (time + lost);
     const double on_raster = round(steps_per_microsecond * edge) / steps_per_microsecond;
     edges[row + 1] =
         fmax(fabs(edge - on_raster) < 1e-6 + 1e-13 * edge ? on_raster : edge, edges[row]);

@@ -27,7 +27,7 @@ void sonde_context_destroy(sonde_context* context) {
   if (!context)
     return;
   sonde_release_cuda(context);
-  sonde_free(context);
+  free(context);
   sonde_trim_memory();
 }
 

@@ -23,6 +23,7 @@ extern "C" {
 typedef enum sonde_isa {
   SONDE_ISA_NONE,
   SONDE_ISA_PORTABLE,
+  SONDE_ISA_NEON,  /* every 64-bit ARM processor */
   SONDE_ISA_SSE4,  /* x86-64-v2 */
   SONDE_ISA_AVX2,  /* x86-64-v3 */
   SONDE_ISA_AVX512 /* x86-64-v4 */

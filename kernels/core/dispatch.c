@@ -1,20 +1,18 @@
-#define _GNU_SOURCE /* dladdr */
 #include "core/dispatch.h"
 
 #include "core/gpu_holdings.h"
+#include "core/system.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 static const struct {
   const char* name;
   const char* level;
 } isa_names[] = {[SONDE_ISA_PORTABLE] = {"portable", "portable"},
+                 [SONDE_ISA_NEON] = {"neon", "neon"},
                  [SONDE_ISA_SSE4] = {"sse4", "x86-64-v2"},
                  [SONDE_ISA_AVX2] = {"avx2", "x86-64-v3"},
                  [SONDE_ISA_AVX512] = {"avx512", "x86-64-v4"}};
@@ -31,6 +29,8 @@ static sonde_isa best_isa(void) {
       !__builtin_cpu_supports("avx512vl"))
     return SONDE_ISA_AVX2;
   return SONDE_ISA_AVX512;
+#elif defined(__aarch64__)
+  return SONDE_ISA_NEON;
 #else
   return SONDE_ISA_PORTABLE;
 #endif
@@ -65,7 +65,7 @@ sonde_status sonde_choose_isa(sonde_context* context) {
 }
 
 sonde_entry* sonde_cuda_entry(const sonde_context* context, const char* name) {
-  void* symbol = dlsym(context->cuda_library, name);
+  void* symbol = sonde_library_symbol(context->cuda_library, name);
   sonde_entry* entry;
   memcpy(&entry, &symbol, sizeof entry);
   return entry;
@@ -74,26 +74,27 @@ sonde_entry* sonde_cuda_entry(const sonde_context* context, const char* name) {
 /* The CUDA library lies beside this one, wherever that was installed. It is never unloaded: the
  * CUDA runtime cannot be, and plans may outlive their context. */
 static sonde_gpu_finding load_cuda_library(sonde_context* context, sonde_cuda_build* build) {
-  char path[4096] = "";
+  char path[SONDE_PATH_BYTES] = "";
+  const char* fault = "";
   if (!context->cuda_library) {
-    Dl_info self;
-    const char* slash = dladdr(isa_names, &self) ? strrchr(self.dli_fname, '/') : NULL;
-    snprintf(path, sizeof path, "%.*s%s", slash ? (int)(slash - self.dli_fname + 1) : 0,
-             slash ? self.dli_fname : "", SONDE_CUDA_LIBRARY_NAME);
-    context->cuda_library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    sonde_path_beside_library(SONDE_CUDA_LIBRARY_NAME, path);
+    context->cuda_library = sonde_open_library(path, &fault);
   }
-  const char* fault = context->cuda_library ? "it is of another version" : dlerror();
+  fault = context->cuda_library ? "it is of another version" : fault;
   sonde_entry* describe =
       context->cuda_library ? sonde_cuda_entry(context, "sonde_describe_cuda_build") : NULL;
   if (describe)
     *build = ((sonde_cuda_describer*)describe)();
-  if (describe && !strcmp(build->version, SONDE_VERSION_STRING))
+  if (describe && !strcmp(build->version, SONDE_BUILD_STAMP))
     return SONDE_GPU_READY;
   char failure[SONDE_MESSAGE_BYTES];
-  snprintf(failure, sizeof failure,
-           "Sonde's CUDA library did not load (%s); it is built when nvcc is on the PATH", fault);
+  snprintf(
+      failure, sizeof failure,
+      "Sonde's CUDA library did not load (%s); pip has it in sonde-instruments-cuda, and CMake "
+      "builds it when nvcc is on the PATH",
+      fault);
   /* A build without CUDA was its maker's choice. A broken one matters only beside a GPU. */
-  const bool is_built = context->cuda_library || access(path, F_OK) == 0;
+  const bool is_built = context->cuda_library || sonde_file_exists(path);
   int gpu = 0;
   const bool matters =
       is_built && sonde_driver_choose(context, &(sonde_cuda_build){0}, &gpu) != SONDE_GPU_ABSENT;
@@ -147,8 +148,6 @@ static sonde_gpu_finding open_cuda(sonde_context* context) {
 void sonde_release_cuda(sonde_context* context) {
   sonde_gpu_release(context->cuda_session, context->session_era);
   sonde_gpu_end_use(context);
-  if (context->cuda_library)
-    dlclose(context->cuda_library);
   context->cuda_session = context->cuda_library = NULL;
 }
 

@@ -25,6 +25,9 @@ extern "C" {
   ((context)->isa == SONDE_ISA_AVX512 ? name##_avx512                                              \
    : (context)->isa == SONDE_ISA_AVX2 ? name##_avx2                                                \
                                       : name##_sse4)
+#elif defined(__aarch64__)
+#define SONDE_DECLARE_VARIANTS(type, name) type name##_neon
+#define SONDE_CPU_DRIVER(context, name) ((void)(context), name##_neon)
 #else
 #define SONDE_DECLARE_VARIANTS(type, name) type name##_portable
 #define SONDE_CPU_DRIVER(context, name) ((void)(context), name##_portable)

@@ -1,9 +1,10 @@
 #include "core/fft.h"
 
+#include "core/system.h"
+
 #include <fftw3.h>
 
 #include <limits.h>
-#include <pthread.h>
 
 /* FFTW's planner takes one thread at a time. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
@@ -14,7 +15,7 @@ static void unlock_planner(void) { pthread_mutex_unlock(&planner); }
 /* Where it can, the build gives Sonde an FFTW of its own. A shared one also plans for the host,
  * whose threads do not know of this lock. */
 __attribute__((constructor)) static void guard_planner(void) {
-  pthread_atfork(lock_planner, unlock_planner, unlock_planner);
+  sonde_at_fork(lock_planner, unlock_planner, unlock_planner);
 #ifdef SONDE_SHARES_FFTW
   fftwf_make_planner_thread_safe();
   fftw_make_planner_thread_safe();

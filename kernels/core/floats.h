@@ -19,6 +19,7 @@ typedef struct sonde_float_modes {
 } sonde_float_modes;
 
 bool sonde_floats_are_default(void);
+void sonde_default_floats(void);
 /* Saves the thread's modes and sets the default ones. */
 void sonde_reset_floats(sonde_float_modes* before);
 void sonde_restore_floats(const sonde_float_modes* before);

@@ -2,12 +2,12 @@
  * process when the pages are touched, so an allocation that succeeds tells nothing. */
 #include "core/memory.h"
 
-#include "core/system_files.h"
+#include "core/control_groups.h"
+#include "core/system.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* The number after `key`, or `otherwise`. A key may start with the end of the line before. */
 static double number_in(const char* folder, const char* name, const char* key, double otherwise) {
@@ -32,11 +32,4 @@ double sonde_free_system_memory(const char* root) {
                           number_in(root, "proc/meminfo", "SwapFree:", 0.0));
   sonde_visit_control_groups(root, "memory", apply_limit_of, &left);
   return left;
-}
-
-double sonde_free_address_space(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
-    return INFINITY;
-  return (double)limit.rlim_cur - 1024.0 * number_in("/proc/self", "status", "VmSize:", 0.0);
 }

@@ -1,7 +1,7 @@
 #include "core/gpu_driver.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include "core/system.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,14 +41,15 @@ static void forget_driver(void) {
 }
 
 static bool find(void* library, const char* name, void* function) {
-  void* symbol = dlsym(library, name);
+  void* symbol = sonde_library_symbol(library, name);
   memcpy(function, (const void*)&symbol, sizeof symbol);
   return symbol != NULL;
 }
 #define FIND(name) find(library, #name, (void*)&driver.name)
 
 static void load_driver(void) {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  const char* fault;
+  void* library = sonde_open_library("libcuda.so.1", &fault);
   if (!library || !(FIND(cuInit) && FIND(cuGetErrorString) && FIND(cuDriverGetVersion) &&
                     FIND(cuDeviceGetCount) && FIND(cuDeviceGetName) && FIND(cuDeviceGetAttribute) &&
                     FIND(cuDevicePrimaryCtxRetain) && FIND(cuCtxGetDevice) &&
@@ -56,7 +57,7 @@ static void load_driver(void) {
     return;
   FIND(cuCtxGetId);
   FIND(cuThreadExchangeStreamCaptureMode);
-  pthread_atfork(NULL, NULL, forget_driver);
+  sonde_at_fork(NULL, NULL, forget_driver);
   driver.state = driver.cuInit(0);
   if (driver.state == 0) {
     driver.cuDriverGetVersion(&driver.version);

@@ -1,8 +1,8 @@
-#define _POSIX_C_SOURCE 200809L /* NOLINT: for the threads' clock and signals */
+#define _POSIX_C_SOURCE 200809L /* NOLINT: for clock_gettime() */
 #include "core/gpu_holdings.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include "core/system.h"
+
 #include <stdlib.h>
 #include <time.h>
 
@@ -67,7 +67,7 @@ static void release_all(void) {
 
 static bool is_past(struct timespec deadline) {
   struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
+  clock_gettime(CLOCK_REALTIME, &now);
   return now.tv_sec != deadline.tv_sec ? now.tv_sec > deadline.tv_sec
                                        : now.tv_nsec >= deadline.tv_nsec;
 }
@@ -100,19 +100,9 @@ static void stop_timer(void) {
     pthread_join(all.timer, NULL);
 }
 
-/* The thread takes none of the host's signals. */
 static bool start_timer(void) {
-  pthread_condattr_t attributes;
-  pthread_condattr_init(&attributes);
-  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-  pthread_cond_init(&all.timer_wakes, &attributes);
-  pthread_condattr_destroy(&attributes);
-  sigset_t every, before;
-  sigfillset(&every);
-  pthread_sigmask(SIG_SETMASK, &every, &before);
-  all.has_timer =
-      atexit(stop_timer) == 0 && pthread_create(&all.timer, NULL, release_when_idle, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_cond_init(&all.timer_wakes, NULL);
+  all.has_timer = atexit(stop_timer) == 0 && sonde_start_deaf_thread(&all.timer, release_when_idle);
   return all.has_timer;
 }
 
@@ -132,7 +122,7 @@ static void become_idle(void) {
     release_all();
     return;
   }
-  clock_gettime(CLOCK_MONOTONIC, &all.deadline);
+  clock_gettime(CLOCK_REALTIME, &all.deadline);
   all.deadline.tv_sec += (all.deadline.tv_nsec + wait) / second;
   all.deadline.tv_nsec = (all.deadline.tv_nsec + wait) % second;
   all.is_timing = true;
@@ -149,7 +139,7 @@ static void forget_in_child(void) {
 }
 
 __attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, forget_in_child);
+  sonde_at_fork(NULL, NULL, forget_in_child);
 }
 
 /* ---- Calls ---- */

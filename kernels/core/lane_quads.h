@@ -35,35 +35,61 @@ LANE_FUNCTION void lane_gather_quad_at(const float* quads, const lane_int* index
 
 LANE_FUNCTION lane_int lane_bits(lane x) { return (lane_int)x; }
 
-#ifdef X86
+/* In each quad: a0 b0 a1 b1, a2 b2 a3 b3, a0 a1 b0 b1 and a2 a3 b2 b3. */
+#if defined(X86)
+#define LANE_SHUFFLES_QUADS
+LANE_FUNCTION lane lane_zip_low(lane a, lane b) { return X86(unpacklo)(a, b); }
+LANE_FUNCTION lane lane_zip_high(lane a, lane b) { return X86(unpackhi)(a, b); }
+LANE_FUNCTION lane lane_low_pairs(lane a, lane b) { return X86(shuffle)(a, b, 0x44); }
+LANE_FUNCTION lane lane_high_pairs(lane a, lane b) { return X86(shuffle)(a, b, 0xee); }
+#elif defined(NEON)
+#define LANE_SHUFFLES_QUADS
+LANE_FUNCTION lane lane_zip_low(lane a, lane b) { return vzip1q_f32(a, b); }
+LANE_FUNCTION lane lane_zip_high(lane a, lane b) { return vzip2q_f32(a, b); }
+LANE_FUNCTION lane lane_low_pairs(lane a, lane b) {
+  return vcombine_f32(vget_low_f32(a), vget_low_f32(b));
+}
+LANE_FUNCTION lane lane_high_pairs(lane a, lane b) {
+  return vcombine_f32(vget_high_f32(a), vget_high_f32(b));
+}
+#endif
+
+#ifdef LANE_SHUFFLES_QUADS
+/* Transposes each 4 x 4 block. */
+LANE_FUNCTION void lane_transpose_quads(const lane rows[4], lane out[4]) {
+  const lane low01 = lane_zip_low(rows[0], rows[1]), low23 = lane_zip_low(rows[2], rows[3]);
+  const lane high01 = lane_zip_high(rows[0], rows[1]), high23 = lane_zip_high(rows[2], rows[3]);
+  out[0] = lane_low_pairs(low01, low23);
+  out[1] = lane_high_pairs(low01, low23);
+  out[2] = lane_low_pairs(high01, high23);
+  out[3] = lane_high_pairs(high01, high23);
+}
+
 /* The quads of the lanes i, i + 4, ..., side by side. */
 LANE_FUNCTION lane lane_quads_of(const float* table, size_t stride, const lane_int* index, int i) {
-#define QUAD(part) _mm_loadu_ps(table + stride * (uint32_t)(*index)[i + 4 * (part)])
+#define QUAD_AT(part) (table + stride * (uint32_t)(*index)[i + 4 * (part)])
+#define QUAD(part) _mm_loadu_ps(QUAD_AT(part))
 #if LANE_BYTES == 64
   return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(QUAD(1), QUAD(0))),
                             _mm256_set_m128(QUAD(3), QUAD(2)), 1);
 #elif LANE_BYTES == 32
   return _mm256_set_m128(QUAD(1), QUAD(0));
 #else
-  return QUAD(0);
+  return lane_load(QUAD_AT(0));
 #endif
 #undef QUAD
+#undef QUAD_AT
 }
 #endif
 
 LANE_FUNCTION void lane_gather_four_at(const float* table, size_t stride, const lane_int* index,
                                        lane out[4]) {
-#ifdef X86
+#ifdef LANE_SHUFFLES_QUADS
   lane rows[4];
   LANE_UNROLL
   for (int i = 0; i < 4; ++i)
     rows[i] = lane_quads_of(table, stride, index, i);
-  const lane low01 = X86(unpacklo)(rows[0], rows[1]), low23 = X86(unpacklo)(rows[2], rows[3]);
-  const lane high01 = X86(unpackhi)(rows[0], rows[1]), high23 = X86(unpackhi)(rows[2], rows[3]);
-  out[0] = X86(shuffle)(low01, low23, 0x44);
-  out[1] = X86(shuffle)(low01, low23, 0xee);
-  out[2] = X86(shuffle)(high01, high23, 0x44);
-  out[3] = X86(shuffle)(high01, high23, 0xee);
+  lane_transpose_quads(rows, out);
 #else
   for (int k = 0; k < 4; ++k) {
     float values[LANE_COUNT];
@@ -99,7 +125,7 @@ LANE_FUNCTION void lane_gather_quad_at(const float* quads, const lane_int* index
 /* out[t][k] is tables[t][index + k]. The two floats after those must be readable. */
 LANE_FUNCTION void lane_gather_pairs_at(const float* const tables[4], const lane_int* index,
                                         lane out[4][2]) {
-#ifdef X86
+#ifdef LANE_SHUFFLES_QUADS
   /* Each index serves all four tables at once, or the indices would not fit the registers. */
   lane rows[4][4];
   LANE_UNROLL
@@ -108,14 +134,14 @@ LANE_FUNCTION void lane_gather_pairs_at(const float* const tables[4], const lane
     for (int t = 0; t < 4; ++t) {
       rows[t][i] = lane_quads_of(tables[t], 1, index, i);
       if (i % 2 == 1)
-        rows[t][i] = X86(unpacklo)(rows[t][i - 1], rows[t][i]);
-      __asm__ volatile("" : "+v"(rows[t][i]));
+        rows[t][i] = lane_zip_low(rows[t][i - 1], rows[t][i]);
+      __asm__ volatile("" : LANE_IN_REGISTER(rows[t][i]));
     }
   }
   LANE_UNROLL
   for (int t = 0; t < 4; ++t) {
-    out[t][0] = X86(shuffle)(rows[t][1], rows[t][3], 0x44);
-    out[t][1] = X86(shuffle)(rows[t][1], rows[t][3], 0xee);
+    out[t][0] = lane_low_pairs(rows[t][1], rows[t][3]);
+    out[t][1] = lane_high_pairs(rows[t][1], rows[t][3]);
   }
 #else
   for (int t = 0; t < 4; ++t) {

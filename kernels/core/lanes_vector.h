@@ -19,6 +19,17 @@
 #endif
 #ifdef X86
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#define NEON(op) BY_PRECISION(v##op##q_f32, v##op##q_f64)
+#define NEON_BITS(mask) (BY_PRECISION(uint32x4_t, uint64x2_t))(mask).bits
+#endif
+
+/* Keeps a lane in its register, and the compiler from computing or loading it again. */
+#if defined(X86)
+#define LANE_IN_REGISTER(x) "+v"(x)
+#elif defined(NEON)
+#define LANE_IN_REGISTER(x) "+w"(x)
 #endif
 
 #define LANE_COUNT (LANE_BYTES / BY_PRECISION(4, 8))
@@ -97,6 +108,8 @@ LANE_FUNCTION lane lane_select(lane_mask condition, lane yes, lane no) {
   return X86(mask_blend)(condition.bits, no, yes);
 #elif defined(X86)
   return X86(blendv)(no, yes, (lane)condition.bits);
+#elif defined(NEON)
+  return NEON(bsl)(NEON_BITS(condition), yes, no);
 #else
   return (lane)((condition.bits & (lane_int)yes) | (~condition.bits & (lane_int)no));
 #endif
@@ -110,6 +123,10 @@ LANE_FUNCTION unsigned lane_mask_bits(lane_mask condition) {
   return condition.bits;
 #elif defined(X86)
   return (unsigned)X86(movemask)((lane)condition.bits);
+#elif defined(NEON) && defined(SONDE_DOUBLE)
+  return (unsigned)vaddvq_u64(NEON_BITS(condition) & (uint64x2_t){1, 2});
+#elif defined(NEON)
+  return vaddvq_u32(NEON_BITS(condition) & (uint32x4_t){1, 2, 4, 8});
 #else
   unsigned bits = 0;
   for (int i = 0; i < LANE_COUNT; ++i)
@@ -136,14 +153,22 @@ LANE_FUNCTION lane lane_sqrt(lane x) { return X86(sqrt)(x); }
 LANE_FUNCTION lane lane_floor(lane x) { return LANE_ROUND(x, _MM_FROUND_TO_NEG_INF); }
 LANE_FUNCTION lane lane_round(lane x) { return LANE_ROUND(x, _MM_FROUND_TO_NEAREST_INT); }
 #else
+/* NEON's own minimum and maximum treat NaN in other ways. */
+LANE_FUNCTION lane lane_min(lane a, lane b) { return lane_select(lane_less(a, b), a, b); }
+LANE_FUNCTION lane lane_max(lane a, lane b) { return lane_select(lane_less(b, a), a, b); }
+#endif
+
+#if defined(NEON)
+LANE_FUNCTION lane lane_sqrt(lane x) { return NEON(sqrt)(x); }
+LANE_FUNCTION lane lane_floor(lane x) { return NEON(rndm)(x); }
+LANE_FUNCTION lane lane_round(lane x) { return NEON(rndn)(x); }
+#elif !defined(X86)
 #define LANE_BY_ELEMENT(name, function)                                                            \
   LANE_FUNCTION lane name(lane x) {                                                                \
     for (int i = 0; i < LANE_COUNT; ++i)                                                           \
       x[i] = BY_PRECISION(function##f, function)(x[i]);                                            \
     return x;                                                                                      \
   }
-LANE_FUNCTION lane lane_min(lane a, lane b) { return lane_select(lane_less(a, b), a, b); }
-LANE_FUNCTION lane lane_max(lane a, lane b) { return lane_select(lane_less(b, a), a, b); }
 LANE_BY_ELEMENT(lane_sqrt, sqrt)
 LANE_BY_ELEMENT(lane_floor, floor)
 LANE_BY_ELEMENT(lane_round, rint)

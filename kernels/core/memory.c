@@ -1,12 +1,9 @@
-#define _DEFAULT_SOURCE /* NOLINT: for madvise() */
 #include "core/memory.h"
 
+#include "core/system.h"
+
 #include <math.h>
-#include <pthread.h>
-#include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
   HUGE_PAGE = 2 << 20,
@@ -40,7 +37,7 @@ static void unlock_store(void) { pthread_mutex_unlock(&store.lock); }
 
 /* A forked child would wait for ever for a lock that another thread held. */
 __attribute__((constructor)) static void guard_against_forks(void) {
-  pthread_atfork(lock_store, unlock_store, unlock_store);
+  sonde_at_fork(lock_store, unlock_store, unlock_store);
 }
 
 static size_t rounded_up(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
@@ -61,7 +58,7 @@ static void shrink_to(size_t bytes) {
   store.idle_bytes = 0;
   for (large_block** link = &store.idle; *link;)
     if (store.idle_bytes + (*link)->bytes > bytes) {
-      free(unlink_block(link));
+      sonde_free_aligned(unlink_block(link));
     } else {
       store.idle_bytes += (*link)->bytes;
       link = &(*link)->next;
@@ -85,31 +82,13 @@ static large_block* make_block(size_t bytes) {
   const size_t shift = (1 + store.made++ * 11 % 64) * SONDE_CACHE_LINE;
   const size_t alignment = bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : SONDE_CACHE_LINE;
   const size_t whole = rounded_up(shift + bytes, alignment);
-  large_block* block = aligned_alloc(alignment, whole);
+  large_block* block = sonde_aligned_memory(alignment, whole);
   if (!block)
     return NULL;
-#ifdef MADV_HUGEPAGE
   if (alignment == HUGE_PAGE)
-    madvise(block, whole, MADV_HUGEPAGE);
-#endif
+    sonde_prefer_huge_pages(block, whole);
   *block = (large_block){.start = (char*)block + shift, .bytes = bytes};
   return block;
-}
-
-/* The system counts a page as free until it is touched. */
-static double untouched_bytes(const large_block* block) {
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE), pages = block->bytes / page;
-  char* first = block->start - (uintptr_t)block->start % page;
-  unsigned char resident[4096];
-  size_t untouched = 0;
-  for (size_t done = 0; done < pages; done += sizeof resident) {
-    const size_t count = pages - done < sizeof resident ? pages - done : sizeof resident;
-    if (mincore(first + done * page, count * page, resident) != 0)
-      break;
-    for (size_t i = 0; i < count; ++i)
-      untouched += !(resident[i] & 1);
-  }
-  return (double)(untouched * page);
 }
 
 static double bytes_in_use(void) {
@@ -131,7 +110,7 @@ static double left_on_machine(double enough) {
     left -= bytes_in_use();
   else
     for (const large_block* block = store.in_use; block; block = block->next)
-      left -= untouched_bytes(block);
+      left -= sonde_untouched_bytes(block->start, block->bytes);
   return fmin(left, sonde_free_address_space()) + (double)store.idle_bytes;
 }
 
@@ -172,7 +151,7 @@ void* sonde_take_memory(size_t bytes) {
     return NULL;
   bytes = rounded_up(bytes + 1, SONDE_CACHE_LINE);
   if (bytes < least_kept_bytes)
-    return aligned_alloc(SONDE_CACHE_LINE, bytes);
+    return sonde_aligned_memory(SONDE_CACHE_LINE, bytes);
   pthread_mutex_lock(&store.lock);
   const bool is_allowed = (double)bytes <= left_under_cap();
   large_block* block = is_allowed ? take_idle(bytes) : NULL;
@@ -195,7 +174,7 @@ void sonde_free(void* memory) {
     link_block(&store.idle, unlink_block(link));
     shrink_to(MOST_IDLE_BYTES);
   } else {
-    free(memory);
+    sonde_free_aligned(memory);
   }
   pthread_mutex_unlock(&store.lock);
 }

@@ -24,7 +24,7 @@ enum {
 
 /* Uninitialised, and aligned for any lane. NULL if the machine cannot hold it. */
 SONDE_INTERNAL void* sonde_take_memory(size_t bytes);
-/* Stands in for free() throughout: it takes NULL and what malloc() gave, too. */
+/* Takes NULL too, but not what malloc() gave. */
 SONDE_INTERNAL void sonde_free(void* memory);
 /* Returns the kept blocks to the system. */
 SONDE_INTERNAL void sonde_trim_memory(void);
@@ -34,10 +34,9 @@ double sonde_memory_left(void);
 /* Quick for small amounts, which are taken to fit. */
 bool sonde_memory_fits(double bytes);
 
-/* In bytes: what the machine and the process's control groups have left, by the files under `root`;
- * and what its limit on addresses leaves. Infinite where that is not known. */
+/* The bytes that the machine and the process's control groups have left, by the files under `root`.
+ * Infinite where that is not known. */
 double sonde_free_system_memory(const char* root);
-double sonde_free_address_space(void);
 
 #ifdef __cplusplus
 }

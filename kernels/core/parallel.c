@@ -2,11 +2,20 @@
 
 #include "core/process.h"
 
-#include <omp.h>
-#include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#else /* as on macOS, whose compiler has no OpenMP */
+#define omp_get_num_procs sonde_online_cores
+static int omp_get_max_threads(void) {
+  const char* text = getenv("OMP_NUM_THREADS");
+  const long count = text ? strtol(text, NULL, 10) : 0;
+  return count > 0 ? (int)sonde_min(count, 4096) : sonde_online_cores();
+}
+#endif
 
 int sonde_context_threads(const sonde_context* context) {
   SONDE_MASK_TRAPS();
@@ -28,7 +37,7 @@ typedef struct worker {
   int64_t end;
   int number;
   struct loop* all;
-  pthread_t thread; /* only in a forked child */
+  pthread_t thread; /* unless it is OpenMP's */
 } worker;
 
 typedef enum reporting {
@@ -69,7 +78,7 @@ static void report_between_tasks(loop* all) {
   int64_t left = 0;
   for (int i = 0; i < all->workers; ++i)
     left += sonde_max(worker_at(all, i)->end - atomic_load(&worker_at(all, i)->next), 0);
-  fesetenv(FE_DFL_ENV);
+  sonde_default_floats();
   all->status = report(all, 1.0 - (double)left / (double)all->count);
   sonde_flush_denormals();
   all->reported = sonde_seconds();
@@ -104,6 +113,7 @@ static void* work(void* untyped) {
   return NULL;
 }
 
+#ifdef _OPENMP
 /* Threads that start here take over this one's modes, and go on to serve the host. So they start
  * with the host's. The team keeps its size: OpenMP would end the spare threads, and start new ones
  * next time. */
@@ -116,10 +126,10 @@ static void work_on_openmp_threads(loop* all, int threads) {
   if (omp_get_thread_num() < all->workers)
     work(worker_at(all, omp_get_thread_num()));
   if (has_other_modes)
-    fesetenv(FE_DFL_ENV);
+    sonde_default_floats();
 }
+#endif
 
-/* In a forked child, GNU OpenMP would wait for ever for the threads that the parent had. */
 static void work_on_new_threads(loop* all) {
   int started = 1;
   while (started < all->workers &&
@@ -149,10 +159,13 @@ static sonde_status run_loop(loop all, size_t scratch_bytes) {
   all.reported = sonde_seconds();
   if (all.workers == 1)
     work(worker_at(&all, 0));
-  else if (sonde_is_forked())
-    work_on_new_threads(&all);
-  else
+#ifdef _OPENMP
+  /* In a forked child, GNU OpenMP would wait for ever for the threads that the parent had. */
+  else if (!sonde_is_forked())
     work_on_openmp_threads(&all, threads);
+#endif
+  else
+    work_on_new_threads(&all);
   sonde_free(all.memory);
   return all.status == SONDE_OK && all.reports == REPORTS_PROGRESS ? report(&all, 1.0) : all.status;
 }

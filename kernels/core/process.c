@@ -1,16 +1,14 @@
-#define _GNU_SOURCE /* sched_getaffinity */
 #include "core/process.h"
 
-#include "core/system_files.h"
+#include "core/control_groups.h"
 
 #include <limits.h>
 #include <math.h>
-#include <omp.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 enum {
   MOST_CORES = 8 * sizeof((sonde_cores*)0)->allowed
@@ -32,12 +30,10 @@ __attribute__((constructor)) static void watch_for_forks(void) {
   for (int i = 0; i < 7 && field; ++i)
     field = strchr(field + 1, ' ');
   is_forked = field && (strtoul(field, NULL, 10) & forked_without_exec);
-  pthread_atfork(NULL, NULL, note_fork);
+  sonde_at_fork(NULL, NULL, note_fork);
 }
 
 bool sonde_is_forked(void) { return is_forked; }
-
-double sonde_seconds(void) { return omp_get_wtime(); }
 
 /* ---- Cores ---- */
 
@@ -52,6 +48,7 @@ static void allow(sonde_cores* cores, int core) {
 
 /* OpenMP that binds its threads has tied this one to a single place, so then its places count. */
 static void find_allowed(sonde_cores* cores) {
+#ifdef _OPENMP
   int numbers[MOST_CORES];
   for (int place = 0; place < omp_get_num_places(); ++place) {
     const int count = omp_get_place_num_procs(place);
@@ -62,10 +59,9 @@ static void find_allowed(sonde_cores* cores) {
   }
   if (omp_get_num_places() > 0)
     return;
-  cpu_set_t sets[MOST_CORES / CPU_SETSIZE];
-  const bool is_known = sched_getaffinity(0, sizeof sets, sets) == 0;
-  for (int core = 0; core < MOST_CORES; ++core)
-    if (is_known ? CPU_ISSET_S(core, sizeof sets, sets) : core < omp_get_num_procs())
+#endif
+  if (!sonde_allowed_cores(cores->allowed, sizeof cores->allowed))
+    for (int core = sonde_online_cores() - 1; core >= 0; --core)
       allow(cores, core);
 }
 
@@ -132,8 +128,7 @@ static void find_launched_share(void) {
   sonde_cores cores = {.quota = INFINITY};
   sonde_visit_control_groups("", "cpu", apply_quota_of, &cores);
   const int ranks = launcher_number("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", 1);
-  launched_share =
-      whole_threads(fmin((double)sysconf(_SC_NPROCESSORS_ONLN), ceil(cores.quota)) / ranks);
+  launched_share = whole_threads(fmin(sonde_online_cores(), ceil(cores.quota)) / ranks);
 }
 
 int sonde_launched_share_of_cores(void) {

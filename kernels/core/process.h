@@ -2,14 +2,10 @@
 #ifndef SONDE_CORE_PROCESS_H
 #define SONDE_CORE_PROCESS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "core/system.h"
 
 /* True in a forked child, also if the fork came before Sonde was loaded. */
 bool sonde_is_forked(void);
-
-/* On a clock that never jumps. */
-double sonde_seconds(void);
 
 /* Plain data, so that ranks can send it to each other. */
 typedef struct sonde_cores {

@@ -1,5 +1,7 @@
 #include "ultrasound/waves_lanes.h"
 
+#include "core/lane_quads.h"
+
 enum {
   BLOCK_VECTORS = LANE_COUNT == 16 ? 4 : 6, /* outputs of a convolution that stay in registers */
   BLOCK = BLOCK_VECTORS * LANE_COUNT
@@ -14,13 +16,9 @@ typedef union quad_places {
 
 /* Adds lane i of the four shares to its quad. */
 LANE_FUNCTION void scatter_shares(quad* rows, const quad_places* places, const lane shares[4]) {
-#ifdef X86
-  const lane low01 = X86(unpacklo)(shares[0], shares[1]),
-             low23 = X86(unpacklo)(shares[2], shares[3]);
-  const lane high01 = X86(unpackhi)(shares[0], shares[1]),
-             high23 = X86(unpackhi)(shares[2], shares[3]);
-  const lane turned[4] = {X86(shuffle)(low01, low23, 0x44), X86(shuffle)(low01, low23, 0xee),
-                          X86(shuffle)(high01, high23, 0x44), X86(shuffle)(high01, high23, 0xee)};
+#ifdef LANE_SHUFFLES_QUADS
+  lane turned[4];
+  lane_transpose_quads(shares, turned);
   LANE_UNROLL
   for (int i = 0; i < 4; ++i) {
 #define ADD_QUAD(part, value) *(quad*)((char*)rows + places->each[i + 4 * (part)]) += (value)

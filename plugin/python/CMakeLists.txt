@@ -5,15 +5,7 @@ if(NOT PROJECT_NAME)
   project(Sonde VERSION ${SONDE_VERSION} LANGUAGES C)
   set(SONDE_BUILD_TESTS OFF)
   include("${CMAKE_CURRENT_SOURCE_DIR}/../../cmake/SondeProject.cmake")
-  add_subdirectory(../../kernels kernels)
-
-  # A wheel holds no links, so the library has one name.
-  set_property(TARGET sonde PROPERTY VERSION)
-  set_property(TARGET sonde PROPERTY SOVERSION)
-  install(TARGETS sonde LIBRARY DESTINATION sonde COMPONENT python)
-  if(SONDE_HAVE_CUDA)
-    install(TARGETS sonde_cuda LIBRARY DESTINATION sonde COMPONENT python)
-  endif()
+  include(SondeWheel)
   return()
 endif()
 

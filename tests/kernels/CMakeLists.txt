@@ -46,8 +46,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(test_gpu_choice PRIVATE mock_driver)
-target_link_libraries(test_host_program PRIVATE "${FFTW_LIBRARY}" "${FFTW_DOUBLE_LIBRARY}")
-target_include_directories(test_host_program SYSTEM PRIVATE "${FFTW_INCLUDE_DIR}")
+target_link_libraries(test_host_program PRIVATE sonde_fftw)
 
 foreach(precision f32 f64)
   sonde_add_lane_variants(test_lanes lane_probe ${precision} support/lane_probe.c)

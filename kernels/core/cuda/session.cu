@@ -289,7 +289,7 @@ extern "C" SONDE_INTERNAL sonde_session_opener sonde_open_cuda_session;
 extern "C" SONDE_INTERNAL sonde_session_closer sonde_close_cuda_session;
 
 sonde_cuda_build sonde_describe_cuda_build() {
-  return {SONDE_VERSION_STRING, CUDART_VERSION, std::min({__CUDA_ARCH_LIST__}) / 10};
+  return {SONDE_BUILD_STAMP, CUDART_VERSION, std::min({__CUDA_ARCH_LIST__}) / 10};
 }
 
 sonde_status sonde_open_cuda_session(sonde_context* context, void** session) {

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(SONDE_BUILDS_LIBRARY)
+#define SONDE_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define SONDE_API __attribute__((visibility("default")))
 #else
 #define SONDE_API

@@ -24,7 +24,7 @@ void sonde_mri_plan_clear(sonde_mri_plan* plan) {
 void sonde_mri_plan_destroy(sonde_mri_plan* plan) {
   if (plan)
     sonde_mri_plan_clear(plan);
-  sonde_free(plan);
+  free(plan);
 }
 
 bool sonde_mri_plan_fits(const sonde_mri_plan* plan, const kspace_samples* samples,

@@ -2,11 +2,11 @@
 
 #include "core/field.h"
 #include "core/parallel.h"
+#include "core/system.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
   RUN = 1024,
@@ -36,8 +36,8 @@ sonde_status sonde_check_mri_grid(sonde_context* context, const sonde_mri_grid* 
 sonde_status sonde_check_room(sonde_context* context, double nx, double ny, double nz) {
   const double bytes_for_a_point = nx > 1.0 && ny > 1.0 && nz > 1.0 ? 150.0 : 100.0;
   const double needed = nx * ny * nz * bytes_for_a_point;
-  const double present = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-  if (present > 0.0 && needed > present)
+  const double present = sonde_physical_memory();
+  if (needed > present)
     return sonde_fail(
         context, SONDE_ERROR_MEMORY,
         "An image of %.0f x %.0f x %.0f points takes %.3g GB to reconstruct, and this "

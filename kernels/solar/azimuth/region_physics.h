@@ -87,10 +87,13 @@ LANE_FUNCTION void raise_to(unsigned long long* place, unsigned long long value)
     continue;
 }
 LANE_FUNCTION void add_to_region(region* root, double favour, unsigned size) {
-#pragma omp atomic
-  root->favour += favour;
-#pragma omp atomic
-  root->size += size;
+  double seen, sum;
+  __atomic_load(&root->favour, &seen, __ATOMIC_RELAXED);
+  do
+    sum = seen + favour;
+  while (!__atomic_compare_exchange(&root->favour, &seen, &sum, true, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED));
+  __atomic_fetch_add(&root->size, size, __ATOMIC_RELAXED);
 }
 LANE_FUNCTION unsigned bits_of(float value) {
   unsigned bits;

@@ -36,8 +36,8 @@ void sonde_continuum_plan_destroy(sonde_continuum_plan* plan) {
     return;
   sonde_release_device_copy(&plan->device_table);
   sonde_free(plan->table);
-  sonde_free(plan->segments.records);
-  sonde_free(plan);
+  free(plan->segments.records);
+  free(plan);
 }
 
 static sonde_status prepare_table(sonde_context* context, sonde_continuum_plan* plan,

@@ -32,8 +32,8 @@ void sonde_euv_plan_destroy(sonde_euv_plan* plan) {
   if (!plan)
     return;
   sonde_free(plan->table);
-  sonde_free(plan->segments.records);
-  sonde_free(plan);
+  free(plan->segments.records);
+  free(plan);
 }
 
 static sonde_status prepare_table(sonde_context* context, sonde_euv_plan* plan,

@@ -60,10 +60,10 @@ void sonde_atmosphere_destroy(sonde_atmosphere* atmosphere) {
     return;
   for (int64_t i = 0; i < atmosphere->block_count; ++i)
     release_block(&atmosphere->blocks[i]);
-  sonde_free(atmosphere->blocks);
+  free(atmosphere->blocks);
   sonde_free(atmosphere->spare_nodes);
   sonde_lattice_release(&atmosphere->lattice);
-  sonde_free(atmosphere);
+  free(atmosphere);
 }
 
 static sonde_status check_box(sonde_context* context, const ray_lattice* lattice, const char* name,
@@ -254,9 +254,9 @@ sonde_status sonde_brick_nodes(sonde_context* context, sonde_atmosphere* atmosph
       SONDE_CPU_DRIVER(context, sonde_pack_brick_f32)(context, atmosphere, block, brick, packed);
   if (status == SONDE_OK && brick->survey.missing)
     status = sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                        "The patches of block %td leave samples out. They must hold the block and "
+                        "The patches of block %lld leave samples out. They must hold the block and "
                         "one more layer beyond its upper end along each axis.",
-                        block - atmosphere->blocks);
+                        (long long)(block - atmosphere->blocks));
   if (status != SONDE_OK) {
     if (stays)
       sonde_free(packed);

@@ -25,12 +25,12 @@ void sonde_stokes_image_plan_destroy(sonde_stokes_image_plan* plan) {
   sonde_release_device_copy(&plan->device.tables);
   sonde_release_device_copy(&plan->device.samples);
   sonde_free(plan->tables);
-  sonde_free(plan->passages.records);
-  sonde_free(plan->chosen.records);
-  sonde_free(plan->samples.records);
-  sonde_free(plan->rays.records);
-  sonde_free(plan->segments.records);
-  sonde_free(plan);
+  free(plan->passages.records);
+  free(plan->chosen.records);
+  free(plan->samples.records);
+  free(plan->rays.records);
+  free(plan->segments.records);
+  free(plan);
 }
 
 static sonde_status prepare_tables(sonde_context* context, sonde_stokes_image_plan* plan,

@@ -62,7 +62,7 @@ LANE_FUNCTION lane_mask slips(lane differences[SLIP_LINKS][3], const lane_mask k
   }
   if (!lane_any(lane_greater(widest, lane_splat(limit))))
     return lane_less(zero, zero);
-  lane least = lane_splat(INFINITY), own = zero, scatter = zero, others = zero;
+  lane least = lane_splat(REAL(INFINITY)), own = zero, scatter = zero, others = zero;
   LANE_UNROLL
   for (int turn = 0; turn < SLIP_LINKS; ++turn) {
     const int a = (turn + SLIP_RADIUS) % SLIP_LINKS; /* a tie goes to the middle link */
@@ -158,7 +158,7 @@ LANE_FUNCTION void store_gradient(const strain_box* box, bool inside, int64_t at
       }
     }
     const lane scale = lane_select(lane_greater(sums[3], lane_splat(0)),
-                                   REAL(1) / (sums[3] * box->spacing[axis]), lane_splat(NAN));
+                                   REAL(1) / (sums[3] * box->spacing[axis]), lane_splat(REAL(NAN)));
     LANE_UNROLL
     for (int k = 0; k < 9; ++k)
       gradient[k] += sums[k / 3] * scale * box->unit[axis][k % 3];

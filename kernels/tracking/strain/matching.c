@@ -48,7 +48,7 @@ sonde_matching_plan* sonde_matching_plan_create(void) {
 void sonde_matching_plan_destroy(sonde_matching_plan* plan) {
   if (plan)
     sonde_free(plan->memory);
-  sonde_free(plan);
+  free(plan);
 }
 
 int64_t sonde_matching_plan_bytes(const sonde_matching_plan* plan) {

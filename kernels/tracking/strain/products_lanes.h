@@ -30,8 +30,8 @@ LANE_FUNCTION void add_pattern_rows(const products* p, const float* pattern, con
     LANE_UNROLL
     for (int line = 0; line < rows + depth - 1; ++line) {
       lane value = lane_load(window + line * window_row);
-#ifdef X86
-      __asm__("" : "+v"(value)); /* or the compiler repeats the unaligned load in each product */
+#ifdef LANE_IN_REGISTER
+      __asm__("" : LANE_IN_REGISTER(value)); /* or the unaligned load is repeated in each product */
 #endif
       LANE_UNROLL
       for (int j = 0; j < depth; ++j)

@@ -73,8 +73,9 @@ LANE_FUNCTION void store_strain(const strain_box* box, int64_t at, const lane gr
   const lane_mask valid = lane_less(size, lane_splat(REAL(1e37))); /* also in single precision */
   LANE_UNROLL
   for (int plane = 0; plane < RESULT_PLANES; ++plane)
-    lane_store(plane_of(box, &box->results, plane) + at,
-               lane_select(valid, results[plane], lane_splat(plane == PLANE_VALID ? 0 : NAN)));
+    lane_store(
+        plane_of(box, &box->results, plane) + at,
+        lane_select(valid, results[plane], lane_splat(plane == PLANE_VALID ? 0 : REAL(NAN))));
 }
 
 LANE_FUNCTION void measure_sample(const strain_box* box, int64_t at) {
@@ -123,7 +124,7 @@ LANE_FUNCTION void interpolate_motion(const strain_box* box, const lane position
       away[i] += lane_select(counts, weight * offset[i], zero);
     }
   }
-  const lane share = lane_select(lane_greater(total, zero), one / total, lane_splat(NAN));
+  const lane share = lane_select(lane_greater(total, zero), one / total, lane_splat(REAL(NAN)));
   for (int k = 0; k < 9; ++k) {
     gradient[k] *= share;
     vector[k / 3] += gradient[k] * away[k % 3];

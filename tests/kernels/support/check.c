@@ -79,8 +79,7 @@ void test_start(int argc, char** argv) {
   const char* backend = argc > 1 ? argv[1] : "cpu";
   const bool cuda = !strcmp(backend, "cuda");
   full_gpu = !strcmp(backend, "full-gpu");
-  const bool named_isa =
-      !cuda && !full_gpu && strcmp(backend, "cpu") != 0 && strcmp(backend, "portable") != 0;
+  const bool named_isa = !cuda && !full_gpu && !strstr("cpu portable neon", backend);
   if (named_isa)
     setenv("SONDE_ISA", backend, 1);
   if (argc > 2)

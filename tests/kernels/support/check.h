@@ -5,8 +5,8 @@
  *       return RUN_TESTS(argc, argv, tests);
  *     }
  *
- * and runs as `test_x BACKEND [PATTERN]`: sse4, avx2, avx512, portable, cpu (the best), cuda, or
- * full-gpu, on which Auto must fall back to the CPU. */
+ * and runs as `test_x BACKEND [PATTERN]`: sse4, avx2, avx512, neon, portable, cpu (the best), cuda,
+ * or full-gpu, on which Auto must fall back to the CPU. */
 #ifndef SONDE_TEST_CHECK_H
 #define SONDE_TEST_CHECK_H
 

@@ -65,7 +65,7 @@ const kspace_engine* sonde_kspace_engine_f32_cuda(void) {
 
 SONDE_API sonde_cuda_describer sonde_describe_cuda_build;
 sonde_cuda_build sonde_describe_cuda_build(void) {
-  return (sonde_cuda_build){SONDE_VERSION_STRING, 13000, 75};
+  return (sonde_cuda_build){SONDE_BUILD_STAMP, 13000, 75};
 }
 
 static _Atomic int sessions[MOCK_GPUS];

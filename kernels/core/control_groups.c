@@ -1,27 +1,13 @@
-#define _DEFAULT_SOURCE /* NOLINT: for O_CLOEXEC and strtok_r() */
-#include "core/system_files.h"
+#define _POSIX_C_SOURCE 200809L /* for strtok_r() */
+#include "core/control_groups.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include "core/system.h"
+
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
   PATH_BYTES = 1024
 };
-
-uint64_t sonde_read_start(const char* folder, const char* name, char* text, size_t bytes) {
-  char path[2 * PATH_BYTES];
-  snprintf(path, sizeof path, "%s/%s", folder, name);
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  struct stat facts = {0};
-  const ssize_t length = file >= 0 && fstat(file, &facts) == 0 ? read(file, text, bytes - 1) : 0;
-  text[length > 0 ? length : 0] = '\0';
-  if (file >= 0)
-    close(file);
-  return facts.st_ino;
-}
 
 /* Lines read "number:controllers:group". Version 2 names no controllers. */
 void sonde_visit_control_groups(const char* root, const char* controller,

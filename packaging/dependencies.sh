@@ -1,0 +1,110 @@
+#!/usr/bin/env bash
+# Builds FFTW, CFITSIO, zlib and libmd's MD5 as archives that fit into a shared library:
+#   [CC=… AR=…] dependencies.sh SOURCES PREFIX [TRIPLET]
+# The sources are those of this Debian or Ubuntu. Apt downloads and checks them, and needs no root.
+set -euo pipefail
+mkdir -p "$1" "$2"/{include,lib,licences}
+sources=$(realpath "$1") prefix=$(realpath "$2")
+export CC=${CC:-cc} AR=${AR:-ar}
+triplet=${3:-$($CC -dumpmachine)}
+flags=(-O2 -fPIC -w -D_FILE_OFFSET_BITS=64)
+declare -A unit_flags=([sse2]=-msse2 [avx]=-mavx [neon]=-O2)
+
+download() {
+  local release mirror
+  # shellcheck source=/dev/null
+  release=$(source /etc/os-release && echo "$VERSION_CODENAME")
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --no-release-info --format '$(RELEASE) $(REPO_URI)' |
+    awk -v release="$release" '$1 == release && !found++ {print $2}')
+  mkdir -p "$sources/lists/partial"
+  cd "$sources"
+  echo "deb-src $mirror $release main" >sources.list
+  [[ $mirror != *ubuntu* ]] || echo "deb-src $mirror $release universe" >>sources.list
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update
+  "${apt[@]}" source --download-only --tar-only fftw3 cfitsio zlib libmd
+  rm -rf lists sources.list ./*.bin
+  touch complete
+}
+
+# Arguments: a source package. Enters a fresh copy.
+unpack() {
+  cd "$(mktemp -d "$work/$1-XXXX")"
+  tar -x --strip-components=1 -f "$sources/$1"_*.orig.tar.*[z2]
+}
+
+# Arguments: compiler flags. Reads the files' names.
+compile() {
+  xargs -P "$(nproc)" -I FILE "$CC" "${flags[@]}" "$@" -c FILE -o FILE.o
+}
+
+# Arguments: its name.
+archive() {
+  rm -f "$prefix/lib/lib$1.a"
+  find . -name '*.c.o' -exec "$AR" qcs "$prefix/lib/lib$1.a" {} +
+}
+
+build_zlib() {
+  unpack zlib
+  sed -i 's/#ifdef HAVE_UNISTD_H/#if 1/' zconf.h # or offsets have 32 bits on Windows
+  printf '%s\n' ./*.c | compile
+  archive z
+  cp zlib.h zconf.h "$prefix/include"
+  cp README "$prefix/licences/zlib.txt"
+}
+
+build_md5() {
+  unpack libmd
+  touch config.h
+  echo src/md5.c | compile -I. -Iinclude
+  archive md
+  cp include/md5.h "$prefix/include"
+}
+
+# Without the drivers for the network and for shared memory. Its programs are left out too.
+build_cfitsio() {
+  unpack cfitsio
+  grep -LE '^(int )?main *\(' ./*.c | grep -vE 'f77_|fpack|/smem|vms|windump' |
+    compile -I"$prefix/include" -D_REENTRANT -DHAVE_UNISTD_H -DHAVE_FTRUNCATE
+  archive cfitsio
+  cp fitsio.h longnam.h "$prefix/include"
+  find . -name License.txt -exec cp {} "$prefix/licences/cfitsio.txt" \;
+}
+
+# Arguments: the archive's name, then instruction sets. Through libtool this takes twice as long.
+build_fftw() {
+  local name=$1 unit options=()
+  shift
+  unpack fftw3
+  [[ $name == fftw3 ]] || options=(--enable-float "${@/#/--enable-}")
+  ./configure --host="$triplet" --disable-fortran --with-our-malloc CFLAGS="${flags[*]}" "${options[@]}"
+  for unit in "$@"; do
+    printf '%s\n' {dft,rdft}/simd/"$unit"/*.c | compile -I. "${unit_flags[$unit]}"
+  done
+  find api kernel simd-support reodft dft rdft -name '*.c' -not -path '*/simd/*' | compile -I.
+  archive "$name"
+  cp api/fftw3.h "$prefix/include"
+  cp COPYING "$prefix/licences/fftw.txt"
+}
+
+[[ ! -f $prefix/complete ]] || exit 0
+[[ -f $sources/complete ]] || (download)
+work=$(mktemp -d)
+trap 'status=$?; [[ $status -eq 0 ]] || tail -20 "$work/log" >&2; rm -rf "$work"' EXIT
+case $triplet in
+x86_64*mingw*) vector_units=(sse2 avx) flags+=("-Wa,-muse-unaligned-vector-move") ;;
+x86_64*) vector_units=(sse2 avx) ;;
+aarch64*) vector_units=(neon) ;;
+*) vector_units=() ;;
+esac
+{
+  build_zlib
+  build_md5
+  build_cfitsio
+  build_fftw fftw3f "${vector_units[@]}"
+  flags+=(-Og) # double precision serves only short transforms
+  build_fftw fftw3
+} >"$work/log"
+touch "$prefix/complete"
