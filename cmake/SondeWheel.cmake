@@ -16,6 +16,7 @@ set_property(TARGET sonde PROPERTY VERSION)
 set_property(TARGET sonde PROPERTY SOVERSION)
 install(TARGETS sonde LIBRARY DESTINATION sonde COMPONENT python
                       RUNTIME DESTINATION sonde COMPONENT python)
+install(FILES ${SONDE_SHIPPED_LIBRARIES} DESTINATION sonde COMPONENT python)
 if(SONDE_ARCHIVES)
   install(DIRECTORY "${SONDE_ARCHIVES}/licences" DESTINATION sonde COMPONENT python)
 endif()

@@ -45,9 +45,16 @@ install_missing() {
       "docs/installing.md has the details." >&2
     exit 1
   fi
+  # shellcheck disable=SC2046
+  install_packages "${build_packages[@]}" $(qt_packages) "$@"
+}
+
+# Arguments: Debian's packages.
+install_packages() {
+  [[ -z ${SONDE_NO_INSTALL:-} ]] || return 0
   local package present missing=() as_root=()
   present=$(dpkg-query -W -f='${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
-  for package in "${build_packages[@]}" $(qt_packages) "$@"; do
+  for package in "$@"; do
     grep -qxF "$package" <<<"$present" || missing+=("$package")
   done
   [[ ${#missing[@]} -gt 0 ]] || return 0

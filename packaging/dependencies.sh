@@ -37,7 +37,7 @@ unpack() {
 
 # Arguments: compiler flags. Reads the files' names.
 compile() {
-  xargs -P "$(nproc)" -I FILE "$CC" "${flags[@]}" "$@" -c FILE -o FILE.o
+  xargs -P "$(nproc)" -I {} "$CC" "${flags[@]}" "$@" -c {} -o {}.o
 }
 
 # Arguments: its name.
@@ -67,7 +67,8 @@ build_md5() {
 build_cfitsio() {
   unpack cfitsio
   grep -LE '^(int )?main *\(' ./*.c | grep -vE 'f77_|fpack|/smem|vms|windump' |
-    compile -I"$prefix/include" -D_REENTRANT -DHAVE_UNISTD_H -DHAVE_FTRUNCATE
+    compile -I"$prefix/include" -D_REENTRANT -DHAVE_UNISTD_H -DHAVE_FTRUNCATE \
+      -Dfile_size=fits_driver_file_size -Dfile_read=fits_driver_file_read # Sonde has these names too
   archive cfitsio
   cp fitsio.h longnam.h "$prefix/include"
   find . -name License.txt -exec cp {} "$prefix/licences/cfitsio.txt" \;
@@ -79,7 +80,8 @@ build_fftw() {
   shift
   unpack fftw3
   [[ $name == fftw3 ]] || options=(--enable-float "${@/#/--enable-}")
-  ./configure --host="$triplet" --disable-fortran --with-our-malloc CFLAGS="${flags[*]}" "${options[@]}"
+  ./configure --host="$triplet" --disable-fortran --with-our-malloc "${options[@]}" \
+    CFLAGS="${flags[*]}" 2>&1
   for unit in "$@"; do
     printf '%s\n' {dft,rdft}/simd/"$unit"/*.c | compile -I. "${unit_flags[$unit]}"
   done
@@ -94,7 +96,7 @@ build_fftw() {
 work=$(mktemp -d)
 trap 'status=$?; [[ $status -eq 0 ]] || tail -20 "$work/log" >&2; rm -rf "$work"' EXIT
 case $triplet in
-x86_64*mingw*) vector_units=(sse2 avx) flags+=("-Wa,-muse-unaligned-vector-move") ;;
+x86_64*mingw*) vector_units=(sse2 avx) flags+=(-DWIN32_LEAN_AND_MEAN "-Wa,-muse-unaligned-vector-move") ;;
 x86_64*) vector_units=(sse2 avx) ;;
 aarch64*) vector_units=(neon) ;;
 *) vector_units=() ;;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 import shutil
@@ -29,7 +30,7 @@ LINUX = Platform(
     "manylinux_2_17_x86_64",
     "Linux",
     "x86_64-conda-linux-gnu",
-    ("gcc_impl_linux-64=12", "gxx_impl_linux-64=12", "sysroot_linux-64=2.17"),
+    ("gcc_impl_linux-64=12", "gxx_impl_linux-64=12", "sysroot_linux-64=2.17", "patchelf"),
     "-static-libgcc -static-libstdc++ -Wl,--exclude-libs,ALL",
 )
 ARM = Platform(
@@ -37,7 +38,7 @@ ARM = Platform(
     "manylinux_2_17_aarch64",
     "Linux",
     "aarch64-conda-linux-gnu",
-    ("gcc_impl_linux-aarch64=14", "sysroot_linux-aarch64=2.17"),
+    ("gcc_impl_linux-aarch64=14", "sysroot_linux-aarch64=2.17", "patchelf"),
     "-static-libgcc",
 )
 WINDOWS = Platform(
@@ -105,6 +106,20 @@ def install_compiler(platform: Platform, folder: Path) -> str:
     return f"{folder}/bin/{platform.triplet}-"
 
 
+def _library_of(tools: str, name: str) -> str:
+    return subprocess.check_output([f"{tools}gcc", f"-print-file-name={name}"], text=True).strip()
+
+
+def _renamed_openmp(tools: str) -> str:
+    """Under its usual name, it would take the place of the host's libgomp, or the reverse."""
+    programs = Path(tools).parent
+    library = programs.with_name("libgomp-sonde.so")
+    if not library.exists():
+        run(f"{tools}strip", "-o", library, _library_of(tools, "libgomp.so"))
+        run(programs / "patchelf", "--set-soname", library.name, library)
+    return str(library)
+
+
 def cmake_settings(platform: Platform, tools: str) -> dict[str, str]:
     settings = {
         "CMAKE_C_COMPILER": f"{tools}gcc",
@@ -119,5 +134,16 @@ def cmake_settings(platform: Platform, tools: str) -> dict[str, str]:
         # Any change after linking would break the library's signature.
         untouched = {"CMAKE_INSTALL_NAME_TOOL": "true", "CMAKE_STRIP": "true"}
         return {**settings, **untouched, "CMAKE_SHARED_LINKER_FLAGS": "-s"}
-    archive = subprocess.check_output([f"{tools}gcc", "-print-file-name=libgomp.a"], text=True)
-    return {**settings, "OpenMP_gomp_LIBRARY": archive.strip()}
+    if platform is WINDOWS:
+        return {**settings, "OpenMP_gomp_LIBRARY": _library_of(tools, "libgomp.a")}
+    own_openmp = _renamed_openmp(tools)
+    return {**settings, "OpenMP_gomp_LIBRARY": own_openmp, "SONDE_SHIPPED_LIBRARIES": own_openmp}
+
+
+def copy_licences(compiler: Path, folder: Path) -> None:
+    """Of MinGW's run-time libraries, which go into the DLL."""
+    for record in compiler.glob("conda-meta/mingw-w64-ucrt-*-git-*.json"):
+        package = json.loads(record.read_text())
+        if not (folder / package["name"]).exists():
+            licences = Path(package["extracted_package_dir"], "info/licenses")
+            shutil.copytree(licences, folder / package["name"])

@@ -10,7 +10,16 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from platforms import LINUX, PLATFORMS, ROOT, Platform, cmake_settings, install_compiler, run
+from platforms import (
+    LINUX,
+    PLATFORMS,
+    ROOT,
+    Platform,
+    cmake_settings,
+    copy_licences,
+    install_compiler,
+    run,
+)
 
 
 class Builder:
@@ -24,12 +33,13 @@ class Builder:
         script, prefix = ROOT / "packaging/dependencies.sh", self.folder / "archives"
         programs = {"CC": f"{self.tools}gcc", "AR": f"{self.tools}ar"}
         run(script, self.work / "sources", prefix, self.platform.triplet, **programs)
+        copy_licences(self.folder / "compiler", prefix / "licences")
         return prefix
 
     def build_wheel(self, out: Path, project: Path = ROOT, **settings: str) -> Path:
         settings = {"SONDE_ARCHIVES": str(self.build_archives()), **settings, **self.settings}
         options = [f"-Ccmake.define.{name}={value}" for name, value in settings.items()]
-        options.append(f"-Cbuild-dir={self.folder / 'build'}")
+        options += [f"-Cbuild-dir={self.folder / 'build'}", "-Cbuild.tool-args=--quiet"]
         with tempfile.TemporaryDirectory() as made:
             pip = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation")
             run(
@@ -45,7 +55,7 @@ class Builder:
             return Path(shutil.move(wheel, out / wheel.name))
 
     def compile(self, headers: Path) -> None:
-        """Every source file, lightly optimised. Nothing is linked, so any system's headers serve."""
+        """Every source file, lightly optimised. Nothing is linked, so Linux's archives serve."""
         build = self.folder / "objects"
         settings = {"SONDE_ARCHIVES": str(headers), "SONDE_CUDA": "OFF", **self.settings}
         settings.update(SONDE_BUILD_TESTS="OFF", CMAKE_C_FLAGS_RELEASE="-Og")

@@ -1,18 +1,15 @@
-/* The DEM of AIA pixels: the real ones, or without their files or CFITSIO, noisy log-normals. */
+/* The DEM of AIA pixels: the real ones, or without their files, noisy log-normals. */
 #include "measure.h"
 #include "support/emission_measures.h"
 
-#include <stddef.h>
-
-#ifdef SONDE_HAVE_CFITSIO
 #include <fitsio.h>
+
+#include <stddef.h>
 #include <stdio.h>
-#endif
 
 /* Every other row and column of the six images, channel after channel, in DN/s; or NULL. */
 static float* read_aia_pixels(int64_t* count) {
   *count = INT64_C(512) * 512;
-#ifdef SONDE_HAVE_CFITSIO
   const sonde_dem_params aia = sonde_dem_defaults();
   float* rates = test_memory(SONDE_DEM_CHANNELS * *count, sizeof *rates);
   int status = 0;
@@ -30,10 +27,7 @@ static float* read_aia_pixels(int64_t* count) {
     for (int64_t i = 0; i < *count; ++i)
       image[i] /= (float)aia.channels[c].exposure;
   }
-  if (status == 0)
-    return rates;
-#endif
-  return NULL;
+  return status == 0 ? rates : NULL;
 }
 
 typedef struct disc {

@@ -26,9 +26,22 @@ def c_sources():
 
 def test_one_file_starts_openmp_threads():
     """Another would trap in the host's threads, or hang after a fork."""
-    threaded = re.compile(r'(pragma|_Pragma\(")\s*omp\s+(?!simd|atomic)')
+    threaded = re.compile(r'(pragma|_Pragma\(")\s*omp\s+(?!simd)')
     users = [name for name, text in c_sources().items() if threaded.search(text)]
     assert users == ["kernels/core/parallel.c"]
+
+
+def test_one_file_of_a_build_knows_the_system():
+    """The CUDA back end is for Linux alone."""
+    headers = r"#include <(sys/|unistd|fcntl|dirent|dlfcn|iconv|locale|signal|sched|windows|io\.h)"
+    calls = r"\b(fopen|gzopen|fseeko?|stat|aligned_alloc|timegm)\([^)]"
+    particular = re.compile(rf"{headers}|{calls}|\b(_WIN32|__APPLE__|__linux__)\b")
+    users = {name for name, text in c_sources().items() if particular.search(text)}
+    assert {name for name in users if not name.endswith((".cu", ".cxx"))} == {
+        "kernels/core/system_posix.c",
+        "kernels/core/system_windows.c",
+        "kernels/include/sonde/core.h",  # how a function is exported
+    }
 
 
 def test_every_call_with_a_context_masks_traps():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from ctypes import (
     CDLL,
     CFUNCTYPE,
@@ -134,7 +135,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 }
 
 # The library finds its CUDA part in its own folder, so a link is followed first.
-lib = CDLL(str(Path(__file__).with_name("libsonde.so").resolve()))
+_suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+lib = CDLL(str(Path(__file__).with_name(f"libsonde.{_suffix}").resolve()))
 for _name, (_result, *_arguments) in _SIGNATURES.items():
     _function = getattr(lib, f"sonde_{_name}")
     _function.restype, _function.argtypes = _result, _arguments
