@@ -50,7 +50,7 @@ add_library(sonde_libraries INTERFACE)
 target_include_directories(sonde_libraries SYSTEM INTERFACE ${header_folders})
 target_link_libraries(sonde_libraries INTERFACE
   "${SONDE_cfitsio_LIBRARY}" "${SONDE_md_LIBRARY}" "${SONDE_z_LIBRARY}"
-  $<$<PLATFORM_ID:Darwin>:iconv>)
+  Threads::Threads $<$<PLATFORM_ID:Darwin>:iconv>)
 target_link_libraries(sonde PRIVATE "$<BUILD_INTERFACE:sonde_libraries>")
 add_library(sonde_fftw INTERFACE)
 target_include_directories(sonde_fftw SYSTEM INTERFACE ${header_folders})
