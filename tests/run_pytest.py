@@ -7,5 +7,4 @@ import pytest
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent))
-pytest.register_assert_rewrite("harness", "contract.stages")
 sys.exit(int(pytest.main(sys.argv[1:])))

@@ -92,5 +92,5 @@ play_csv_file(Path(sys.argv[1]))
 write_series(Path(sys.argv[1]))
 track_series(Path(sys.argv[1]))
 gc.collect()
-assert not sonde._vtk_data.held, "the library still holds arrays"
+assert not sonde._vtk_arrays.held, "the library still holds arrays"
 print("done")

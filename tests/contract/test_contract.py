@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import Cut, assert_close, assert_one_error, assert_same, run, source
-from paraview import servermanager, simple
+from harness import Cut, assert_close, assert_one_error, assert_same, run, simple, source
+from harness.hosts import mark_modified
 
 from .stages import FILTERS, STAGES
 
@@ -27,8 +27,11 @@ def test_every_stage_is_under_contract():
     assert proxies == {stage.name for stage in STAGES.values()}
 
 
+@pytest.mark.paraview
 @over(STAGES)
 def test_names_match_labels_and_everything_has_help(stage):
+    from paraview import servermanager
+
     proxy = stage.create().SMProxy
     assert proxy.GetXMLName() == proxy.GetXMLLabel().replace(" ", "") == stage.name
     assert proxy.GetDocumentation().GetLongHelp()
@@ -211,8 +214,7 @@ def test_abort_and_run_again(stage):
     observer = algorithm.AddObserver("ProgressEvent", lambda *_: algorithm.SetAbortExecute(1))
     assert_one_error(run(proxy), "aborted")
     algorithm.RemoveObserver(observer)
-    algorithm.Modified()
-    proxy.SMProxy.MarkModified(proxy.SMProxy)
+    mark_modified(proxy)
     assert_same(run(proxy), stage.plain[0])
 
 
@@ -237,6 +239,7 @@ def test_gradient_of_the_output(stage):
     assert_close(along_y[known], expected[known], 1e-3)
 
 
+@pytest.mark.paraview
 @over(STAGES)
 def test_saved_state_gives_the_same_result(stage, tmp_path):
     simple.RenameSource("under test", stage.create())

@@ -5,10 +5,16 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip("cffi")
-from . import public_names  # noqa: E402
-
+pytestmark = pytest.mark.paraview
 FROZEN = Path(__file__).with_name("frozen")
+
+
+@pytest.fixture
+def public_names():
+    pytest.importorskip("cffi")
+    from . import public_names
+
+    return public_names
 
 
 def compare(path, frozen, present, remedy):
@@ -20,13 +26,13 @@ def compare(path, frozen, present, remedy):
         assert not sorted(present - frozen), "review these, and add them with SONDE_FREEZE=1"
 
 
-def test_released_names_stay():
+def test_released_names_stay(public_names):
     path = FROZEN / "released_names.txt"
     frozen, present = set(path.read_text().splitlines()), set(public_names.released_names())
     compare(path, frozen, present, "these were released, and must stay as they are:")
 
 
-def test_a_struct_grows_only_with_the_soname():
+def test_a_struct_grows_only_with_the_soname(public_names):
     path, prefix = FROZEN / "struct_sizes.txt", f"{public_names.soname()}:"
     frozen = {line for line in path.read_text().splitlines() if line.startswith(prefix)}
     compare(path, frozen, set(public_names.struct_sizes()), "raise SOVERSION, as these changed:")

@@ -2,6 +2,7 @@
 
 import pytest
 from harness import assert_one_error, assert_same, run
+from harness.hosts import mark_modified
 from harness.memory import failing_allocations, needs_failing_malloc
 
 from .stages import STAGES
@@ -11,8 +12,7 @@ from .stages import STAGES
 @pytest.mark.parametrize("stage", STAGES.values(), ids=STAGES)
 def test_memory_runs_out(stage):
     def run_again():
-        proxy.GetClientSideObject().Modified()
-        proxy.SMProxy.MarkModified(proxy.SMProxy)
+        mark_modified(proxy)
         return run(proxy)
 
     proxy = stage.create()

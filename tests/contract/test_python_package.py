@@ -1,79 +1,60 @@
 """The package sonde gives what the plugin gives, so its classes have the proxies' defaults too."""
 
-import pickle
 from pathlib import Path
 
 import numpy as np
-from harness import run, source
+import pytest
+from harness import plain_vtk, run, simple, source
 from harness.launch import BUILD, finish, finish_without_paraview, on_ranks
-from paraview import simple
-from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkCharArray
-from vtkmodules.vtkParallelCore import vtkCommunicator
 
 from .stages import STAGES
+from .test_contract import over
 
 
-def calls_for(item):
-    """What ParaView calls for a property that is not at its default."""
-    values = [item.GetElement(i) for i in range(item.GetNumberOfElements())]
-    step = item.GetNumberOfElementsPerCommand() if item.GetRepeatCommand() else len(values)
-    clean = [(item.GetCleanCommand(), [])] if item.GetCleanCommand() else []
-    return clean + [(item.GetCommand(), values[i : i + step]) for i in range(0, len(values), step)]
+def assert_equal_in_both_hosts(stage, **properties):
+    """To the last bit, with the notes."""
+    properties = {**properties, "Backend": "CPU"} if has_backend(stage) else properties
+    both = (stage.results(host=host, **properties) for host in (plain_vtk, simple))
+    for result, expected in zip(*both):
+        assert not result.errors and not expected.errors
+        np.testing.assert_equal(vars(result), vars(expected))
 
 
-def record(stage, **properties):
-    proxy = stage.create(**properties)
-    tolerances = {"CPU": 1e-5}
-    if "Backend" in proxy.ListProperties():
-        proxy.Backend = "CPU"
-        tolerances["CUDA"] = stage.across_backends
-    outputs = [run(proxy, port).arrays for port in range(stage.outputs)]
-    algorithm, inputs, calls = proxy.GetClientSideObject(), {}, []
-    for port in range(algorithm.GetNumberOfInputPorts()):
-        if algorithm.GetNumberOfInputConnections(port):
-            buffer = vtkCharArray()
-            vtkCommunicator.MarshalDataObject(algorithm.GetInputDataObject(port, 0), buffer)
-            inputs[port] = vtk_to_numpy(buffer).tobytes()
-    for item in (each.SMProperty for each in proxy):
-        is_setting = item.IsA("vtkSMVectorProperty") and not item.GetInformationOnly()
-        if is_setting and not item.IsValueDefault():
-            calls += calls_for(item)
-    return {
-        "class": proxy.GetVTKClassName(),
-        "inputs": inputs,
-        "calls": calls,
-        "outputs": [{n: np.float64(v).tobytes() for n, v in port.items()} for port in outputs],
-        "tolerances": tolerances,
-    }
+def has_backend(stage):
+    return hasattr(getattr(plain_vtk, stage.name)().GetClientSideObject(), "SetBackend")
 
 
-def test_every_stage_in_plain_vtk(tmp_path):
-    records = tmp_path / "records.pickle"
-    records.write_bytes(pickle.dumps([record(stage) for stage in STAGES.values()]))
-    printed = finish_without_paraview(Path(__file__).with_name("in_plain_vtk.py"), records)
-    assert printed.count("vtkSonde") >= len(STAGES)
+@pytest.mark.paraview
+@over(STAGES)
+def test_numbers_equal_the_plugins(stage):
+    assert stage.plain[0].arrays
+    assert_equal_in_both_hosts(stage)
 
 
-def test_meshes_in_plain_vtk(tmp_path):
-    def meshes(name):
-        image = source(STAGES[name].data())
-        return simple.Tetrahedralize(Input=image), simple.AppendDatasets(Input=[image])
+@pytest.mark.paraview
+@over({name: stage for name, stage in STAGES.items() if name in ("Doppler", "BlochSimulation")})
+def test_numbers_on_meshes_equal_the_plugins(stage):
+    image = source(stage.data())
+    curved = next(name for name in dir(simple) if name.lower() == "imagedatatopointset")
+    for mesh in (simple.Tetrahedralize, simple.AppendDatasets, getattr(simple, curved)):
+        assert_equal_in_both_hosts(stage, Input=mesh(Input=image))
 
-    cases = [
-        record(STAGES[name], Input=mesh)
-        for name in ("Doppler", "BlochSimulation")
-        for mesh in meshes(name)
-    ]
-    on_cells = simple.PointDatatoCellData(Input=meshes("BlochSimulation")[0])
-    cases.append(record(STAGES["BlochSimulation"], Input=on_cells))
+
+@pytest.mark.paraview
+@over({name: stage for name, stage in STAGES.items() if name == "BlochSimulation"})
+def test_numbers_on_cells_equal_the_plugins(stage):
+    mesh = simple.PointDatatoCellData(Input=simple.Tetrahedralize(Input=source(stage.data())))
+    signals = (run(stage.create(host=h, Input=mesh, Backend="CPU"), 1) for h in (plain_vtk, simple))
+    result, expected = (signal.arrays for signal in signals)
+    assert expected
+    np.testing.assert_equal(result, expected)
+
+
+@pytest.mark.paraview
+@over({name: stage for name, stage in STAGES.items() if name == "LagrangianStrain"})
+def test_numbers_in_a_region_equal_the_plugins(stage):
     region = simple.Sphere(Radius=1e3, ThetaResolution=5, PhiResolution=4)
-    cases.append(record(STAGES["LagrangianStrain"], Region=region, Seeding="Inside"))
-    (tmp_path / "records.pickle").write_bytes(pickle.dumps(cases))
-    printed = finish_without_paraview(
-        Path(__file__).with_name("in_plain_vtk.py"), tmp_path / "records.pickle"
-    )
-    assert printed.count("vtkSonde") >= len(cases)
+    assert_equal_in_both_hosts(stage, Region=region, Seeding="Inside")
 
 
 def test_importing_needs_no_vtk():
@@ -86,6 +67,7 @@ def test_a_series_is_written_read_and_tracked(tmp_path):
     assert "done" in finish_without_paraview(Path(__file__).with_name("python_host.py"), tmp_path)
 
 
+@pytest.mark.paraview
 def test_the_same_on_ranks(tmp_path):
     command = on_ranks(
         3, "pvbatch", "--dr", "--symmetric", Path(__file__).with_name("python_host.py"), tmp_path

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from astropy.io import fits
-from harness import assert_one_error, assert_same, run
+from harness import assert_one_error, assert_same, run, simple
 from harness.launch import environment, finish, on_ranks
-from paraview import simple
 
 from .stages import STAGES
 
+pytestmark = pytest.mark.paraview
 WORKER = Path(__file__).with_name("on_ranks.py")
 
 

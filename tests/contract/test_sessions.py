@@ -9,7 +9,7 @@ from harness.launch import finish, finish_without_paraview
 LONG_WORK = Path(__file__).with_name("long_work.py")
 
 
-@pytest.mark.parametrize("host", ["paraview", "vtk"])
+@pytest.mark.parametrize("host", [pytest.param("paraview", marks=pytest.mark.paraview), "vtk"])
 def test_long_work_shows_its_progress_and_can_be_interrupted(host):
     if host == "paraview":
         printed = finish(["pvpython", "--dr", LONG_WORK, host])

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
-from harness import Cut, assert_one_error, assert_same, run, source
-from paraview import simple
+from harness import Cut, assert_one_error, assert_same, run, simple, source
+from harness.hosts import send_again
 
 from .stages import FILTERS, STAGES
 from .test_contract import BLOCKS, over
@@ -75,8 +75,7 @@ def test_the_constant_stands_in_once_it_is_chosen(stage, remedy, line):
     proxy = stage.create()
     run(proxy)
     proxy.Input = source(renamed(lambda name: name.replace("T2", "Decay"))(stage.data()))
-    proxy.SMProxy.MarkAllPropertiesAsModified()  # sends the same values again
-    proxy.UpdateVTKObjects()
+    send_again(proxy)
     assert_one_error(run(proxy), "no longer", "T2Array")
     for name, value in remedy.items():
         setattr(proxy, name, value)

@@ -3,9 +3,8 @@
 import resource
 
 import pytest
-from harness import assert_one_error, run
+from harness import assert_one_error, run, simple
 from harness.memory import failing_allocations, needs_failing_malloc
-from paraview import simple
 
 from .writers import INPUTS, SUFFIXES, create, write
 

@@ -1,9 +1,8 @@
 """What each writer is given. tests/release/stored holds the files that they made of it."""
 
 import numpy as np
-from harness import Data, Table, source
+from harness import Data, Table, simple, source
 from harness.pipeline import Result, messages_into
-from paraview import simple
 
 _y, _x = np.mgrid[:6, :8]
 RAMP = (_x + 10.0 * _y)[None]

@@ -1,8 +1,9 @@
-"""What the pvpython tests share: numpy data in, numpy results out, on any number of ranks."""
+"""What the pipelines' tests share: numpy data in, numpy results out, on any number of ranks."""
 
 from samples.cuts import Cut
 from samples.data import Data, Table
 
+from .hosts import simple
 from .pipeline import (
     Result,
     assert_close,
@@ -25,5 +26,6 @@ __all__ = [
     "data_file",
     "relative_l2",
     "run",
+    "simple",
     "source",
 ]

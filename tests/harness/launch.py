@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from host_choice import IN_PARAVIEW
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SONDE_BUILD_DIR", ROOT / "build"))
@@ -55,5 +56,7 @@ def finish(command, **options):
 
 def finish_without_paraview(*arguments):
     """Runs plain Python, with VTK and the package sonde."""
+    if not IN_PARAVIEW:
+        return finish([sys.executable, *arguments])
     path = os.pathsep.join([str(BUILD / "python"), *sys.path])
     return finish([Path(sys.base_prefix) / "bin/python3", *arguments], env={"PYTHONPATH": path})

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from paraview import servermanager, simple
 from samples import server
 from samples.data import Table
 from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
+
+from .hosts import is_one_process, simple
 
 TESTS = Path(__file__).resolve().parents[1]
 SCRATCH = tempfile.TemporaryDirectory(prefix="sonde-test-")
@@ -116,8 +117,7 @@ def messages_into(result):
 
 
 def _pieces(proxy, port, time):
-    connection = servermanager.ActiveConnection
-    if not connection.IsRemote() and connection.GetNumberOfDataPartitions() == 1:
+    if is_one_process():
         proxy.UpdatePipeline(time)
         return [server.read(proxy.GetClientSideObject().GetOutputDataObject(port))]
     folder = tempfile.mkdtemp(dir=SCRATCH.name)

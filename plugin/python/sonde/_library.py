@@ -89,6 +89,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "array_component_name": (c_char_p, _handle, c_int),
     "array_owner": (c_void_p, _handle),
     "data_create": (_handle,),
+    "data_retain": (_handle, _handle),
     "data_release": (None, _handle),
     "data_add_image": (c_int, _handle, Indices, Indices, Numbers, Numbers, Numbers),
     "data_add_rectilinear": (c_int, _handle, Indices, _handle, _handle, _handle),

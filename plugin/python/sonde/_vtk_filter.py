@@ -4,39 +4,67 @@ from __future__ import annotations
 
 import functools
 import os
+import re
+import weakref
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_double
 from types import FrameType
 from typing import Any
 
 import numpy as np
+from vtkmodules import vtkCommonDataModel
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
 from vtkmodules.vtkCommonCore import vtkObject, vtkOutputWindow
-from vtkmodules.vtkCommonDataModel import vtkDataObject, vtkDataObjectTypes
+from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from ._interrupt import Interrupt
 from ._library import PORT_ANY, PORT_CHOSEN, PORT_LIKE_INPUT, PORT_TABLE, Numbers, lib
 from ._stage import Stage, doubles
-from ._vtk_data import grid_of, take
+from ._vtk_data import Loan, grid_of, shallow_copy, take
 from ._vtk_host import PipelineHost
 
 # For the ports' kinds up to SONDE_PORT_POINTS.
-OUTPUT_TYPES = ("vtkImageData", "vtkTable", "vtkPolyData")
+OUTPUT_TYPES = dict(enumerate(("vtkImageData", "vtkTable", "vtkPolyData")))
+PASSES = (
+    Pipeline.REQUEST_DATA_OBJECT(),
+    Pipeline.REQUEST_INFORMATION(),
+    Pipeline.REQUEST_UPDATE_EXTENT(),
+    Pipeline.REQUEST_DATA(),
+)
+CREATE, DESCRIBE, REQUEST, EXECUTE = PASSES
+GRID_KEYS = (
+    Pipeline.WHOLE_EXTENT(),
+    vtkDataObject.ORIGIN(),
+    vtkDataObject.SPACING(),
+    vtkDataObject.DIRECTION(),
+)
 
 
-def _has_failed_upstream(algorithm: Any) -> bool:
-    sources = [
-        algorithm.GetInputAlgorithm(port, number)
-        for port in range(algorithm.GetNumberOfInputPorts())
-        for number in range(algorithm.GetNumberOfInputConnections(port))
-    ]
-    return any(
-        source.GetErrorMessage()
-        if isinstance(source, StageFilter)
-        else _has_failed_upstream(source)
-        for source in sources
-    )
+class _State(VTKPythonAlgorithmBase.InternalAlgorithm):  # type: ignore[misc]
+    """VTK's own object holds this, so it lives exactly as long as the filter.
+
+    The attributes of the filter's Python object would not. VTK keeps them beyond the filter's end,
+    and Python's collector may clear them while a pipeline still uses the filter.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.stage = Stage(name)
+        self.error = ""
+        self.has_failed = False  # when it last ran, or described its outputs
+        self.loans: dict[int, Loan] = {}
+
+
+_states: weakref.WeakValueDictionary[str, _State] = weakref.WeakValueDictionary()
+
+
+def _sources(algorithm: Any) -> Iterator[Any]:
+    """All algorithms upstream."""
+    for port in range(algorithm.GetNumberOfInputPorts()):
+        for number in range(algorithm.GetNumberOfInputConnections(port)):
+            if (source := algorithm.GetInputAlgorithm(port, number)) is not None:
+                yield source
+                yield from _sources(source)
 
 
 class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
@@ -44,14 +72,50 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
 
     _description: Any = None
 
-    def __init__(self) -> None:
-        self._stage, self._error = Stage(self._description["name"]), ""
+    def __init__(self, **properties: Any) -> None:
         ports = len(self._description["inputs"]), len(self._description["outputs"])
         super().__init__(nInputPorts=ports[0], nOutputPorts=ports[1])
+        _states[self.__this__] = state = _State(self._description["name"])
+        self.SetPythonObject(state)
+        for name, value in properties.items():
+            if not hasattr(getattr(type(self), name, None), "__set__"):
+                raise TypeError(f"{type(self).__name__} has no property {name}. help() lists them.")
+            setattr(self, name, value)
+
+    @property
+    def _state(self) -> _State:
+        return _states[self.__this__]
+
+    @property
+    def _stage(self) -> Stage:
+        return self._state.stage
+
+    def __call__(self, *inputs: Any) -> Any:
+        """Runs on these inputs, in the ports' order. Gives the output, or a tuple of several."""
+        if len(inputs) > self.GetNumberOfInputPorts():
+            raise TypeError(f"{type(self).__name__} takes {self.GetNumberOfInputPorts()} inputs.")
+        ports = [port for port, data in enumerate(inputs) if data is not None]
+        # A connection does not keep its producer alive.
+        before = {
+            port: (self.GetInputConnection(port, 0), self.GetInputAlgorithm(port, 0))
+            for port in ports
+            if self.GetNumberOfInputConnections(port)
+        }
+        try:
+            for port in ports:
+                self.SetInputDataObject(port, inputs[port])
+            self.Update()
+            outputs = [
+                shallow_copy(self.GetOutput(i)) for i in range(self.GetNumberOfOutputPorts())
+            ]
+        finally:
+            for port in ports:
+                self.SetInputConnection(port, before[port][0] if port in before else None)
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def GetErrorMessage(self) -> str:
         """Why the last update failed, on every rank. Empty after a success."""
-        return self._error
+        return self._state.error
 
     def SetInputData(self, *port_and_data: Any) -> None:
         """Takes the data, or a port and the data."""
@@ -60,14 +124,26 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
     def GetOutput(self, port: int = 0) -> Any:
         return self.GetOutputDataObject(port)
 
+    error_message = property(GetErrorMessage)
+    input_data = property(fset=SetInputData)
+    output = property(GetOutput)
+
     def CanReadFile(self, path: str) -> int:
-        return int(lib.sonde_stage_can_read(self._stage.handle, os.fsencode(path)))
+        return int(lib.sonde_stage_can_read(self._stage.handle, os.fsencode(path or "")))
 
     def Write(self) -> int:
         """Runs a writer, and gives 1 on success."""
+        # If one of VTK's filters fails, the pipeline does not run those after it.
+        self._state.error = "A filter before the writer failed."
         self.Modified()
         self.Update()
-        return int(not self._error)
+        return int(not self._state.error)
+
+    def _has_failed_upstream(self) -> bool:
+        return any(
+            isinstance(source, StageFilter) and source._state.has_failed
+            for source in _sources(self)
+        )
 
     def _gives(self, port: int, now: bool = False) -> int:
         return int(lib.sonde_stage_output_kind(self._stage.handle, port, now))
@@ -88,40 +164,36 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         return 1
 
     def FillOutputPortInformation(self, port: int, information: Any) -> int:
-        names = dict(enumerate(OUTPUT_TYPES))
-        information.Set(
-            vtkDataObject.DATA_TYPE_NAME(), names.get(self._gives(port), "vtkDataObject")
-        )
+        name = OUTPUT_TYPES.get(self._gives(port), "vtkDataObject")
+        information.Set(vtkDataObject.DATA_TYPE_NAME(), name)
         return 1
 
     def ProcessRequest(self, request: Any, _inputs: Any, output_vector: Any) -> int:
+        asked = next(filter(request.Has, PASSES), None)
+        if asked is None:
+            return 1
         has_caught = _interrupt.catch()
         try:
-            self._serve(request, output_vector)
+            self._serve(asked, max(request.Get(Pipeline.FROM_OUTPUT_PORT()), 0), output_vector)
         finally:
             result = _interrupt.release(has_caught)
         return result
 
-    def _serve(self, request: Any, output_vector: Any) -> None:
-        outputs = [
-            output_vector.GetInformationObject(i) for i in range(self.GetNumberOfOutputPorts())
-        ]
-        host = PipelineHost(self, request.Has(Pipeline.REQUEST_DATA()), _interrupt.is_pending)
-        callbacks = host.callbacks()
-        lib.sonde_stage_set_host(self._stage.handle, callbacks)
-        asker = outputs[max(request.Get(Pipeline.FROM_OUTPUT_PORT()), 0)] if outputs else None
-        time = self._request_piece(host, asker)
-        try:
-            if request.Has(Pipeline.REQUEST_DATA_OBJECT()):
+    def _serve(self, asked: Any, port: int, output_vector: Any) -> None:
+        outputs = [*map(output_vector.GetInformationObject, range(self.GetNumberOfOutputPorts()))]
+        loans = self._state.loans
+        with PipelineHost(self, loans, asked is EXECUTE, _interrupt.is_pending) as host:
+            time = self._request_piece(host, outputs[port] if outputs else None)
+            if asked is CREATE:
+                loans.clear()
                 self._create_outputs(outputs)
-            elif request.Has(Pipeline.REQUEST_INFORMATION()):
-                self._describe_outputs(outputs)
-            elif request.Has(Pipeline.REQUEST_UPDATE_EXTENT()):
+            elif asked is DESCRIBE:
+                self._describe_outputs(host, outputs)
+            elif asked is REQUEST:
                 self._request_inputs(host, time)
-            elif request.Has(Pipeline.REQUEST_DATA()):
+            else:
                 self._execute(host, time, outputs)
-        finally:
-            lib.sonde_stage_release_outputs(self._stage.handle)
+                loans.clear()
 
     def _request_piece(self, host: PipelineHost, asker: Any) -> Any:
         """Gives the time that is asked for. One who streams gets everything as the first piece."""
@@ -142,30 +214,28 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             if is_composite:
                 self.GetInputAlgorithm(0, 0).UpdateInformation()
             gives = self._gives(port, is_composite or self._gives(port) == PORT_CHOSEN)
+            name = OUTPUT_TYPES.get(gives, "vtkImageData")
             like_input = source is not None and not source.IsA("vtkImageData")
-            otherwise = source.GetClassName() if like_input else "vtkImageData"
-            name = dict(enumerate(OUTPUT_TYPES)).get(gives, otherwise)
+            if like_input := like_input and gives not in OUTPUT_TYPES:
+                name = source.GetClassName()
             present = output.Get(vtkDataObject.DATA_OBJECT())
             if present is None or present.GetClassName() != name:
-                output.Set(vtkDataObject.DATA_OBJECT(), vtkDataObjectTypes.NewDataObject(name))
+                # Older VTK never frees what Python gets from NewDataObject().
+                new = source.NewInstance() if like_input else getattr(vtkCommonDataModel, name)()
+                output.Set(vtkDataObject.DATA_OBJECT(), new)
 
-    def _describe_outputs(self, outputs: list[Any]) -> None:
+    def _describe_outputs(self, host: PipelineHost, outputs: list[Any]) -> None:
         """A failure is not reported here, since running the stage meets it again."""
-        lib.sonde_stage_describe(self._stage.handle)
-        times = Numbers()
-        steps = lib.sonde_stage_times(self._stage.handle, byref(times))
+        state, times = self._state, Numbers()
+        stage = state.stage.handle
+        state.has_failed = bool(lib.sonde_stage_describe(stage))
+        if state.has_failed:  # but the stage is not run if one of VTK's filters has failed
+            state.error = host.failure or state.stage.error()
+        steps = lib.sonde_stage_times(stage, byref(times))
         for port, output in enumerate(outputs):
             if output.Get(vtkDataObject.DATA_OBJECT()).IsA("vtkImageData"):
-                keys = (
-                    Pipeline.WHOLE_EXTENT,
-                    vtkDataObject.ORIGIN,
-                    vtkDataObject.SPACING,
-                    vtkDataObject.DIRECTION,
-                )
-                for key, values in zip(
-                    keys, grid_of(lib.sonde_stage_output(self._stage.handle, port))
-                ):
-                    output.Set(key(), values, len(values))
+                for key, values in zip(GRID_KEYS, grid_of(lib.sonde_stage_output(stage, port))):
+                    output.Set(key, values, len(values))
             elif self._gives(port) != PORT_LIKE_INPUT:
                 output.Remove(Pipeline.WHOLE_EXTENT())
             if steps >= 0:
@@ -188,33 +258,41 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         if lib.sonde_stage_first_time(self._stage.handle, time, byref(first)):
             self.GetInputInformation(0, 0).Set(Pipeline.UPDATE_TIME_STEP(), first.value)
 
+    def _run(self, host: PipelineHost, time: Any, results: list[Any]) -> str:
+        """Fills the results, or gives the cause of the failure. That is the same on all ranks."""
+        stage = self._stage
+        error = stage.error() if lib.sonde_stage_run(stage.handle, time) else ""
+        try:
+            for port, result in enumerate([] if error else results):
+                take(lib.sonde_stage_output(stage.handle, port), self._first_input(port), result)
+        except Exception as failure:
+            host.note_failure(failure)
+        return host.first_text(host.failure) or error
+
     def _execute(self, host: PipelineHost, time: Any, outputs: list[Any]) -> None:
-        results = [output.Get(vtkDataObject.DATA_OBJECT()) for output in outputs]
+        state, results = self._state, [out.Get(vtkDataObject.DATA_OBJECT()) for out in outputs]
         for result in results:
             result.Initialize()
-        lib.sonde_stage_run(self._stage.handle, time)
-        self._error = self._stage.error()
-        for port, (output, result) in enumerate(zip(outputs, results)):
-            if not self._error:
-                take(
-                    lib.sonde_stage_output(self._stage.handle, port),
-                    self._first_input(port),
-                    result,
-                )
+        state.error = self._run(host, time, results)
+        state.has_failed = bool(state.error)
+        for output, result in zip(outputs, results):
+            if state.has_failed:
+                result.Initialize()
             # Or the pipeline would run the filter again on the ranks whose piece is not the whole.
             if output.Has(Pipeline.WHOLE_EXTENT()):
                 whole = output.Get(Pipeline.WHOLE_EXTENT())
                 result.GetInformation().Set(vtkDataObject.ALL_PIECES_EXTENT(), whole, 6)
-        if self._error and _interrupt.is_pending():
+        if state.has_failed and _interrupt.is_pending():
             _interrupt.postpone(self)
-        elif host.rank == 0 and self._error and not _has_failed_upstream(self):
-            self._report("Error", self._error)
-        for warning in self._stage.warnings() if host.rank == 0 else []:
+        elif host.rank == 0 and state.has_failed and not self._has_failed_upstream():
+            self._report("Error", state.error)
+        for warning in state.stage.warnings() if host.rank == 0 else []:
             self._report("Warning", warning)
 
     def _report(self, kind: str, message: str) -> None:
         """As VTK's own filters do: to an observer, or else to the output window."""
-        text = f"{kind}: {type(self).__name__}: {message}\n"
+        text = f"{'ERROR' if kind == 'Error' else kind}: {type(self).__name__}: {message}\n"
+        text = text.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
         if self.HasObserver(f"{kind}Event"):
             self.InvokeEvent(f"{kind}Event", text)
         elif vtkObject.GetGlobalWarningDisplay():
@@ -232,11 +310,16 @@ _interrupt = Interrupt(_serves_a_stage)
 
 
 def _flat(arguments: tuple[Any, ...]) -> list[Any]:
-    """Several values may come one by one or as a sequence."""
-    return list(arguments[0] if len(arguments) == 1 and np.ndim(arguments[0]) else arguments)
+    """Several values may come one by one, as a sequence or as rows."""
+    values = np.array(arguments, dtype=object).ravel()
+    return [os.fsdecode(value) if isinstance(value, bytes) else value for value in values]
 
 
-def _methods(option: dict[str, Any]) -> Iterator[tuple[str, Callable[..., Any]]]:
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+def _members(option: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     name, is_list = option["name"], option["kind"] in ("numbers", "texts", "files")
 
     def get(self: StageFilter) -> Any:
@@ -264,12 +347,13 @@ def _methods(option: dict[str, Any]) -> Iterator[tuple[str, Callable[..., Any]]]
             f" Allowed: {option['range']}." if option["range"] else ""
         )
         yield verb + name, method
+    yield _snake_case(name), property(get, set_)
 
 
 @functools.cache
 def filter_class(name: str) -> type:
     description = Stage(name).description()
-    members = dict(method for option in description["options"] for method in _methods(option))
+    members = dict(member for option in description["options"] for member in _members(option))
     about = {"__doc__": f"{description['purpose']} {description['help']}", "__module__": "sonde"}
     return type(
         f"vtkSonde{name}", (StageFilter,), {**members, **about, "_description": description}

@@ -2,40 +2,40 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Callable
 from ctypes import sizeof
 from typing import Any
 
-from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkDoubleArray, vtkUnsignedCharArray
 from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 from vtkmodules.vtkIOInfovis import vtkDelimitedTextReader
-from vtkmodules.vtkParallelCore import vtkCommunicator, vtkMultiProcessController
 
-from ._library import Connection, Host
+from ._library import Connection, Host, lib
 from ._stage import doubles
-from ._vtk_data import allocate, lend, memory_at, release
+from ._vtk_arrays import allocate, encoded, hold, release
+from ._vtk_data import Loan
 from ._vtk_meshes import Meshes
+from ._vtk_ranks import Ranks
 
-EXCHANGE_TAG = 27182
+# The hosts of the passes under way, by the number that their callbacks get as `user`.
+_serving: dict[int, PipelineHost] = {}
 
 
-def _guarded(callback: Callable[..., Any]) -> Callable[..., Any]:
-    """After an exception ctypes would give the library an undefined result."""
+def _relay(name: str) -> Callable[..., Any]:
+    """After an exception ctypes would print it, and give the library an undefined result."""
 
-    def call(_user: int, *arguments: Any) -> Any:
+    def call(user: int, *arguments: Any) -> Any:
+        host = _serving[user]
         try:
-            return callback(*arguments)
-        except Exception:
-            traceback.print_exc()
+            return getattr(host, name)(*arguments)
+        except BaseException as failure:
+            host.note_failure(failure)
             return 0
 
     return call
 
 
-def _table_file(source: Any) -> tuple[str, str] | None:
+def _table_file(source: Any) -> tuple[bytes, bytes] | None:
     """The path and the chosen separators of a CSV reader that reads a whole file."""
     if source.IsA("vtkPVPostFilter"):
         source = source.GetInputAlgorithm(0, 0)
@@ -47,38 +47,67 @@ def _table_file(source: Any) -> tuple[str, str] | None:
         return None
     separators = source.GetFieldDelimiterCharacters()
     if separators in (None, ","):  # the default says nothing about the file
-        return source.GetFileName(), ""
+        return encoded(source.GetFileName()), b""
     separators += "\t" * source.GetAddTabFieldDelimiter()
     merges_tabs = source.GetMergeConsecutiveDelimiters() and "\t" in separators
-    return source.GetFileName(), separators + " " * merges_tabs
+    return encoded(source.GetFileName()), encoded(separators + " " * merges_tabs)
 
 
-class PipelineHost(Meshes):
-    """Unless the pass `executes`, inputs are updated when the stage asks for them."""
+class PipelineHost(Meshes, Ranks):
+    """The stage's host within a `with`. Unless the pass `executes`, a pull updates the input.
 
-    def __init__(self, algorithm: Any, executes: bool, is_interrupted: Callable[[], bool]) -> None:
-        super().__init__()
-        self._algorithm, self._executes = algorithm, executes
+    `loans` has the inputs that earlier passes of this update have described, by port.
+    """
+
+    def __init__(
+        self,
+        algorithm: Any,
+        loans: dict[int, Loan],
+        executes: bool,
+        is_interrupted: Callable[[], bool],
+    ) -> None:
+        Meshes.__init__(self)
+        Ranks.__init__(self)
+        self._algorithm, self._loans, self._executes = algorithm, loans, executes
         self._is_interrupted = is_interrupted
-        self._controller = vtkMultiProcessController.GetGlobalController()
-        self._times: list[Any] = []
-        self.ranks = max(self._controller.GetNumberOfProcesses(), 1) if self._controller else 1
-        self.rank = self._controller.GetLocalProcessId() if self.ranks > 1 else 0
+        self._stage = algorithm._stage.handle
+        self._connections: dict[int, Connection] = {}
+        self._exit: BaseException | None = None
+        self.failure = ""  # what has gone wrong in Python, where the library cannot know of it
 
-    def callbacks(self) -> Host:
-        host = Host(bytes=sizeof(Host), rank=self.rank, ranks=self.ranks, release=release)
-        fields: Any = Host._fields_
-        for name, kind in fields:
-            if callable(method := getattr(self, name, None)):
-                setattr(host, name, kind(_guarded(method)))
-        return host
+    def __enter__(self) -> PipelineHost:
+        callbacks = Host.from_buffer_copy(_CALLBACKS)
+        callbacks.user, callbacks.rank, callbacks.ranks = id(self), self.rank, self.ranks
+        _serving[id(self)] = self
+        lib.sonde_stage_set_host(self._stage, callbacks)
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        lib.sonde_stage_release_outputs(self._stage)
+        del _serving[id(self)]
+        if self._exit:
+            raise self._exit
+
+    def note_failure(self, failure: BaseException) -> None:
+        if not isinstance(failure, Exception):  # such as sys.exit() in a signal's handler
+            self._exit = failure
+        self.failure = self.failure or (
+            "Memory ran out. Use a smaller input, or more ranks."
+            if isinstance(failure, MemoryError)
+            else f"VTK's data could not be used ({type(failure).__name__}: {failure}). Check the "
+            "stage or the file that the input comes from."
+        )
 
     def progress(self, fraction: float) -> bool:
         self._algorithm.UpdateProgress(fraction)
-        return not (self._algorithm.GetAbortExecute() or self._is_interrupted())
+        return not (self._algorithm.GetAbortExecute() or self._is_interrupted() or self.failure)
 
     def allocate(self, kind: int, components: int, tuples: int, owner: Any) -> int:
-        address, owner[0] = allocate(kind, components, tuples)
+        try:
+            array, address = allocate(kind, components, tuples)
+        except MemoryError:
+            return 0  # the stage knows what sets the size
+        owner[0] = hold(array)
         return address
 
     # ---- Inputs ----
@@ -103,70 +132,64 @@ class PipelineHost(Meshes):
             source = source.GetInputAlgorithm(0, 0)
         return bool(source.IsA("vtkTrivialProducer") or source.IsA("vtkConduitSource"))
 
-    def _times_of(self, port: int) -> list[float]:
-        about = self._algorithm.GetInputInformation(port, 0)
-        return (
-            list(about.Get(Pipeline.TIME_STEPS()) or []) if about.Has(Pipeline.TIME_STEPS()) else []
-        )
+    def _connection(self, port: int) -> Connection:
+        if port not in self._connections:
+            about, steps = self._algorithm.GetInputInformation(port, 0), Pipeline.TIME_STEPS()
+            times = doubles(about.Has(steps) and about.Get(steps) or ())
+            stamp = self._algorithm.GetInputExecutive(port, 0).GetPipelineMTime()
+            self._connections[port] = Connection(times, len(times), self._is_live(port), stamp)
+        return self._connections[port]
 
     def connection(self, port: int, connection: Any) -> bool:
         algorithm = self._algorithm
-        if port >= algorithm.GetNumberOfInputPorts() or not algorithm.GetNumberOfInputConnections(
-            port
-        ):
-            return False
-        times = doubles(self._times_of(port))
-        self._times.append(times)
-        stamp = algorithm.GetInputExecutive(port, 0).GetPipelineMTime()
-        connection[0] = Connection(times, len(times), self._is_live(port), stamp)
-        return True
+        is_connected = port < algorithm.GetNumberOfInputPorts() and bool(
+            algorithm.GetNumberOfInputConnections(port)
+        )
+        if is_connected:
+            connection[0] = self._connection(port)
+        return is_connected
+
+    def _update(self, port: int, time: Any) -> bool:
+        wanted, series = self.request_share(port), self._connection(port)
+        if time:
+            wanted.Set(Pipeline.UPDATE_TIME_STEP(), time[0])
+        elif series.time_count and series.is_live:
+            wanted.Set(Pipeline.UPDATE_TIME_STEP(), series.times[series.time_count - 1])
+        # Else the step that was asked for last is the one most likely to be there already.
+        elif series.time_count and not wanted.Has(Pipeline.UPDATE_TIME_STEP()):
+            wanted.Set(Pipeline.UPDATE_TIME_STEP(), series.times[0])
+        upstream = self._algorithm.GetInputExecutive(port, 0)
+        output = self._algorithm.GetInputConnection(port, 0).GetIndex()
+        return bool(upstream.PropagateUpdateExtent(output) and upstream.UpdateData(output))
 
     def pull(self, port: int, time: Any) -> int:
-        if time or not self._executes:
-            wanted, times = self.request_share(port), self._times_of(port)
-            if time:
-                wanted.Set(Pipeline.UPDATE_TIME_STEP(), time[0])
-            elif times and self._is_live(port):
-                wanted.Set(Pipeline.UPDATE_TIME_STEP(), times[-1])
-            elif times and not wanted.Has(Pipeline.UPDATE_TIME_STEP()):
-                wanted.Set(Pipeline.UPDATE_TIME_STEP(), times[0])
-            upstream = self._algorithm.GetInputExecutive(port, 0)
-            output = self._algorithm.GetInputConnection(port, 0).GetIndex()
-            if not (upstream.PropagateUpdateExtent(output) and upstream.UpdateData(output)):
-                return 0
-        source = self._algorithm.GetInputInformation(port, 0).Get(vtkDataObject.DATA_OBJECT())
+        algorithm = self._algorithm
+        if (time or not self._executes) and not self._update(port, time):
+            return 0
+        # A filter such as Append makes data that look whole of what a failed stage has left.
+        if not algorithm.GetNumberOfOutputPorts() and algorithm._has_failed_upstream():
+            return 0
+        source = algorithm.GetInputInformation(port, 0).Get(vtkDataObject.DATA_OBJECT())
+        if source is None:
+            return 0
+        loan, earlier = Loan(source), self._loans.pop(port, None)
+        loan = earlier if earlier and earlier.stamp == loan.stamp else loan
         # A CSV reader's own table has lost empty cells and cut rows, so the stage reads the file.
-        file = _table_file(self._algorithm.GetInputAlgorithm(port, 0)) if self.rank == 0 else None
-        return 0 if source is None else lend(source, file)
+        reads_file = self.rank == 0 and source.IsA("vtkTable")
+        data = loan.give(_table_file(algorithm.GetInputAlgorithm(port, 0)) if reads_file else None)
+        # The loan of a step would keep it in memory beside the next.
+        if not self._executes and self._connection(port).time_count < 2:
+            self._loans[port] = loan
+        return data
 
-    # ---- Ranks ----
 
-    def reduce(self, own: int, result: int, count: int, how: int) -> None:
-        operation = (vtkCommunicator.SUM_OP, vtkCommunicator.MIN_OP, vtkCommunicator.MAX_OP)[how]
-        reduced = vtkDoubleArray()
-        self._controller.AllReduce(
-            numpy_to_vtk(memory_at(own, count, "float64")), reduced, operation
-        )
-        memory_at(result, count, "float64")[:] = vtk_to_numpy(reduced)
+def _callbacks() -> Host:
+    host = Host(bytes=sizeof(Host), release=release)
+    fields: Any = Host._fields_
+    for name, kind in fields:
+        if callable(getattr(PipelineHost, name, None)):
+            setattr(host, name, kind(_relay(name)))
+    return host
 
-    def gather(self, own: int, result: int, sizes: Any) -> None:
-        gathered = vtkUnsignedCharArray()
-        self._controller.AllGatherV(
-            numpy_to_vtk(memory_at(own, sizes[self.rank], "uint8")), gathered
-        )
-        memory_at(result, sum(sizes[: self.ranks]), "uint8")[:] = vtk_to_numpy(gathered)
 
-    def exchange(self, outgoing: Any, sent: Any, incoming: Any, received: Any) -> None:
-        """In each round the ranks pair off, and the lower sends first."""
-        for turn in range(self.ranks):
-            partner = (turn - self.rank) % self.ranks
-            for sends in (self.rank < partner, self.rank > partner) if partner != self.rank else ():
-                if sends and sent[partner]:
-                    message = numpy_to_vtk(memory_at(outgoing[partner], sent[partner], "uint8"))
-                    self._controller.Send(message, partner, EXCHANGE_TAG)
-                elif not sends and received[partner]:
-                    message = vtkUnsignedCharArray()
-                    self._controller.Receive(message, partner, EXCHANGE_TAG)
-                    memory_at(incoming[partner], received[partner], "uint8")[:] = vtk_to_numpy(
-                        message
-                    )
+_CALLBACKS = _callbacks()

@@ -6,8 +6,7 @@ import pkgutil
 from functools import cached_property
 
 import numpy as np
-from harness import assert_close, run, source
-from paraview import simple
+from harness import assert_close, run, simple, source
 
 
 class Stage:
@@ -47,10 +46,10 @@ class Stage:
             expected = values @ turn.T if name in self.world_vectors else values
             assert_close(turned[name], expected, 1e-4, name)
 
-    def create(self, alter=lambda data: data, cut=None, turn=None, **properties):
+    def create(self, alter=lambda data: data, cut=None, turn=None, host=simple, **properties):
         inputs = {name: source(alter(data), cut) for name, data in self.frames().items()}
         settings = self.properties(np.eye(3) if turn is None else turn)
-        return getattr(simple, self.name)(**{**inputs, **settings, **properties})
+        return getattr(host, self.name)(**{**inputs, **settings, **properties})
 
     def results(self, *args, **kwargs):
         proxy = self.create(*args, **kwargs)

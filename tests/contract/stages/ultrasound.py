@@ -1,6 +1,6 @@
 import numpy as np
-from harness import Data, assert_same
-from paraview import simple
+from harness import Data, assert_same, simple
+from harness.hosts import turned_about_z
 
 from . import Stage
 
@@ -13,9 +13,8 @@ def probe(turn, **properties):
     )
     if turn[0, 0] == 1:
         return {"Transducer": transducer}
-    turned = simple.Transform(Input=transducer)
-    turned.Transform.Rotate = [0, 0, np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))]
-    return {"Transducer": turned}
+    degrees = np.degrees(np.arctan2(turn[1, 0], turn[0, 0]))
+    return {"Transducer": turned_about_z(transducer, degrees)}
 
 
 class Transducer(Stage):
