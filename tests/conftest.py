@@ -7,15 +7,17 @@ pytest.register_assert_rewrite("harness", "contract.stages")
 
 
 def pytest_configure(config):
-    config.addinivalue_line(
-        "markers", "paraview: needs ParaView or the plugin's build; deselected on plain VTK"
-    )
+    for marker in (
+        "paraview: needs ParaView or the plugin's build, and is deselected without",
+        "plain_vtk: needs PyPI's VTK or PyVista, and is deselected in ParaView",
+    ):
+        config.addinivalue_line("markers", marker)
 
 
 def pytest_collection_modifyitems(config, items):
-    if not IN_PARAVIEW:
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("paraview")])
-        items[:] = [item for item in items if not item.get_closest_marker("paraview")]
+    other = "plain_vtk" if IN_PARAVIEW else "paraview"
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(other)])
+    items[:] = [item for item in items if not item.get_closest_marker(other)]
 
 
 @pytest.fixture(autouse=IN_PARAVIEW)

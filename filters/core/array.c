@@ -17,6 +17,7 @@ sonde_array* array_retain(const sonde_array* array) {
 }
 
 static void destroy(sonde_array* array) {
+  sonde_stop_counting(array->counted);
   if (array->release)
     array->release(array->owner);
   array_release(array->original);
@@ -77,13 +78,15 @@ sonde_array* array_allocate(const sonde_host* host, const char* name, sonde_type
       sonde_type_bytes(type) > 0 ? array_create(name, components, tuples, false) : NULL;
   if (!array)
     return NULL;
+  const size_t bytes = (size_t)(tuples * components * sonde_type_bytes(type));
   void* values = NULL;
   if (host && host->allocate) {
     values = host->allocate(host->user, type, components, tuples, &array->owner);
     array->release = values ? host->release : NULL;
+    if (values && !sonde_count_host_memory(values, bytes, &array->counted))
+      values = NULL;
   } else {
-    values = array->memory =
-        sonde_take_memory((size_t)(tuples * components * sonde_type_bytes(type)));
+    values = array->memory = sonde_take_memory(bytes);
   }
   if (!values)
     return given_up(array);

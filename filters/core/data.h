@@ -20,6 +20,7 @@ struct sonde_array {
   void* owner;
   sonde_release_callback release;
   sonde_array* original;
+  void* counted; /* the record of a host's memory in the budget */
 };
 
 enum {

@@ -150,12 +150,52 @@ bool sonde_memory_fits(double bytes) {
   return fits;
 }
 
-static large_block* take_fresh(size_t bytes) {
+static bool machine_has_room(size_t bytes) {
   if (store.unchecked_bytes + bytes < BYTES_BETWEEN_CHECKS)
     store.unchecked_bytes += bytes;
   else if ((double)bytes <= left_on_machine((double)bytes))
     store.unchecked_bytes = 0;
   else
+    return false;
+  return true;
+}
+
+static large_block** link_in_use(const void* start) {
+  large_block** link = &store.in_use;
+  while (*link && (*link)->start != start)
+    link = &(*link)->next;
+  return link;
+}
+
+bool sonde_count_host_memory(void* memory, size_t bytes, void** record) {
+  *record = NULL;
+  if (bytes < least_kept_bytes)
+    return true;
+  lock_store();
+  const bool is_own = *link_in_use(memory) != NULL;
+  const bool fits = !is_own && (double)bytes <= left_under_cap() && machine_has_room(bytes);
+  large_block* block = fits ? malloc(sizeof *block) : NULL;
+  if (block) {
+    *block = (large_block){.start = memory, .bytes = bytes};
+    link_block(&store.in_use, block);
+  }
+  unlock_store();
+  *record = block;
+  return is_own || block;
+}
+
+void sonde_stop_counting(void* record) {
+  if (!record)
+    return;
+  lock_store();
+  large_block** link = link_in_use(((large_block*)record)->start);
+  if (*link)
+    free(unlink_block(link));
+  unlock_store();
+}
+
+static large_block* take_fresh(size_t bytes) {
+  if (!machine_has_room(bytes))
     return NULL;
   /* Idle blocks make way, so that they add little to the peak. */
   const size_t left = store.idle_bytes > bytes ? store.idle_bytes - bytes : 0;
@@ -188,9 +228,7 @@ void sonde_free(void* memory) {
   if (!memory)
     return;
   pthread_mutex_lock(&store.lock);
-  large_block** link = &store.in_use;
-  while (*link && (*link)->start != memory)
-    link = &(*link)->next;
+  large_block** link = link_in_use(memory);
   if (*link) {
     link_block(&store.idle, unlink_block(link));
     shrink_to(MOST_IDLE_BYTES);

@@ -29,6 +29,11 @@ SONDE_INTERNAL void sonde_free(void* memory);
 /* Returns the kept blocks to the system. */
 SONDE_INTERNAL void sonde_trim_memory(void);
 
+/* Counts a host's unfilled memory as in use, until `*record` is given to sonde_stop_counting().
+ * False if the machine cannot hold it. The record is NULL for small blocks and for Sonde's own. */
+bool sonde_count_host_memory(void* memory, size_t bytes, void** record);
+void sonde_stop_counting(void* record);
+
 /* The bytes that can still be taken and filled. SONDE_MEMORY_MB caps what is in use at one time. */
 double sonde_memory_left(void);
 /* Quick for small amounts, which are taken to fit. */

@@ -3,6 +3,7 @@
 import gc
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -87,10 +88,27 @@ def play_csv_file(folder):
     np.testing.assert_allclose(tipped, np.sin(2 * np.pi * 42.577478 * 5.87 * 500.5e-6), 1e-5)
 
 
+def fail_on_one_rank(folder):
+    """While the input is lent, and once the stage has run."""
+    reader, tracking = sonde.vtkSondeFITSReader(), sonde.vtkSondeCorrelationTracking()
+    reader.SetFileName(folder / "frame0.fits")
+    reader.UpdatePiece(RANK, RANKS, 0)
+    for port in range(2):
+        tracking.SetInputConnection(port, reader.GetOutputPort())
+    for name in ("lend_numbers", "_copy_of_note"):
+        failure, works = MemoryError if RANK == RANKS - 1 else None, getattr(sonde._vtk_data, name)
+        with mock.patch.object(sonde._vtk_data, name, side_effect=failure, wraps=works):
+            tracking.Modified()
+            tracking.UpdatePiece(RANK, RANKS, 0)
+        assert tracking.GetErrorMessage().startswith("Memory ran out"), tracking.GetErrorMessage()
+        assert tracking.GetOutput().GetNumberOfPoints() == 0
+
+
 vtkObject.GlobalWarningDisplayOff()
 play_csv_file(Path(sys.argv[1]))
 write_series(Path(sys.argv[1]))
 track_series(Path(sys.argv[1]))
+fail_on_one_rank(Path(sys.argv[1]))
 gc.collect()
 assert not sonde._vtk_arrays.held, "the library still holds arrays"
 print("done")

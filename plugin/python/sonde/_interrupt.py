@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _signal as signal  # the public module spends 0.1 ms of an update on enumerations
 import _thread
-import signal
 import threading
 from collections.abc import Callable
 from types import FrameType

@@ -152,7 +152,7 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         """If this output may be a copy of it."""
         if self._gives(port) != PORT_LIKE_INPUT or not self.GetNumberOfInputConnections(0):
             return None
-        return self.GetInputInformation(0, 0).Get(vtkDataObject.DATA_OBJECT())
+        return vtkDataObject.GetData(self.GetInputInformation(0, 0))
 
     def FillInputPortInformation(self, port: int, information: Any) -> int:
         takes = lib.sonde_stage_input_kind(self._stage.handle, port)
@@ -169,8 +169,8 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         return 1
 
     def ProcessRequest(self, request: Any, _inputs: Any, output_vector: Any) -> int:
-        asked = next(filter(request.Has, PASSES), None)
-        if asked is None:
+        asked = request.GetRequest()
+        if asked not in PASSES:
             return 1
         has_caught = _interrupt.catch()
         try:
@@ -214,14 +214,14 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             if is_composite:
                 self.GetInputAlgorithm(0, 0).UpdateInformation()
             gives = self._gives(port, is_composite or self._gives(port) == PORT_CHOSEN)
-            name = OUTPUT_TYPES.get(gives, "vtkImageData")
-            like_input = source is not None and not source.IsA("vtkImageData")
-            if like_input := like_input and gives not in OUTPUT_TYPES:
-                name = source.GetClassName()
-            present = output.Get(vtkDataObject.DATA_OBJECT())
+            keeps_class = (
+                gives not in OUTPUT_TYPES and source is not None and not source.IsA("vtkImageData")
+            )
+            name = source.GetClassName() if keeps_class else OUTPUT_TYPES.get(gives, "vtkImageData")
+            present = vtkDataObject.GetData(output)
             if present is None or present.GetClassName() != name:
                 # Older VTK never frees what Python gets from NewDataObject().
-                new = source.NewInstance() if like_input else getattr(vtkCommonDataModel, name)()
+                new = source.NewInstance() if keeps_class else getattr(vtkCommonDataModel, name)()
                 output.Set(vtkDataObject.DATA_OBJECT(), new)
 
     def _describe_outputs(self, host: PipelineHost, outputs: list[Any]) -> None:
@@ -233,7 +233,7 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             state.error = host.failure or state.stage.error()
         steps = lib.sonde_stage_times(stage, byref(times))
         for port, output in enumerate(outputs):
-            if output.Get(vtkDataObject.DATA_OBJECT()).IsA("vtkImageData"):
+            if vtkDataObject.GetData(output).IsA("vtkImageData"):
                 for key, values in zip(GRID_KEYS, grid_of(lib.sonde_stage_output(stage, port))):
                     output.Set(key, values, len(values))
             elif self._gives(port) != PORT_LIKE_INPUT:
@@ -270,7 +270,7 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         return host.first_text(host.failure) or error
 
     def _execute(self, host: PipelineHost, time: Any, outputs: list[Any]) -> None:
-        state, results = self._state, [out.Get(vtkDataObject.DATA_OBJECT()) for out in outputs]
+        state, results = self._state, [*map(vtkDataObject.GetData, outputs)]
         for result in results:
             result.Initialize()
         state.error = self._run(host, time, results)

@@ -169,7 +169,7 @@ class PipelineHost(Meshes, Ranks):
         # A filter such as Append makes data that look whole of what a failed stage has left.
         if not algorithm.GetNumberOfOutputPorts() and algorithm._has_failed_upstream():
             return 0
-        source = algorithm.GetInputInformation(port, 0).Get(vtkDataObject.DATA_OBJECT())
+        source = vtkDataObject.GetData(algorithm.GetInputInformation(port, 0))
         if source is None:
             return 0
         loan, earlier = Loan(source), self._loans.pop(port, None)
