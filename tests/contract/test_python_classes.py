@@ -139,6 +139,11 @@ def test_separated_components_are_read_in_place():
         array.SetArray(component, part, part.size, True, True)
     assert starts_and_stride(array) == ([part.ctypes.data for part in parts], 1)
     assert_read_as(array, np.stack([RAMP + 1, -RAMP], -1))
+    if core.VTK_MINOR_VERSION < 7:
+        array.GetVoidPointer(0)  # which makes it interleaved
+    with messages_into(shown := Result()):
+        assert_read_as(array, np.stack([RAMP + 1, -RAMP], -1))
+    assert not shown.errors
 
 
 @pytest.mark.plain_vtk

@@ -71,7 +71,7 @@ def files(tmp_path_factory):
 
 @over_pages_with("python")
 def test_python(page, files, monkeypatch):
-    if page.stem == "python":
+    if page.stem in ("python", "vtk"):
         assert "ERR" not in finish_without_paraview("-c", "\n".join(snippets(page, "python")))
         return
     monkeypatch.chdir(files)

@@ -32,6 +32,7 @@ _TYPES = {vtk_type: kind for kind, vtk_type in enumerate(_VTK_TYPES)} | {
 _TYPES[core.VTK_BIT] = DTYPES.index("uint8")
 _INTERLEAVED = core.vtkDoubleArray().GetArrayType()
 _SEPARATED = core.vtkSOADataArrayTemplate["float64"]().GetArrayType()
+_IS_OLDER_VTK = (core.VTK_MAJOR_VERSION, core.VTK_MINOR_VERSION) < (9, 7)
 
 # The C library whose free() VTK calls.
 _libc = CDLL("ucrtbase" if sys.platform == "win32" else None)
@@ -88,6 +89,11 @@ def copy_of_memory(source: int, kind: int, components: int, tuples: int) -> Any:
     return array
 
 
+def may_move(array: Any) -> bool:
+    """Before VTK 9.7, separated components turn interleaved once anyone asks for their pointer."""
+    return bool(_IS_OLDER_VTK and array.GetArrayType() == _SEPARATED)
+
+
 def _ignore(*_event: object) -> None:
     pass
 
@@ -98,15 +104,12 @@ def _find_samples(array: Any, kind: int, components: int) -> tuple[Any, list[int
     if layout == _INTERLEAVED:
         first = address_of(array.GetVoidPointer(0))
     elif layout == _SEPARATED and hasattr(array, "GetComponentArrayPointer"):
-        # Before VTK 9.7 such an array turns interleaved once anyone asks for its pointer. A shallow
-        # copy keeps the components then. Only an error tells that it has turned already.
-        storage = array.NewInstance()
-        storage.ShallowCopy(array)
-        storage.AddObserver("ErrorEvent", _ignore)
-        starts = [address_of(storage.GetComponentArrayPointer(i)) for i in range(components)]
+        observer = array.AddObserver("ErrorEvent", _ignore)  # only an error tells that it has moved
+        starts = [address_of(array.GetComponentArrayPointer(i)) for i in range(components)]
+        array.RemoveObserver(observer)
         if starts[0]:
             return storage, starts, 1
-        first = address_of(storage.GetVoidPointer(0))
+        first = address_of(array.GetVoidPointer(0))
     elif hasattr(array, "GetBufferSource") and array.GetBufferSource() is not None:
         storage, stride = np.asarray(array.GetBufferSource()), array.GetStride()
         first = storage.ctypes.data + array.GetOffset() * _ITEM_BYTES[kind]

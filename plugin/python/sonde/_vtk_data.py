@@ -20,7 +20,16 @@ from vtkmodules.vtkCommonDataModel import (
 )
 
 from ._library import DTYPES, IN_NOTES, ON_CELLS, ON_POINTS, lib
-from ._vtk_arrays import copy_of_memory, copy_texts, encoded, held, hold, lend_numbers, release
+from ._vtk_arrays import (
+    copy_of_memory,
+    copy_texts,
+    encoded,
+    held,
+    hold,
+    lend_numbers,
+    may_move,
+    release,
+)
 
 Triple, Vector, Matrix = c_int64 * 3, c_double * 3, c_double * 9
 ROLES = (
@@ -62,6 +71,7 @@ class Loan:
     def __init__(self, source: Any) -> None:
         self._data: int | None = None
         self._notes: set[str] = set()
+        self.is_lasting = True  # it holds for as long as its stamp
         self._source, self._leaves = source, _leaves(source)
         changes = [leaf.GetMTime() for leaf, _ in self._leaves]
         self.stamp = hash((source.GetMTime(), source.GetUpdateTime(), *changes))
@@ -106,8 +116,12 @@ class Loan:
                 self._notes.add(name)
                 self._add_array(notes.GetAbstractArray(i), 0, IN_NOTES, with_texts=True)
 
+    def _lend(self, array: Any) -> Any:
+        self.is_lasting &= not may_move(array)
+        return lend_numbers(array)
+
     def _add_array(self, array: Any, block: int, place: int, with_texts: bool) -> None:
-        lend = lend_numbers if array.IsNumeric() else copy_texts if with_texts else None
+        lend = self._lend if array.IsNumeric() else copy_texts if with_texts else None
         if lend:
             _check(lib.sonde_data_add_array(self._data, block, place, lend(array)))
 
@@ -124,12 +138,12 @@ class Loan:
             cells = block.GetNumberOfCells()
             last = block.GetCellType(cells - 1) if cells else 0
             dimension = sum(last > kind for kind in (VTK_POLY_VERTEX, VTK_POLY_LINE, VTK_QUAD))
-            points = lend_numbers(block.GetPoints().GetData())
+            points = self._lend(block.GetPoints().GetData())
             return int(lib.sonde_data_add_points(self._data, points, cells, dimension))
         first = Triple(*block.GetExtent()[::2])
         if block.IsA("vtkRectilinearGrid"):
             axes = block.GetXCoordinates(), block.GetYCoordinates(), block.GetZCoordinates()
-            return int(lib.sonde_data_add_rectilinear(self._data, first, *map(lend_numbers, axes)))
+            return int(lib.sonde_data_add_rectilinear(self._data, first, *map(self._lend, axes)))
         size, direction = block.GetDimensions(), block.GetDirectionMatrix().GetData()
         placing = Vector(*block.GetOrigin()), Vector(*block.GetSpacing()), Matrix(*direction)
         return int(lib.sonde_data_add_image(self._data, first, Triple(*size), *placing))

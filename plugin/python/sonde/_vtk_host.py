@@ -178,7 +178,7 @@ class PipelineHost(Meshes, Ranks):
         reads_file = self.rank == 0 and source.IsA("vtkTable")
         data = loan.give(_table_file(algorithm.GetInputAlgorithm(port, 0)) if reads_file else None)
         # The loan of a step would keep it in memory beside the next.
-        if not self._executes and self._connection(port).time_count < 2:
+        if not self._executes and loan.is_lasting and self._connection(port).time_count < 2:
             self._loans[port] = loan
         return data
 
