@@ -39,5 +39,21 @@ os.wait()
 """
 
 
+LAST_WORDS = """
+import atexit
+atexit.register(lambda: print("rows:", pulse().GetNumberOfRows() > 0))
+import sonde
+from vtkmodules.vtkImagingCore import vtkRTAnalyticSource
+image, pulse = vtkRTAnalyticSource(), sonde.vtkSondeRFPulse()
+spins = sonde.vtkSondeBlochSimulation(input_data=image.GetOutput())
+image.Update()
+spins.UpdateInformation()
+"""
+
+
+def test_a_stage_runs_while_python_exits():
+    assert finish_without_paraview("-c", LAST_WORDS).strip() == "rows: True"
+
+
 def test_a_child_that_loads_sonde_after_its_parent_used_openmp():
     assert f"points: {21**3}" in finish_without_paraview("-c", FORK_BEFORE_LOADING)

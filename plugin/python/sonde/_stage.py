@@ -27,7 +27,8 @@ class Stage:
         self.handle = lib.sonde_stage_create(name.encode())
         if not self.handle:
             raise MemoryError(lib.sonde_stage_error(None).decode())
-        weakref.finalize(self, lib.sonde_stage_destroy, self.handle)
+        # Not at the exit, where a program's own last function may still run the stage.
+        weakref.finalize(self, lib.sonde_stage_destroy, self.handle).atexit = False
 
     def description(self) -> Any:
         return json.loads(lib.sonde_stage_description(self.handle))

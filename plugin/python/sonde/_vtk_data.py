@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import weakref
 from collections.abc import Iterator
 from ctypes import c_double, c_int64
 from typing import Any
@@ -76,9 +77,6 @@ class Loan:
         changes = [leaf.GetMTime() for leaf, _ in self._leaves]
         self.stamp = hash((source.GetMTime(), source.GetUpdateTime(), *changes))
 
-    def __del__(self, release_data: Any = lib.sonde_data_release) -> None:
-        release_data(self._data)
-
     def give(self, table_file: tuple[bytes, bytes] | None = None) -> int:
         """A new reference. With a table's path and separators, the stage reads that file."""
         if not self._data:
@@ -89,6 +87,7 @@ class Loan:
         source = self._source
         self._data = lib.sonde_data_create()
         _check(not self._data)
+        weakref.finalize(self, lib.sonde_data_release, self._data).atexit = False
         self._add_notes(source)
         if table_file:
             _check(lib.sonde_data_add_table_file(self._data, *table_file))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import keyword
 import os
 import re
 import weakref
@@ -316,7 +317,8 @@ def _flat(arguments: tuple[Any, ...]) -> list[Any]:
 
 
 def _snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+    return words + "_" * keyword.iskeyword(words)
 
 
 def _members(option: dict[str, Any]) -> Iterator[tuple[str, Any]]:
