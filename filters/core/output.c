@@ -38,6 +38,16 @@ void declare_grid(sonde_job* job, int port, const sonde_grid* grid) {
   add_image(job, port, grid, grid_whole(grid));
 }
 
+void declare_scalars(sonde_job* job, int port, sonde_type type, int components) {
+  if (sonde_data_blocks(job->stage->outputs[port]) == 0)
+    return;
+  sonde_arrays* arrays = &job->stage->outputs[port]->blocks->arrays[SONDE_ON_POINTS];
+  sonde_array* empty = array_allocate(NULL, "", type, components, 0);
+  if (!arrays_put(arrays, empty))
+    fail_for_memory(job);
+  arrays->roles[SONDE_SCALARS] = empty;
+}
+
 void declare_times(sonde_job* job, sonde_numbers times) {
   job->stage->times = numbers_copy(job, times.at, times.count);
   job_keep(job->stage->times.at, &job->stage->results);

@@ -32,6 +32,8 @@ typedef enum sonde_cut {
 
 /* While describing: the grid that output_image() will be given, and a reader's time steps. */
 void declare_grid(sonde_job* job, int port, const sonde_grid* grid);
+/* After the grid, if there is one: the active scalars, unless they are one float32. */
+void declare_scalars(sonde_job* job, int port, sonde_type type, int components);
 void declare_times(sonde_job* job, sonde_numbers times);
 void set_output_time(sonde_job* job, double time);
 

@@ -37,6 +37,10 @@ static image_shape shape_of(sonde_job* job, const fits_source* source) {
                        (int)size[component_axis]};
 }
 
+int image_components(sonde_job* job, const fits_source* source) {
+  return shape_of(job, source).components;
+}
+
 /* In a Stokes cube z counts the wavelengths. */
 static bool is_stokes_cube(sonde_job* job, const fits_source* source) {
   return card_is(job, source, "CTYPE4", "STOKES") &&

@@ -7,6 +7,7 @@
 
 /* Of the selected HDU. */
 sonde_grid image_grid(sonde_job* job, const fits_source* source);
+int image_components(sonde_job* job, const fits_source* source);
 /* Fails unless the selected HDU has this many pixels, as the file `other` has. */
 void require_image_size(sonde_job* job, const fits_source* source, const int64_t size[3],
                         const char* other);

@@ -37,6 +37,8 @@ typedef struct survey {
   fits_spectra spectra;
   fits_series series;
   sonde_grid grid; /* of the first step, whose size all others must have */
+  sonde_type type; /* of that step's main array */
+  int components;
   sonde_pool pool;
 } survey;
 
@@ -61,6 +63,8 @@ static void survey_files(sonde_job* job, const settings* s, survey* kept) {
   const fits_source* first = source_open_image(job, kept->series.steps.at[0].at[0], s->hdu);
   kept->grid =
       holds_spectra(kept) ? spectra_grid(job, &kept->spectra, first) : image_grid(job, first);
+  kept->type = kept->spectra.filtergrams.count > 0 ? SONDE_FLOAT32 : first->file.type;
+  kept->components = holds_spectra(kept) ? 4 : image_components(job, first);
   source_close(first);
   job_keep_since(job, mark, &kept->pool);
   kept->settings_stamp = job_settings_stamp(job);
@@ -89,6 +93,8 @@ static void describe(sonde_job* job, const void* s) {
   survey* files = job_kept(job);
   survey_files(job, s, files);
   declare_grid(job, 0, &files->grid);
+  if (files->components <= 4)
+    declare_scalars(job, 0, files->type, files->components);
   if (has_times(&files->series))
     declare_times(job, files->series.times);
 }

@@ -211,6 +211,7 @@ static void describe(sonde_job* job, const void* s) {
   const hinode_scan scan = open_scan(job, s);
   const sonde_grid grid = hinode_grid(&scan, 0);
   declare_grid(job, 0, &grid);
+  declare_scalars(job, 0, SONDE_FLOAT32, 4);
   declare_times(job, scan.times);
 }
 

@@ -247,6 +247,7 @@ static void describe(sonde_job* job, const void* untyped) {
   sonde_quantity quantities[QUANTITIES];
   select_quantities(job, s, quantities);
   declare_points(job, 0, quantities, QUANTITIES);
+  declare_scalars(job, 0, s->solver.precision, 1);
   if (s->animation_steps > 0)
     declare_times(job, animation_times(job, s,
                                        (sonde_timed_waveform[]){waveform_of(

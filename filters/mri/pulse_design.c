@@ -195,6 +195,7 @@ static double root_mean_square_error(sonde_job* job, const sonde_bloch_result* r
 
 static void describe(sonde_job* job, const void* untyped) {
   declare_grid(job, PROFILE_PORT, open_target(job, untyped, (sonde_quantity[QUANTITIES]){0}).grid);
+  declare_scalars(job, PROFILE_PORT, ((const settings*)untyped)->solver.precision, 1);
 }
 
 static void run(sonde_job* job, const void* untyped) {

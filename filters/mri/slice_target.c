@@ -51,6 +51,7 @@ static sonde_grid line_grid(const sonde_slice_target_params* target) {
 
 static void describe(sonde_job* job, const void* untyped) {
   declare_grid(job, 0, (sonde_grid[]){line_grid(&((const settings*)untyped)->target)});
+  declare_scalars(job, 0, SONDE_FLOAT64, 1);
 }
 
 static void run(sonde_job* job, const void* untyped) {

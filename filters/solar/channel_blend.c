@@ -59,6 +59,7 @@ static void fit_range(sonde_job* job, const sonde_output* picture, sonde_field v
 
 static void describe(sonde_job* job, const void* s) {
   declare_grid(job, 0, open_channels(job, s, (sonde_quantity[3]){0}).grid);
+  declare_scalars(job, 0, SONDE_UINT8, 3);
 }
 
 static void run(sonde_job* job, const void* untyped) {

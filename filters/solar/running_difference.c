@@ -90,7 +90,10 @@ static double first_time(sonde_job* job, const void* s) {
 static void describe(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   const sonde_input* later = job_input(job, job_has_input(job, 1) ? 1 : 0);
-  declare_grid(job, 0, frame_of(job, later, s->image).volume.grid);
+  const frame shown = frame_of(job, later, s->image);
+  declare_grid(job, 0, shown.volume.grid);
+  if (shown.pixels.components > 1) /* Valid is then the only scalar */
+    declare_scalars(job, 0, SONDE_UINT8, 1);
 }
 
 static void run(sonde_job* job, const void* untyped) {

@@ -268,6 +268,7 @@ static void describe(sonde_job* job, const void* s) {
   const sonde_scene scene = framed_scene(job, s);
   const sonde_grid cube = grid_stacked(&scene.image, observation_of(job, s).wavelengths.count);
   declare_grid(job, 0, &cube);
+  declare_scalars(job, 0, SONDE_FLOAT32, 4);
   declare_grid(job, 1, &scene.image);
 }
 

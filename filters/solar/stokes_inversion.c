@@ -301,6 +301,7 @@ static void describe(sonde_job* job, const void* untyped) {
   declare_grid(job, 0, &sky);
   if (s->with_cube)
     declare_grid(job, 1, cube);
+  declare_scalars(job, 1, SONDE_FLOAT32, 4);
 }
 
 static void run(sonde_job* job, const void* untyped) {

@@ -195,6 +195,7 @@ static void describe(sonde_job* job, const void* s) {
   const sonde_observation observation = observe(job, s);
   const sonde_grid grid = cube_grid(job, sky, &observation);
   declare_grid(job, 0, &grid);
+  declare_scalars(job, 0, SONDE_FLOAT32, 4);
 }
 
 static void run(sonde_job* job, const void* untyped) {

@@ -225,6 +225,7 @@ static void describe(sonde_job* job, const void* s) {
   const blocks all = blocks_of(job, s);
   const sonde_grid grid = centres_in(&all, &all.frames);
   declare_grid(job, 0, &grid);
+  declare_scalars(job, 0, SONDE_FLOAT32, 3);
 }
 
 static void run(sonde_job* job, const void* untyped) {

@@ -239,6 +239,7 @@ static double first_time(sonde_job* job, const void* s) {
 
 static void describe(sonde_job* job, const void* s) {
   declare_grid(job, 0, frame_of(job, s, job_input(job, 0), true).volume.grid);
+  declare_scalars(job, 0, SONDE_FLOAT32, 3);
 }
 
 static void run(sonde_job* job, const void* untyped) {

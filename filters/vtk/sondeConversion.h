@@ -10,6 +10,7 @@
 #include <utility>
 
 class vtkDataObject;
+class vtkInformation;
 
 namespace sonde {
 
@@ -31,6 +32,8 @@ void ReleaseObject(void* object);
 void Take(const sonde_data* result, vtkDataObject* input, vtkDataObject* output);
 // An image's extent, as VTK writes it.
 void ExtentOf(const int64_t first[3], const int64_t size[3], int extent[6]);
+// VTK's imaging filters allocate their results by this, before the stage has run.
+void DeclareScalars(const sonde_data* described, vtkInformation* output);
 
 } // namespace sonde
 

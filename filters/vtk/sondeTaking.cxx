@@ -23,11 +23,13 @@
 namespace sonde {
 namespace {
 
+// For each sonde_type.
+constexpr std::array VtkTypes{
+    VTK_FLOAT,          VTK_DOUBLE, VTK_SIGNED_CHAR,  VTK_UNSIGNED_CHAR, VTK_SHORT,
+    VTK_UNSIGNED_SHORT, VTK_INT,    VTK_UNSIGNED_INT, VTK_LONG_LONG,     VTK_UNSIGNED_LONG_LONG};
+
 vtkSmartPointer<vtkDataArray> NewArray(sonde_type type, int components) {
-  constexpr std::array types{
-      VTK_FLOAT,          VTK_DOUBLE, VTK_SIGNED_CHAR,  VTK_UNSIGNED_CHAR, VTK_SHORT,
-      VTK_UNSIGNED_SHORT, VTK_INT,    VTK_UNSIGNED_INT, VTK_LONG_LONG,     VTK_UNSIGNED_LONG_LONG};
-  auto array = vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(types[type]));
+  auto array = vtk::TakeSmartPointer(vtkDataArray::CreateDataArray(VtkTypes[type]));
   array->SetNumberOfComponents(components);
   return array;
 }
@@ -154,6 +156,13 @@ void* AllocateResult(void*, sonde_type type, int components, int64_t tuples, voi
   return memory;
 } catch (const std::bad_alloc&) {
   return nullptr;
+}
+
+void DeclareScalars(const sonde_data* described, vtkInformation* output) {
+  const sonde_array* model = sonde_data_role(described, 0, SONDE_ON_POINTS, SONDE_SCALARS);
+  vtkDataObject::SetPointDataActiveScalarInfo(
+      output, model ? VtkTypes[sonde_array_field(model, 0)->type] : VTK_FLOAT,
+      model ? sonde_array_components(model) : 1);
 }
 
 void ExtentOf(const int64_t first[3], const int64_t size[3], int extent[6]) {

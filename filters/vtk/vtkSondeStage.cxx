@@ -245,6 +245,8 @@ void vtkSondeStage::DescribeOutputs(vtkInformationVector* outputs) {
     // The input's active arrays, which the pipeline has copied, are not the output's.
     output->Remove(vtkDataObject::POINT_DATA_VECTOR());
     output->Remove(vtkDataObject::CELL_DATA_VECTOR());
+    if (vtkImageData::GetData(output))
+      sonde::DeclareScalars(sonde_stage_output(this->Stage, port), output);
     output->Set(CAN_HANDLE_PIECE_REQUEST(), 1);
   }
 }

@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
-from harness import Cut, assert_close, assert_one_error, assert_same, run, simple, source
+from harness import Cut, Data, assert_close, assert_one_error, assert_same, run, simple, source
 from harness.hosts import mark_modified
+from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.vtkImagingCore import vtkImageDataStreamer
 
 from .stages import FILTERS, STAGES
+from .stages.mri import BlochSimulation
 
 
 def over(stages):
@@ -237,6 +240,40 @@ def test_gradient_of_the_output(stage):
     known = np.isfinite(along_y)
     assert known.mean() > 0.5
     assert_close(along_y[known], expected[known], 1e-3)
+
+
+def assert_imaging_filters_work(proxy, port=0):
+    """They allocate their results by what the stage declares. This one only copies."""
+    copier = vtkImageDataStreamer()
+    copier.SetNumberOfStreamDivisions(1)
+    copier.SetInputConnection(proxy.GetClientSideObject().GetOutputPort(port))
+    copier.UpdateInformation()
+    image, declared = copier.GetInputDataObject(0, 0), copier.GetInputInformation()
+    promised = image.GetScalarType(declared), image.GetNumberOfScalarComponents(declared)
+    proxy.UpdatePipeline()
+    scalars = image.GetPointData().GetScalars()
+    if scalars is not None:
+        assert promised == (scalars.GetDataType(), scalars.GetNumberOfComponents())
+        copier.Update()
+        copy = copier.GetOutput().GetPointData().GetScalars()
+        np.testing.assert_array_equal(vtk_to_numpy(copy), vtk_to_numpy(scalars))
+
+
+@over(STAGES)
+def test_imaging_filters_on_the_outputs(stage):
+    proxy = stage.create()
+    proxy.GetClientSideObject().UpdateInformation()
+    for port, expected in enumerate(stage.plain):
+        is_image = proxy.GetClientSideObject().GetOutputDataObject(port).IsA("vtkImageData")
+        assert is_image or expected.corner is None
+        if is_image:
+            assert_imaging_filters_work(proxy, port)
+
+
+def test_imaging_filters_on_scalars_that_depend_on_the_settings():
+    pairs = source(Data({"Image": np.ones((1, 5, 6, 2))}))
+    assert_imaging_filters_work(simple.SondeRunningDifference(Input=pairs, Next=pairs))
+    assert_imaging_filters_work(BlochSimulation().create(Precision=1))
 
 
 @pytest.mark.paraview

@@ -52,7 +52,8 @@ SONDE_API sonde_status sonde_stage_set_input(sonde_stage* stage, int port, sonde
  * all get the same status and message. */
 SONDE_API sonde_status sonde_stage_run(sonde_stage* stage, const double* time);
 /* Finds the outputs' grids and times without computing: an image output is then one block of the
- * whole grid, with no arrays. Collective. */
+ * whole grid. Its only array is an empty one like its active scalars, unless those are one float32.
+ * Collective. */
 SONDE_API sonde_status sonde_stage_describe(sonde_stage* stage);
 /* This rank's part of an output of the last call; NULL after a failure. The stage holds it until
  * its next call: retain it to keep it. */

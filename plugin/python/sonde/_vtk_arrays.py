@@ -14,14 +14,14 @@ from vtkmodules import vtkCommonCore as core
 from ._library import DTYPES, Field, Release, lib
 
 # VTK's type for each sonde_type.
-_VTK_TYPES = (
+VTK_TYPES = (
     *(core.VTK_FLOAT, core.VTK_DOUBLE, core.VTK_SIGNED_CHAR, core.VTK_UNSIGNED_CHAR),
     *(core.VTK_SHORT, core.VTK_UNSIGNED_SHORT, core.VTK_INT, core.VTK_UNSIGNED_INT),
     *(core.VTK_LONG_LONG, core.VTK_UNSIGNED_LONG_LONG),
 )
 _ITEM_BYTES = [np.dtype(name).itemsize for name in DTYPES]
 # The sonde_type for each of VTK's. The size of some depends on the system, and bits become bytes.
-_TYPES = {vtk_type: kind for kind, vtk_type in enumerate(_VTK_TYPES)} | {
+_TYPES = {vtk_type: kind for kind, vtk_type in enumerate(VTK_TYPES)} | {
     vtk_type: DTYPES.index(f"{sign}int{8 * core.vtkAbstractArray.GetDataTypeSize(vtk_type)}")
     for sign, vtk_types in (
         ("", (core.VTK_CHAR, core.VTK_LONG, core.VTK_ID_TYPE)),
@@ -64,7 +64,7 @@ def address_of(pointer: str | None) -> int:
 
 def view(address: int | None, kind: int, components: int, tuples: int, owns: bool = False) -> Any:
     """A VTK array on that memory. If it `owns` it, the last of its shallow copies frees it."""
-    array = core.vtkDataArray.CreateDataArray(_VTK_TYPES[kind])
+    array = core.vtkDataArray.CreateDataArray(VTK_TYPES[kind])
     array.SetNumberOfComponents(components)
     if address:
         array.SetVoidArray(f"_{address:016x}_p_void", tuples * components, int(not owns))

@@ -22,6 +22,7 @@ from vtkmodules.vtkCommonDataModel import (
 
 from ._library import DTYPES, IN_NOTES, ON_CELLS, ON_POINTS, lib
 from ._vtk_arrays import (
+    VTK_TYPES,
     copy_of_memory,
     copy_texts,
     encoded,
@@ -221,6 +222,17 @@ def grid_of(result: int | None) -> list[list[Any]]:
     direction = Matrix(1, 0, 0, 0, 1, 0, 0, 0, 1)
     lib.sonde_data_image(result, 0, first, size, origin, spacing, direction)
     return [_extent(first, size), origin[:], spacing[:], direction[:]]
+
+
+def declare_scalars(described: int | None, output: Any) -> None:
+    """VTK's imaging filters allocate their results by this, before the stage has run."""
+    kind, components = DTYPES.index("float32"), 1
+    if model := lib.sonde_data_role(described, 0, ON_POINTS, 0):
+        kind, components = (
+            lib.sonde_array_field(model, 0)[0].type,
+            lib.sonde_array_components(model),
+        )
+    vtkDataObject.SetPointDataActiveScalarInfo(output, VTK_TYPES[kind], components)
 
 
 def _take_image(result: int, image: Any) -> None:

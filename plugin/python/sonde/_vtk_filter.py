@@ -22,7 +22,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from ._interrupt import Interrupt
 from ._library import PORT_ANY, PORT_CHOSEN, PORT_LIKE_INPUT, PORT_TABLE, Numbers, lib
 from ._stage import Stage, doubles
-from ._vtk_data import Loan, grid_of, shallow_copy, take
+from ._vtk_data import Loan, declare_scalars, grid_of, shallow_copy, take
 from ._vtk_host import PipelineHost
 
 # For the ports' kinds up to SONDE_PORT_POINTS.
@@ -234,8 +234,13 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             state.error = host.failure or state.stage.error()
         steps = lib.sonde_stage_times(stage, byref(times))
         for port, output in enumerate(outputs):
+            # The input's active arrays, which the pipeline has copied, are not the output's.
+            output.Remove(vtkDataObject.POINT_DATA_VECTOR())
+            output.Remove(vtkDataObject.CELL_DATA_VECTOR())
             if vtkDataObject.GetData(output).IsA("vtkImageData"):
-                for key, values in zip(GRID_KEYS, grid_of(lib.sonde_stage_output(stage, port))):
+                described = lib.sonde_stage_output(stage, port)
+                declare_scalars(described, output)
+                for key, values in zip(GRID_KEYS, grid_of(described)):
                     output.Set(key, values, len(values))
             elif self._gives(port) != PORT_LIKE_INPUT:
                 output.Remove(Pipeline.WHOLE_EXTENT())
@@ -245,9 +250,6 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
             if steps > 0:
                 output.Set(Pipeline.TIME_STEPS(), times[:steps], steps)
                 output.Set(Pipeline.TIME_RANGE(), [times[0], times[steps - 1]], 2)
-            # The input's active arrays, which the pipeline has copied, are not the output's.
-            output.Remove(vtkDataObject.POINT_DATA_VECTOR())
-            output.Remove(vtkDataObject.CELL_DATA_VECTOR())
             output.Set(self.CAN_HANDLE_PIECE_REQUEST(), 1)
 
     def _request_inputs(self, host: PipelineHost, time: Any) -> None:
