@@ -184,6 +184,8 @@ const char* sonde_array_name(const sonde_array* array) { return array->name; }
 int sonde_array_components(const sonde_array* array) { return array->components; }
 int64_t sonde_array_tuples(const sonde_array* array) { return array->tuples; }
 void* sonde_array_owner(const sonde_array* array) { return array->owner; }
+sonde_array* sonde_array_retain(const sonde_array* array) { return array_retain(array); }
+void sonde_array_release(sonde_array* array) { array_release(array); }
 
 const sonde_field* sonde_array_field(const sonde_array* array, int component) {
   return array && array->fields && component >= 0 && component < array->components
@@ -244,10 +246,18 @@ bool arrays_put(sonde_arrays* arrays, sonde_array* array) {
 }
 
 bool arrays_add_missing(sonde_arrays* arrays, const sonde_arrays* more) {
+  if (more->count == 0)
+    return true;
+  sonde_array** room =
+      realloc(arrays->at, (size_t)(arrays->count + more->count) * sizeof(sonde_array*));
+  if (!room)
+    return false;
+  arrays->at = room;
+  /* The names in `more` differ, so a header's hundreds of notes need not be compared in pairs. */
+  const sonde_arrays before = *arrays;
   for (int64_t i = 0; i < more->count; ++i)
-    if ((!*more->at[i]->name || !arrays_find(arrays, more->at[i]->name)) &&
-        !arrays_put(arrays, array_retain(more->at[i])))
-      return false;
+    if (!*more->at[i]->name || !arrays_find(&before, more->at[i]->name))
+      arrays->at[arrays->count++] = array_retain(more->at[i]);
   return true;
 }
 

@@ -171,6 +171,13 @@ sonde_status sonde_data_add_array(sonde_data* data, int64_t block, sonde_place p
   return status;
 }
 
+sonde_status sonde_data_add_notes(sonde_data* data, const sonde_data* other) {
+  if (!data || !other || data == other)
+    return SONDE_ERROR_ARGUMENT;
+  renew_stamp(data);
+  return arrays_add_missing(&data->notes, &other->notes) ? SONDE_OK : SONDE_ERROR_MEMORY;
+}
+
 sonde_status sonde_data_set_role(sonde_data* data, int64_t block, sonde_place place,
                                  sonde_role role, const char* array) {
   sonde_arrays* arrays = arrays_at(data, block, place);

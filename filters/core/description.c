@@ -167,6 +167,7 @@ static void describe_kind(sonde_job* job, void* unused) {
   put_text(&out, "extensions", kind->extensions);
   put_text(&out, "file_patterns", kind->file_patterns);
   put_flag(&out, "has_times", kind->has_times);
+  put_flag(&out, "spans_series", kind->spans_series);
   put_word(&out, "inputs", "[");
   for (int port = 0; sonde_stage_input_kind(stage, port) >= 0; ++port)
     put_input(&out, &kind->inputs[port]);

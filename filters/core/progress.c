@@ -27,8 +27,9 @@ static bool host_goes_on(sonde_job* job) {
   if (!bar->is_shown || bar->is_aborted)
     return !bar->is_shown;
   const double seconds = sonde_seconds() - bar->start;
-  if (seconds < bar->told.seconds + least_seconds &&
-      bar->reached < bar->told.fraction + least_advance)
+  if (seconds < bar->told.seconds + job->stage->seconds_between_reports ||
+      (seconds < bar->told.seconds + least_seconds &&
+       bar->reached < bar->told.fraction + least_advance))
     return true;
   bar->told = (sonde_meter_reading){seconds, bar->reached};
   meter_show(&bar->meter, seconds, bar->reached);
@@ -70,7 +71,7 @@ void job_progress(sonde_job* job, double fraction) {
 void job_start_progress(sonde_job* job) {
   job->progress = (sonde_job_progress){
       .to = 1.0, .is_shown = true, .start = sonde_seconds(), .told.seconds = -1.0};
-  if (team_rank(job) == 0)
+  if (team_rank(job) == 0 && !job->stage->host_shows_progress)
     job->progress.meter = meter_on_standard_error(job->stage->kind->name);
   job_poll(job);
 }

@@ -151,6 +151,18 @@ void create_settings(sonde_job* job) {
     find_default(job, &stage->settings.at[i]);
 }
 
+void restore_defaults(sonde_stage* stage) {
+  for (int64_t i = 0; i < stage->settings.count; ++i) {
+    sonde_setting* setting = &stage->settings.at[i];
+    pool_clear(&setting->pool);
+    setting->numbers = setting->initial_numbers;
+    setting->texts =
+        setting->initial_text ? (sonde_texts){&setting->initial_text, 1} : (sonde_texts){0};
+    setting->has_found_array = false;
+  }
+  ++stage->settings_stamp;
+}
+
 sonde_setting* find_setting(const sonde_stage* stage, const char* name) {
   for (int64_t i = 0; stage && i < stage->settings.count; ++i)
     if (text_is(stage->settings.at[i].row->name, name))

@@ -71,19 +71,29 @@ static void forget_layouts(sonde_stage* stage) {
     }
 }
 
-void sonde_stage_destroy(sonde_stage* stage) {
+void sonde_stage_reset(sonde_stage* stage, bool keep_plans) {
   if (!stage)
     return;
   clear_results(stage);
-  if (stage->kept && stage->kind->forget)
+  if (!keep_plans && stage->kept && stage->kind->forget) {
     stage->kind->forget(stage->kept);
+    memset(stage->kept, 0, stage->kind->kept_bytes);
+  }
   forget_layouts(stage);
   for (int port = 0; port < MOST_PORTS; ++port) {
     sonde_data_release(stage->inputs[port]);
+    stage->inputs[port] = NULL;
     table_clear(&stage->file_tables[port]);
   }
-  for (int64_t i = 0; i < stage->settings.count; ++i)
-    pool_clear(&stage->settings.at[i].pool);
+  restore_defaults(stage);
+  stage->knows_its_node = stage->knows_its_node && stage->host.ranks == 1;
+  stage_take_host(stage, &(sonde_host){.ranks = 1});
+}
+
+void sonde_stage_destroy(sonde_stage* stage) {
+  if (!stage)
+    return;
+  sonde_stage_reset(stage, false);
   pool_clear(&stage->pool);
   free(stage->rank_bytes);
   if (stage->plain_locale)
@@ -132,6 +142,11 @@ sonde_status sonde_stage_set_host(sonde_stage* stage, const sonde_host* host) {
 void sonde_stage_request(sonde_stage* stage, bool wanted, int ghost_layers) {
   stage->is_wanted = wanted;
   stage->ghost_layers = ghost_layers > 0 ? ghost_layers : 0;
+}
+
+void sonde_stage_take_over_progress(sonde_stage* stage, double seconds) {
+  stage->host_shows_progress = true;
+  stage->seconds_between_reports = seconds;
 }
 
 /* ---- Describing and running ---- */

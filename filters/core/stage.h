@@ -42,7 +42,8 @@ typedef struct sonde_stage_kind {
 
   /* Of a reader or a writer: what its files are called, and their extensions or name patterns. */
   const char *file_kind, *extensions, *file_patterns;
-  bool has_times; /* it may declare time steps of its own */
+  bool has_times;    /* it may declare time steps of its own */
+  bool spans_series; /* it makes one result of all its input's time steps */
 
   const sonde_option* options;
   bool computes; /* it has the options Backend and Threads */

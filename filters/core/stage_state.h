@@ -48,6 +48,8 @@ struct sonde_stage {
   int ranks_on_node;
   bool is_wanted;
   int ghost_layers;
+  bool host_shows_progress;
+  double seconds_between_reports;
 
   sonde_data* inputs[MOST_PORTS];
   sonde_layout* layouts[MOST_PORTS][2]; /* the latest, on points and on cells */
@@ -119,6 +121,7 @@ bool team_has_failed(sonde_job* job);
 void team_share_node(sonde_job* job);
 
 void create_settings(sonde_job* job);
+void restore_defaults(sonde_stage* stage);
 sonde_setting* find_setting(const sonde_stage* stage, const char* name);
 /* The kind's struct with the user's values. If `checked`, collective: notes stand in for options
  * that are not set, and values out of range fail. */

@@ -98,6 +98,13 @@ static sonde_grid cube_grid(sonde_job* job, const sonde_dem_params* fit, const s
   return cube;
 }
 
+static void refuse_counts(sonde_job* job, const sonde_notes* notes, const char* array) {
+  const char* unit = note_text(notes, text_of(job, "%sUnit", array));
+  if (text_is(unit, "DN") || text_is(unit, "ct"))
+    fail(job, "The array '%s' is in %s, not per second. Set InputUnit to DN, and give Exposures.",
+         array, unit);
+}
+
 static void describe(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   const sonde_grid* sky = open_images(job, s, (sonde_quantity[2 * CHANNELS]){0}).grid;
@@ -119,6 +126,8 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_dem_images images = {.size = {maps.box.size[0], maps.box.size[1], maps.box.size[2]}};
   double factors[CHANNELS];
   for (int c = 0; c < CHANNELS; ++c) {
+    if (arrays[c].array && !fit.in_counts)
+      refuse_counts(job, &volume.input->notes, arrays[c].array);
     if (arrays[c].array)
       aia_calibrate(job, &volume.input->notes, responses,
                     (sonde_aia_image){arrays[c].array, wavelengths[c], s->exposures[c],

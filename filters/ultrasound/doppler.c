@@ -341,6 +341,7 @@ const sonde_stage_kind doppler_stage = {
     .help = "The first output is the spectrogram: x is the time in seconds and y the velocity in "
             "m/s, positive towards the transducer. The second is a table with a row for each "
             "spectrum. All time steps of the input are used.",
+    .spans_series = true,
     SETTINGS_FROM(options, defaults),
     .computes = true,
     .inputs = {{"Input", SONDE_PORT_DATA_SET,

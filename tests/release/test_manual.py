@@ -58,7 +58,8 @@ def snippets(page, language):
 
 
 def over_pages_with(language):
-    pages = [page for page in PAGES if snippets(page, language)]
+    # tests/python runs the page on NumPy, with the packages that it needs.
+    pages = [page for page in PAGES if snippets(page, language) and page.stem != "python"]
     return pytest.mark.parametrize("page", pages, ids=[page.stem for page in pages])
 
 

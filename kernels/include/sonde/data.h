@@ -42,6 +42,9 @@ SONDE_API const char* sonde_array_text(const sonde_array* array, int64_t value);
 SONDE_API const char* sonde_array_component_name(const sonde_array* array, int component);
 /* What was given when the memory was lent or allocated by a host; else NULL. */
 SONDE_API void* sonde_array_owner(const sonde_array* array);
+/* Keeps one array of a result alive without the rest of its data. */
+SONDE_API sonde_array* sonde_array_retain(const sonde_array* array);
+SONDE_API void sonde_array_release(sonde_array* array);
 
 /* ---- Data ---- */
 
@@ -94,6 +97,8 @@ SONDE_API sonde_status sonde_data_add_table_file(sonde_data* data, const char* p
 /* Takes the array over. A note whose name is taken is left out. */
 SONDE_API sonde_status sonde_data_add_array(sonde_data* data, int64_t block, sonde_place place,
                                             sonde_array* array);
+/* Shares the notes of `other`, but for those whose names are taken. */
+SONDE_API sonde_status sonde_data_add_notes(sonde_data* data, const sonde_data* other);
 SONDE_API sonde_status sonde_data_set_role(sonde_data* data, int64_t block, sonde_place place,
                                            sonde_role role, const char* array);
 /* A block's refinement level: 0, the default, is the coarsest. */

@@ -81,6 +81,14 @@ SONDE_API sonde_status sonde_stage_set_host(sonde_stage* stage, const sonde_host
 /* Whether this rank is to give its piece of the outputs, and the ghost layers around an image's. */
 SONDE_API void sonde_stage_request(sonde_stage* stage, bool wanted, int ghost_layers);
 
+/* For a host that shows the progress itself, and whose callback is dear: the stage writes none to
+ * standard error, and lets at least this many seconds pass between two calls. */
+SONDE_API void sonde_stage_take_over_progress(sonde_stage* stage, double seconds);
+/* Readies a stage for another caller: its options have their defaults, and it has no inputs, no
+ * outputs and no host. It keeps its hold on the GPU, and if `keep_plans` its work for later runs,
+ * with the frames of a running simulation. */
+SONDE_API void sonde_stage_reset(sonde_stage* stage, bool keep_plans);
+
 /* What a port takes or gives. */
 typedef enum sonde_port_kind {
   SONDE_PORT_IMAGE = 0,

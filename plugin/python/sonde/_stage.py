@@ -7,10 +7,18 @@ import json
 import os
 import weakref
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_double
+from ctypes import PyDLL, byref, c_char_p, c_double
 from typing import Any
 
 from ._library import Numbers, Texts, lib
+
+# The same functions, for short calls. They keep the GIL, which takes milliseconds to get back from
+# a busy thread.
+quick = PyDLL(lib._name, handle=lib._handle)
+for _name, _function in list(vars(lib).items()):
+    if _name.startswith("sonde_"):
+        _twin = getattr(quick, _name)
+        _twin.restype, _twin.argtypes = _function.restype, _function.argtypes
 
 
 def stage_names() -> list[str]:
@@ -24,47 +32,50 @@ def doubles(values: Sequence[float]) -> Any:
 
 class Stage:
     def __init__(self, name: str) -> None:
-        self.handle = lib.sonde_stage_create(name.encode())
+        self.handle = quick.sonde_stage_create(name.encode())
         if not self.handle:
-            raise MemoryError(lib.sonde_stage_error(None).decode())
+            raise MemoryError(quick.sonde_stage_error(None).decode())
         weakref.finalize(self, lib.sonde_stage_destroy, self.handle)
 
     def description(self) -> Any:
-        return json.loads(lib.sonde_stage_description(self.handle))
+        return json.loads(quick.sonde_stage_description(self.handle))
 
     def error(self) -> str:
-        return os.fsdecode(lib.sonde_stage_error(self.handle))
+        return os.fsdecode(quick.sonde_stage_error(self.handle))
 
     def warnings(self) -> list[str]:
-        texts = (lib.sonde_stage_warning(self.handle, number) for number in itertools.count())
+        texts = (quick.sonde_stage_warning(self.handle, number) for number in itertools.count())
         return [os.fsdecode(text) for text in itertools.takewhile(bool, texts)]
 
     def get(self, option: str) -> list[Any]:
         numbers, texts = Numbers(), Texts()
-        count = lib.sonde_stage_numbers(self.handle, option.encode(), byref(numbers))
+        count = quick.sonde_stage_numbers(self.handle, option.encode(), byref(numbers))
         if count >= 0:
             return [numbers[i] for i in range(count)]
-        count = lib.sonde_stage_texts(self.handle, option.encode(), byref(texts))
+        count = quick.sonde_stage_texts(self.handle, option.encode(), byref(texts))
         return [os.fsdecode(texts[i]) for i in range(count)]
 
     def set(self, option: str, values: Sequence[Any]) -> None:
         if any(map(_is_text, values)):
             texts = (c_char_p * len(values))(*map(_encoded, values))
-            status = lib.sonde_stage_set_texts(self.handle, option.encode(), texts, len(texts))
+            self._check(
+                quick.sonde_stage_set_texts(self.handle, option.encode(), texts, len(texts))
+            )
         else:
-            numbers = doubles(values)
-            status = lib.sonde_stage_set_numbers(self.handle, option.encode(), numbers, len(values))
-        self._check(status)
+            self.set_doubles(option, doubles(values), len(values))
+
+    def set_doubles(self, option: str, first: Any, count: int) -> None:
+        self._check(quick.sonde_stage_set_numbers(self.handle, option.encode(), first, count))
 
     def add(self, option: str, values: Sequence[Any]) -> None:
         name = option.encode()
         if not any(map(_is_text, values)):
             self._check(
-                lib.sonde_stage_add_numbers(self.handle, name, doubles(values), len(values))
+                quick.sonde_stage_add_numbers(self.handle, name, doubles(values), len(values))
             )
             return
         for value in values:
-            self._check(lib.sonde_stage_add_text(self.handle, name, _encoded(value)))
+            self._check(quick.sonde_stage_add_text(self.handle, name, _encoded(value)))
 
     def _check(self, status: int) -> None:
         if status:

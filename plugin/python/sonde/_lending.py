@@ -1,0 +1,114 @@
+"""Data as a stage's input, and a stage's output as data."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from ctypes import c_double, c_int64
+
+from ._arrays import unit_text
+from ._data import Data, stamps
+from ._grid import Grid
+from ._kind import Row
+from ._library import ON_CELLS, ON_POINTS
+from ._memory import Handle, arrays_of, check, decoded, encoded, lend_array, view_array
+from ._notes import Notes
+from ._stage import quick
+
+_SCALARS = 0  # the sonde_role
+_Triple, _Matrix, _Size = c_double * 3, c_double * 9, c_int64 * 3
+
+
+def _lend_grid(grid: Grid, data: int) -> int:
+    if grid.kind == "image":
+        place = _Triple(*grid.origin), _Triple(*grid.spacing), _Matrix(*sum(grid.direction, ()))
+        return int(quick.sonde_data_add_image(data, None, _Size(*grid.shape[::-1]), *place))
+    coordinates = [lend_array("", axis, 1) for axis in grid.stored_coordinates]
+    if grid.kind == "rectilinear":
+        return int(quick.sonde_data_add_rectilinear(data, None, *coordinates))
+    if grid.kind == "points":
+        return int(quick.sonde_data_add_points(data, *coordinates, grid.shape[0], 0))
+    if grid.path:
+        return int(quick.sonde_data_add_table_file(data, os.fsencode(grid.path), None))
+    return int(quick.sonde_data_add_table(data))
+
+
+def _lend_arrays(block: Data, number: int, data: int) -> None:
+    axes = len(block.grid.shape)
+    for name, array in block._arrays.items():
+        place = ON_CELLS if name in block._on_cells else ON_POINTS
+        # A stage reads a column's unit from its heading.
+        unit = block._quantities.get(name) if block.grid.kind == "table" else None
+        heading = name if unit is None else f"{name} ({unit_text(unit)})"
+        check(quick.sonde_data_add_array(data, number, place, lend_array(heading, array, axes)))
+        if name == block.active:
+            quick.sonde_data_set_role(data, number, place, _SCALARS, encoded(heading))
+
+
+def lend(blocks: Sequence[Data]) -> Handle:
+    """The blocks of one grid. Unless frozen, they are new to every stage."""
+    first = blocks[0]
+    if first.grid.mesh is None:
+        handle = Handle()
+        for block in blocks:
+            check(_lend_grid(block.grid, handle.address))
+    else:
+        from . import _vtk_data
+
+        handle = Handle(_vtk_data.lend(first.grid.mesh))
+    for number, block in enumerate(blocks):
+        _lend_arrays(block, number, handle.address)
+    first.notes.add_to(handle.address)
+    quick.sonde_data_set_time(handle.address, math.nan if first.time is None else first.time)
+    quick.sonde_data_set_stamp(handle.address, first._stamp or next(stamps))
+    return handle
+
+
+def _grid_of(result: int) -> Grid:
+    first, size, origin, spacing, axes = _Size(), _Size(), _Triple(), _Triple(), _Matrix()
+    if quick.sonde_data_image(result, 0, first, size, origin, spacing, axes):
+        direction = tuple(axes[:3]), tuple(axes[3:6]), tuple(axes[6:])
+        grid = Grid("image", tuple(size[::-1]), tuple(origin[:]), tuple(spacing[:]), direction)
+        if not any(first):
+            return grid
+        return grid.part([range(at, at + count) for at, count in zip(first[::-1], size[::-1])])
+    if points := quick.sonde_data_points(result, 0):
+        positions = view_array(points)
+        return Grid("points", (len(positions),), stored_coordinates=(positions,))
+    column = quick.sonde_data_array(result, 0, ON_POINTS, 0)
+    return Grid("table", (quick.sonde_array_tuples(column) if column else 0,))
+
+
+def _take_array(data: Data, name: str, array: int, place: int) -> None:
+    shape = data.grid.cell_shape if place == ON_CELLS else data.grid.shape
+    values = view_array(array, shape)
+    # A stage may pass on what it was lent, which the caller is free to change.
+    data._arrays[name] = values.copy() if quick.sonde_array_owner(array) else values
+    data._quantities.pop(name, None)
+    (data._on_cells.add if place == ON_CELLS else data._on_cells.discard)(name)
+    if values.ndim > len(data.grid.shape) and quick.sonde_array_component_name(array, 0):
+        names = (quick.sonde_array_component_name(array, i) for i in range(values.shape[-1]))
+        data.component_names[name] = tuple(decoded(text or b"") for text in names)
+
+
+def take(result: int, port: Row, source: Data | None) -> Data:
+    """`source` is the first input, of which an output may be a copy with more arrays."""
+    extends = port["gives"] == "like input" and source is not None and source.grid.kind != "image"
+    data = source.copy() if extends and source is not None else Data(_grid_of(result))
+    for place in (ON_POINTS, ON_CELLS):
+        for name, array in arrays_of(result, place):
+            if not (extends and quick.sonde_array_owner(array)):
+                _take_array(data, name, array, place)
+        active = quick.sonde_data_role(result, 0, place, _SCALARS)
+        if active and not (extends and quick.sonde_array_owner(active)):
+            data.active = decoded(quick.sonde_array_name(active))
+    time = quick.sonde_data_time(result)
+    data._notes, data.time = Notes.of_result(result), None if math.isnan(time) else time
+    units = {array["name"]: array["unit"] for array in port["arrays"]}
+    passes_arrays_on = extends or "*" in units
+    data._declared_units = (
+        {**source._declared_units, **units} if source is not None and passes_arrays_on else units
+    )
+    data._outputs = {}
+    return data

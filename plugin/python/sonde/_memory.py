@@ -1,0 +1,120 @@
+"""NumPy's arrays as the library's, and the library's as NumPy's, without copying samples."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from ctypes import c_char_p
+from typing import Any
+
+import numpy as np
+
+from ._arrays import filled, holds_numbers, readable
+from ._errors import OutOfMemoryError
+from ._library import DTYPES, Field, Release
+from ._stage import quick
+from ._typing import Array
+
+_TYPE_TEXTS = [np.dtype(name).str for name in DTYPES]
+_TYPES = {(np.dtype(name).kind, np.dtype(name).itemsize): i for i, name in enumerate(DTYPES)}
+
+# The arrays that the library refers to, by the number that it was given as their owner. The
+# callback runs no Python code, so no signal's handler can raise inside it.
+_lent: dict[int, Array] = {}
+_release = Release(_lent.pop)
+_owners = itertools.count(1)
+
+
+def check(status: int) -> None:
+    if status:
+        raise OutOfMemoryError("Memory ran out. Free some, or give less data.")
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def decoded(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+class Handle:
+    """A reference to a sonde_data, which is empty at first."""
+
+    _release = quick.sonde_data_release  # the module's names are gone when Python shuts down
+
+    def __init__(self, address: int | None = None) -> None:
+        self.address: int = address or quick.sonde_data_create()
+        check(not self.address)
+
+    def __del__(self) -> None:
+        self._release(self.address)
+
+    def give(self) -> int:
+        """Hands the reference over to the library."""
+        address, self.address = self.address, 0
+        return address
+
+
+def lend_array(name: str, array: Array, axes: int) -> Any:
+    """`array` has that many axes of samples, and then perhaps one of components."""
+    components = array.shape[axes] if array.ndim > axes else 1
+    if not holds_numbers(array):
+        texts = (c_char_p * array.size)(*map(encoded, filled(array).astype(str).ravel().tolist()))
+        return quick.sonde_array_copy_texts(encoded(name), components, len(array), texts)
+    array = readable(array)
+    is_complex = array.dtype.kind == "c"
+    item = array.itemsize // (1 + is_complex)
+    size = (*array.shape[axes - 1 :: -1], 1, 1)[:3]
+    # NumPy's stride along an axis of one sample is arbitrary, and would hide that a field is dense.
+    strides, dense = [], components * (1 + is_complex)
+    for axis, count in enumerate(size):
+        strides.append(array.strides[axes - 1 - axis] // item if count > 1 else dense)
+        dense = strides[-1] * count
+    first = array.__array_interface__["data"][0]
+    starts = [
+        first + component * array.strides[-1] + part * item
+        for component in range(components)
+        for part in range(1 + is_complex)
+    ]
+    kind = _TYPES["f" if is_complex else array.dtype.kind, item]
+    fields = (Field * len(starts))(*[(start, kind, size, tuple(strides)) for start in starts])
+    owner = next(_owners)
+    _lent[owner] = array
+    return quick.sonde_array_borrow(encoded(name), len(fields), fields, owner, _release)
+
+
+class _Samples:
+    """The base of a NumPy array, which keeps one of the library's alive."""
+
+    __slots__ = ("__array_interface__", "_array")
+    _release = quick.sonde_array_release
+
+    def __init__(self, array: int, shape: tuple[int, ...]) -> None:
+        self._array = quick.sonde_array_retain(array)
+        field = quick.sonde_array_field(array, 0)[0]
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": shape,
+            "typestr": _TYPE_TEXTS[field.type],
+            "data": (field.data, False),
+        }
+
+    def __del__(self) -> None:
+        self._release(self._array)
+
+
+def view_array(array: int, shape: tuple[int, ...] | None = None) -> Array:
+    """The packed tuples of a result or a note, in `shape` or else in rows."""
+    components = quick.sonde_array_components(array)
+    shape = shape or (quick.sonde_array_tuples(array),)
+    return np.asarray(_Samples(array, (*shape, components) if components > 1 else shape))
+
+
+def arrays_of(data: int, place: int) -> Iterator[tuple[str, int]]:
+    """Those of the first block, each with its name."""
+    for number in itertools.count():
+        array = quick.sonde_data_array(data, 0, place, number)
+        if not array:
+            return
+        yield decoded(quick.sonde_array_name(array)), array
