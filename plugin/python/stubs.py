@@ -36,8 +36,7 @@ def module(name: str) -> Any:
 def exports() -> Iterator[str]:
     for statement in ast.parse((PACKAGE / "__init__.py").read_text("utf-8")).body:
         if isinstance(statement, ast.ImportFrom) and statement.level and statement.module:
-            names = (alias.name for alias in statement.names if not alias.asname)
-            yield from (f"from .{statement.module} import {name} as {name}" for name in names)
+            yield ast.unparse(statement)
 
 
 def variant(signature: Signature, gives: str, **changes: tuple[str, bool]) -> Signature:

@@ -107,7 +107,7 @@ def test_suggestions_for_other_names():
 
 def test_a_warning_points_at_the_caller():
     with pytest.warns(sonde.SondeWarning, match="`t1`") as caught:
-        sonde.bloch_simulation(np.ones((2, 2)), waveform(), t1=1, t2=0.1)
+        sonde.bloch_simulation(np.ones((9, 9)), waveform(), t1=1, t2=0.1)
     assert (caught[0].filename, caught[0].lineno) == (__file__, inspect.currentframe().f_lineno - 1)
 
 

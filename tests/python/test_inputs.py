@@ -209,7 +209,7 @@ def test_tables(tmp_path):
 def test_a_signal_survives_pandas_and_csv(tmp_path):
     signal = sonde.bloch_simulation(sonde.image(tissue(), **BOX), waveform()).k_space
     sonde.write(tmp_path / "signal.csv", signal)
-    place = sonde.image(shape=(3, 4, 5))
+    place = sonde.image(shape=(3, 4, 5), spacing=1e-3)
     expected = sonde.mriq(place, signal, quantity="FHd")
     assert np.shares_memory(signal.complex("Signal"), signal["Signal"])
     as_complex = signal.copy()

@@ -87,9 +87,9 @@ def test_a_result_as_a_map_is_its_written_file(reference, tmp_path):
         assert_same_view(fit.to_sunpy(name), expected)
         assert fit.to_sunpy(name).unit == unit and expected.date.isot.startswith("2012-07-04T09:53")
     assert fit.fitted_cube.to_sunpy("Stokes", "V", z=30).data.shape == (40, 2)
-    again = sonde.azimuth_disambiguation(written)["HeliographicField"]
-    expected = sonde.azimuth_disambiguation(tmp_path / "fit.fits")["HeliographicField"]
-    np.testing.assert_allclose(again, expected, atol=0.1)
+    # A map lacks the notes that the file has in its table.
+    again = sonde.azimuth_disambiguation(written, solar_radius=fit.notes["SolarRadius"])
+    assert_same(again, sonde.azimuth_disambiguation(tmp_path / "fit.fits"), 1e-6)
 
 
 def through_filter(name, *inputs, **options):
@@ -105,10 +105,8 @@ def through_filter(name, *inputs, **options):
 
 def shapes_of(grid):
     mesh = grid.triangulate()
-    cut = [
-        grid.extract_subset((0, 2, 0, 9, 0, 9)),
-        grid.extract_subset((2, 9, 0, 9, 0, 9), rebase_coordinates=False),
-    ]
+    halves = (0, 2, *grid.extent[2:]), (2, *grid.extent[1:])
+    cut = [grid.extract_subset(half, rebase_coordinates=False) for half in halves]
     return {
         "image": grid,
         "cells": grid.point_data_to_cell_data(),

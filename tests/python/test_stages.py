@@ -100,9 +100,7 @@ READERS = {
     "MURaMReader": muram,
     "ParboilReader": lambda at: write_parboil(at / "input.bin", 20, 30),
     "PulseqReader": lambda at: written(at / "two.seq", two_slices()),
-    "RFShapeReader": lambda at: written(
-        at / "a.pta", "PULSENAME: a\n\n0.2 3.14 ; (0)\n1 0 ; (1)\n"
-    ),
+    "RFShapeReader": lambda at: written(at / "a.pta", "PULSENAME: a\n\n0.2 0 ; (0)\n1 0 ; (1)\n"),
 }
 WRITERS = {
     "CFLWriter": ("MRIReconstruction", "image.cfl"),

@@ -14,41 +14,38 @@ from __future__ import annotations
 import importlib.util as _importing
 from typing import Any as _Any
 
-from . import _functions, _library, _running, _stage
-from ._builders import image, points, rectilinear, table
-from ._data import Data
-from ._errors import (
-    BackendError,
-    FileError,
-    InputError,
-    MissingFileError,
-    OutOfMemoryError,
-    SondeError,
-    SondeWarning,
-    UsageError,
-)
-from ._errors import suggestion as _suggestion
-from ._grid import Grid
-from ._inputs import as_data, series
-from ._notes import Notes
-from ._reading import read
-from ._release import release_gpu_memory, release_memory
-from ._series import Series
-from ._writing import write
+from . import _errors, _functions, _library, _running, _stage
+from ._builders import image as image
+from ._builders import points as points
+from ._builders import rectilinear as rectilinear
+from ._builders import table as table
+from ._data import Data as Data
+from ._errors import BackendError as BackendError
+from ._errors import FileError as FileError
+from ._errors import InputError as InputError
+from ._errors import MissingFileError as MissingFileError
+from ._errors import OutOfMemoryError as OutOfMemoryError
+from ._errors import SondeError as SondeError
+from ._errors import SondeWarning as SondeWarning
+from ._errors import UsageError as UsageError
+from ._grid import Grid as Grid
+from ._inputs import as_data as as_data
+from ._inputs import series as series
+from ._notes import Notes as Notes
+from ._reading import read as read
+from ._release import release_gpu_memory as release_gpu_memory
+from ._release import release_memory as release_memory
+from ._series import Series as Series
+from ._writing import write as write
 
-_EXPORTED = (
-    *(read, write, image, rectilinear, points, table, series, as_data),
-    *(release_gpu_memory, release_memory, Data, Grid, Notes, Series),
-    *(SondeError, InputError, UsageError, FileError, MissingFileError, OutOfMemoryError),
-    *(BackendError, SondeWarning),
-)
+_EXPORTED = [name for name, thing in globals().items() if name[0] != "_" and callable(thing)]
 __version__: str = _library.lib.sonde_version().decode()
 _STAGES = {name.lower(): name for name in _stage.stage_names()}
 
 
 def _names() -> list[str]:
     functions = (_running.kind_of(stage).function for stage in _STAGES.values())
-    return sorted([*(thing.__name__ for thing in _EXPORTED), *functions])
+    return sorted([*_EXPORTED, *functions])
 
 
 def __getattr__(name: str) -> _Any:
@@ -62,7 +59,7 @@ def __getattr__(name: str) -> _Any:
     stage = _STAGES.get(name.replace("_", ""))
     if stage and _running.kind_of(stage).function == name:
         return globals().setdefault(name, _functions.function_of(stage))
-    hint = "" if name[0] == "_" else _suggestion(name, __dir__(), "dir(sonde) lists what it has.")
+    hint = "" if name.startswith("_") else _errors.suggestion(name, __dir__(), "See dir(sonde).")
     raise AttributeError(f"Sonde has no '{name}'. {hint}")
 
 

@@ -55,7 +55,7 @@ def filled(array: Array) -> Array:
         return np.asarray(array)
     if not holds_numbers(array):
         return np.asarray(array.filled(""))
-    return np.asarray(array.astype(np.result_type(array.dtype, np.float32)).filled(np.nan))
+    return np.asarray(np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan))
 
 
 def readable(array: Array) -> Array:

@@ -117,7 +117,7 @@ def image(
     unit, recorded = _coordinate_unit(spacing, origin)
     steps, first = _triple("`spacing`", spacing, unit, 1.0), _triple("`origin`", origin, unit, 0.0)
     if 0.0 in steps:
-        raise InputError(f"`spacing` is {spacing}. Give each axis a step other than 0.")
+        raise InputError(f"`spacing` is {steps}. Give each axis a step other than 0.")
     axes = IDENTITY if direction is None else numbers_in("`direction`", direction, "1").tolist()
     if direction is not None and (np.shape(axes) != (3, 3) or not abs(np.linalg.det(axes)) > 0):
         raise InputError("`direction` needs 3 x 3 numbers, whose columns are the image's axes.")

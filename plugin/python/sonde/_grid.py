@@ -77,12 +77,12 @@ class Grid:
             return self.stored_coordinates[0]
         if self.kind == "rectilinear":
             return np.stack(np.meshgrid(*self.stored_coordinates[::-1], indexing="ij")[::-1], -1)
-        return self.position_of(np.stack(np.indices(self.shape)[::-1], -1))
+        return self.position_of(np.moveaxis(np.indices(self.shape)[::-1], 0, -1))
 
     def position_of(self, index: Any) -> Array:
         """Of an image's point (i, j, k), which need not be whole."""
-        return np.asarray(np.multiply(index, self.spacing) @ np.transpose(self.direction)) + (
-            self.origin
+        return np.asarray(
+            np.multiply(index, self.spacing) @ np.transpose(self.direction) + self.origin
         )
 
     def of_cells(self) -> Grid:

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from . import _pyvista, _sunpy, _tables, _xarray
 from ._builders import image
+from ._call import Feed
 from ._data import Data
 from ._errors import InputError, UsageError, is_instance
 from ._formats import stages_for
 from ._kind import Kind
 from ._paths import is_path
 from ._reading import read, table_file
-from ._running import Feed
 from ._series import Series, series_of
 from ._typing import Input
 

@@ -78,7 +78,7 @@ def lend_array(name: str, array: Array, axes: int) -> Any:
         for part in range(1 + is_complex)
     ]
     kind = _TYPES["f" if is_complex else array.dtype.kind, item]
-    fields = (Field * len(starts))(*[(start, kind, size, tuple(strides)) for start in starts])
+    fields = (Field * len(starts))(*[Field(start, kind, size, tuple(strides)) for start in starts])
     owner = next(_owners)
     _lent[owner] = array
     return quick.sonde_array_borrow(encoded(name), len(fields), fields, owner, _release)

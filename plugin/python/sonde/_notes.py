@@ -25,7 +25,7 @@ def _units_of_notes() -> dict[str, str]:
     found = itertools.takewhile(
         lambda number: quick.sonde_note_description(number, texts), itertools.count()
     )
-    return {decoded(texts[0]): decoded(texts[2] or b"") for _ in found}
+    return {decoded(texts[0] or b""): decoded(texts[2] or b"") for _ in found}
 
 
 def _value_of(note: int) -> Any:

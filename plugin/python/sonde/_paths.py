@@ -33,7 +33,7 @@ def expanded(paths: object) -> list[str]:
     given = list(paths) if isinstance(paths, Iterable) and not is_path(paths) else [paths]
     if not given:
         raise MissingFileError("The list of files is empty. Check the pattern that gave it.")
-    found = []
+    found: list[str] = []
     for path in given:
         if not isinstance(path, (str, os.PathLike)):
             raise UsageError(f"A path is needed, not {type(path).__name__}.")

@@ -120,11 +120,11 @@ class Series(Sequence[Step]):
 
 
 def _recorded_times(frames: list[Data]) -> list[float] | None:
-    """On the first frame's clock. None unless all have one of their own."""
+    """On the earliest frame's clock. None unless all have one of their own."""
     times = [frame.time for frame in frames if frame.time is not None]
     origins = [frame.notes.get("TimeOrigin") for frame in frames]
     if None not in origins:  # each file that was read alone counts from its own date
-        times = [time + round(origin - origins[0], 6) for time, origin in zip(times, origins)]
+        times = [time + round(origin - min(origins), 6) for time, origin in zip(times, origins)]
     return times if len(set(times)) == len(frames) else None
 
 
@@ -145,8 +145,8 @@ def series_of(frames: list[Data], times: object = None) -> Series[Data]:
         clock = [float(step) for step in range(len(steps))]
         if any(step.time is not None for step in steps):
             notes = {"TimeScale": 0.0}  # the time only counts the frames
-    if "TimeOrigin" in steps[0].notes and notes.get("TimeScale") != 0.0:
-        notes["TimeOrigin"] = steps[0].notes["TimeOrigin"]
+    if all("TimeOrigin" in step.notes for step in steps) and notes.get("TimeScale") != 0.0:
+        notes["TimeOrigin"] = min(step.notes["TimeOrigin"] for step in steps)
     for step, time in zip(steps, clock):
         step.time = time
         step.notes.update(notes)

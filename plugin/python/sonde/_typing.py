@@ -19,7 +19,7 @@ class _Indexable(Protocol):
 Array = NDArray[Any]
 Arrays = Mapping[str, ArrayLike]
 Number = SupportsFloat  # a float, or an astropy Quantity
-Path = Union[str, "os.PathLike[str]"]
+Path = Union[str, os.PathLike[str]]
 Paths = Union[Path, Iterable[Path]]
 Text = Union[str, int, date, Iterable[Union[str, int]], None]
 Input = Union[_Indexable, Path]

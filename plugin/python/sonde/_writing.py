@@ -43,7 +43,7 @@ def write(
     name = absolute(path)
     kind = next(iter(stages_for("Writer", name)), None)
     is_for_table = kind is not None and kind.inputs["input"]["takes"] == "table"
-    found = data if is_for_table else as_data(data)
+    found: Any = data if is_for_table else as_data(data)
     if isinstance(found, Series) and (time is not None or len(found) == 1):
         found, time = found[0] if time is None else found.at(time), None
     if isinstance(found, Series):
