@@ -1,18 +1,22 @@
-#define _DEFAULT_SOURCE /* NOLINT: for madvise() */
 #include "core/memory.h"
 
+#include "core/system.h"
+
 #include <math.h>
-#include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
   HUGE_PAGE = 2 << 20,
   MOST_IDLE_BYTES = 128 << 20,
   IDLE_BYTES_AT_THE_PEAK = 32 << 20,
   BYTES_BETWEEN_CHECKS = 32 << 20 /* a look at the system costs a hundredth of touching as many */
+};
+
+/* Every release looks for its block, and a host may hold thousands of results. So the blocks in use
+ * are spread over many lists. Their count is prime, since large blocks are aligned alike. */
+enum {
+  LISTS_IN_USE = 4093
 };
 
 /* A sanitizer must see each block's true end, and its release. */
@@ -31,8 +35,8 @@ typedef struct large_block {
 
 static struct {
   pthread_mutex_t lock;
-  large_block *in_use, *idle; /* the latest comes first */
-  size_t idle_bytes, made, unchecked_bytes;
+  large_block *in_use[LISTS_IN_USE], *idle; /* the latest comes first */
+  size_t bytes_in_use, idle_bytes, made, unchecked_bytes;
 } store = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock_store(void) { pthread_mutex_lock(&store.lock); }
@@ -40,7 +44,7 @@ static void unlock_store(void) { pthread_mutex_unlock(&store.lock); }
 
 /* A forked child would wait for ever for a lock that another thread held. */
 __attribute__((constructor)) static void guard_against_forks(void) {
-  pthread_atfork(lock_store, unlock_store, unlock_store);
+  sonde_at_fork(lock_store, unlock_store, unlock_store);
 }
 
 static size_t rounded_up(size_t bytes, size_t step) { return (bytes + step - 1) / step * step; }
@@ -61,7 +65,7 @@ static void shrink_to(size_t bytes) {
   store.idle_bytes = 0;
   for (large_block** link = &store.idle; *link;)
     if (store.idle_bytes + (*link)->bytes > bytes) {
-      free(unlink_block(link));
+      sonde_free_aligned(unlink_block(link));
     } else {
       store.idle_bytes += (*link)->bytes;
       link = &(*link)->next;
@@ -85,39 +89,20 @@ static large_block* make_block(size_t bytes) {
   const size_t shift = (1 + store.made++ * 11 % 64) * SONDE_CACHE_LINE;
   const size_t alignment = bytes >= 2 * (size_t)HUGE_PAGE ? HUGE_PAGE : SONDE_CACHE_LINE;
   const size_t whole = rounded_up(shift + bytes, alignment);
-  large_block* block = aligned_alloc(alignment, whole);
+  large_block* block = sonde_aligned_memory(alignment, whole);
   if (!block)
     return NULL;
-#ifdef MADV_HUGEPAGE
   if (alignment == HUGE_PAGE)
-    madvise(block, whole, MADV_HUGEPAGE);
-#endif
+    sonde_prefer_huge_pages(block, whole);
   *block = (large_block){.start = (char*)block + shift, .bytes = bytes};
   return block;
 }
 
-/* The system counts a page as free until it is touched. */
-static double untouched_bytes(const large_block* block) {
-  const size_t page = (size_t)sysconf(_SC_PAGESIZE), pages = block->bytes / page;
-  char* first = block->start - (uintptr_t)block->start % page;
-  unsigned char resident[4096];
-  size_t untouched = 0;
-  for (size_t done = 0; done < pages; done += sizeof resident) {
-    const size_t count = pages - done < sizeof resident ? pages - done : sizeof resident;
-    if (mincore(first + done * page, count * page, resident) != 0)
-      break;
-    for (size_t i = 0; i < count; ++i)
-      untouched += !(resident[i] & 1);
-  }
-  return (double)(untouched * page);
+static large_block** list_in_use(const void* start) {
+  return &store.in_use[(uintptr_t)start / SONDE_CACHE_LINE % LISTS_IN_USE];
 }
 
-static double bytes_in_use(void) {
-  double bytes = 0.0;
-  for (const large_block* block = store.in_use; block; block = block->next)
-    bytes += (double)block->bytes;
-  return bytes;
-}
+static double bytes_in_use(void) { return (double)store.bytes_in_use; }
 
 static double left_under_cap(void) {
   const char* megabytes = getenv("SONDE_MEMORY_MB");
@@ -130,8 +115,9 @@ static double left_on_machine(double enough) {
   if (left - bytes_in_use() >= enough)
     left -= bytes_in_use();
   else
-    for (const large_block* block = store.in_use; block; block = block->next)
-      left -= untouched_bytes(block);
+    for (int list = 0; list < LISTS_IN_USE; ++list)
+      for (const large_block* block = store.in_use[list]; block; block = block->next)
+        left -= sonde_untouched_bytes(block->start, block->bytes);
   return fmin(left, sonde_free_address_space()) + (double)store.idle_bytes;
 }
 
@@ -172,14 +158,16 @@ void* sonde_take_memory(size_t bytes) {
     return NULL;
   bytes = rounded_up(bytes + 1, SONDE_CACHE_LINE);
   if (bytes < least_kept_bytes)
-    return aligned_alloc(SONDE_CACHE_LINE, bytes);
+    return sonde_aligned_memory(SONDE_CACHE_LINE, bytes);
   pthread_mutex_lock(&store.lock);
   const bool is_allowed = (double)bytes <= left_under_cap();
   large_block* block = is_allowed ? take_idle(bytes) : NULL;
   if (is_allowed && !block)
     block = take_fresh(bytes);
-  if (block)
-    link_block(&store.in_use, block);
+  if (block) {
+    link_block(list_in_use(block->start), block);
+    store.bytes_in_use += block->bytes;
+  }
   pthread_mutex_unlock(&store.lock);
   return block ? block->start : NULL;
 }
@@ -188,14 +176,15 @@ void sonde_free(void* memory) {
   if (!memory)
     return;
   pthread_mutex_lock(&store.lock);
-  large_block** link = &store.in_use;
+  large_block** link = list_in_use(memory);
   while (*link && (*link)->start != memory)
     link = &(*link)->next;
   if (*link) {
+    store.bytes_in_use -= (*link)->bytes;
     link_block(&store.idle, unlink_block(link));
     shrink_to(MOST_IDLE_BYTES);
   } else {
-    free(memory);
+    sonde_free_aligned(memory);
   }
   pthread_mutex_unlock(&store.lock);
 }

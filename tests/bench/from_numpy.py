@@ -49,6 +49,15 @@ def cases() -> Iterator[Case]:
         maps = sonde.image({"FieldStrength": noise(500, 2000, side, side)})
         cube = sonde.stokes_synthesis(maps, added_noise=1e-3)
         yield "StokesInversion", f"{side}^2", [cube], {"iterations": 80}
+    yield (
+        "AzimuthDisambiguation",
+        "2^2, 21 arrays",
+        [sonde.stokes_inversion(cube.crop(slice(2), slice(2)))],
+        {},
+    )
+    held = [sonde.running_difference(image, image) for image in [np.ones((200, 200))] * 2000]
+    yield "RFPulse", f"beside {len(held)} results", [], {}
+    del held
     for side in (4, 64):
         spins = sonde.image({"T1": noise(300, 900, side, side, side)}, 2)
         yield "BlochSimulation", f"{side}^3", [spins, sonde.rf_pulse()], {"t2": 80}

@@ -80,29 +80,43 @@ def _grid_of(result: int) -> Grid:
     return Grid("table", (quick.sonde_array_tuples(column) if column else 0,))
 
 
-def _take_array(data: Data, name: str, array: int, place: int) -> None:
-    shape = data.grid.cell_shape if place == ON_CELLS else data.grid.shape
+def _take_array(data: Data, name: str, array: int, shape: tuple[int, ...]) -> None:
     values = view_array(array, shape)
     # A stage may pass on what it was lent, which the caller is free to change.
     data._arrays[name] = values.copy() if quick.sonde_array_owner(array) else values
-    data._quantities.pop(name, None)
-    (data._on_cells.add if place == ON_CELLS else data._on_cells.discard)(name)
-    if values.ndim > len(data.grid.shape) and quick.sonde_array_component_name(array, 0):
+    if values.ndim > len(shape) and quick.sonde_array_component_name(array, 0):
         names = (quick.sonde_array_component_name(array, i) for i in range(values.shape[-1]))
         data.component_names[name] = tuple(decoded(text or b"") for text in names)
+
+
+def _extended(result: int, source: Data) -> Data:
+    """The input with the arrays that the stage has added, which are those that have no owner."""
+    data = source.copy()
+    for place, shape in ((ON_POINTS, data.grid.shape), (ON_CELLS, data.grid.cell_shape or ())):
+        active = quick.sonde_data_role(result, 0, place, _SCALARS)
+        for name, array in arrays_of(result, place):
+            if not quick.sonde_array_owner(array):
+                if name in data:
+                    del data[name]
+                _take_array(data, name, array, shape)
+                data._on_cells |= {name} if place == ON_CELLS else set()
+                data.active = name if array == active else data.active
+    return data
+
+
+def _made_anew(result: int) -> Data:
+    grid = _grid_of(result)
+    data, active = Data(grid), quick.sonde_data_role(result, 0, ON_POINTS, _SCALARS)
+    for name, array in arrays_of(result, ON_POINTS):
+        _take_array(data, name, array, grid.shape)
+        data.active = name if array == active else data.active
+    return data
 
 
 def take(result: int, port: Row, source: Data | None) -> Data:
     """`source` is the first input, of which an output may be a copy with more arrays."""
     extends = port["gives"] == "like input" and source is not None and source.grid.kind != "image"
-    data = source.copy() if extends and source is not None else Data(_grid_of(result))
-    for place in (ON_POINTS, ON_CELLS):
-        for name, array in arrays_of(result, place):
-            if not (extends and quick.sonde_array_owner(array)):
-                _take_array(data, name, array, place)
-        active = quick.sonde_data_role(result, 0, place, _SCALARS)
-        if active and not (extends and quick.sonde_array_owner(active)):
-            data.active = decoded(quick.sonde_array_name(active))
+    data = _extended(result, source) if extends and source is not None else _made_anew(result)
     time = quick.sonde_data_time(result)
     data._notes, data.time = Notes.of_result(result), None if math.isnan(time) else time
     units = {array["name"]: array["unit"] for array in port["arrays"]}

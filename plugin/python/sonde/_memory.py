@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import itertools
+import struct
 from collections.abc import Iterator
-from ctypes import c_char_p
+from ctypes import c_char_p, c_int, c_void_p
 from typing import Any
 
 import numpy as np
 
 from ._arrays import filled, holds_numbers, readable
 from ._errors import OutOfMemoryError
-from ._library import DTYPES, Field, Release
+from ._library import DTYPES, Release
 from ._stage import quick
 from ._typing import Array
 
 _TYPE_TEXTS = [np.dtype(name).str for name in DTYPES]
-_TYPES = {(np.dtype(name).kind, np.dtype(name).itemsize): i for i, name in enumerate(DTYPES)}
+# Each type's sonde_type, the bytes of that, and how many of them make a number.
+_TYPES = {np.dtype(name): (i, np.dtype(name).itemsize, 1) for i, name in enumerate(DTYPES)}
+_TYPES |= {np.dtype(f"c{2 * item}"): (*_TYPES[np.dtype(f"f{item}")][:2], 2) for item in (4, 8)}
+
+# ctypes takes several times as long to fill a Field.
+_pack_field = struct.Struct("Pi3q3qd").pack
+_borrow = quick["sonde_array_borrow"]
+_borrow.restype, _borrow.argtypes = c_void_p, (c_char_p, c_int, c_char_p, c_void_p, Release)
 
 # The arrays that the library refers to, by the number that it was given as their owner. The
 # callback runs no Python code, so no signal's handler can raise inside it.
@@ -56,32 +64,36 @@ class Handle:
         return address
 
 
+def _strides(array: Array, size: tuple[int, ...], axes: int, item: int, width: int) -> list[int]:
+    """Along x, y and z, in items. NumPy's along an axis of one sample is arbitrary, and would hide
+    that a field is dense."""
+    strides = []
+    for axis, count in enumerate(size):
+        strides.append(array.strides[axes - 1 - axis] // item if count > 1 else width)
+        width = strides[-1] * count
+    return strides
+
+
 def lend_array(name: str, array: Array, axes: int) -> Any:
     """`array` has that many axes of samples, and then perhaps one of components."""
     components = array.shape[axes] if array.ndim > axes else 1
-    if not holds_numbers(array):
-        texts = (c_char_p * array.size)(*map(encoded, filled(array).astype(str).ravel().tolist()))
-        return quick.sonde_array_copy_texts(encoded(name), components, len(array), texts)
-    array = readable(array)
-    is_complex = array.dtype.kind == "c"
-    item = array.itemsize // (1 + is_complex)
+    if array.dtype not in _TYPES or type(array) is not np.ndarray or not array.flags.aligned:
+        if not holds_numbers(array):
+            words = filled(array).astype(str).ravel().tolist()
+            texts = (c_char_p * array.size)(*map(encoded, words))
+            return quick.sonde_array_copy_texts(encoded(name), components, len(array), texts)
+        array = readable(array)
+    kind, item, parts = _TYPES[array.dtype]
     size = (*array.shape[axes - 1 :: -1], 1, 1)[:3]
-    # NumPy's stride along an axis of one sample is arbitrary, and would hide that a field is dense.
-    strides, dense = [], components * (1 + is_complex)
-    for axis, count in enumerate(size):
-        strides.append(array.strides[axes - 1 - axis] // item if count > 1 else dense)
-        dense = strides[-1] * count
-    first = array.__array_interface__["data"][0]
-    starts = [
-        first + component * array.strides[-1] + part * item
+    layout = (kind, *size, *_strides(array, size, axes, item, components * parts), 0.0)
+    first, step = array.ctypes.data, array.strides[-1]
+    fields = [
+        _pack_field(first + component * step + part * item, *layout)
         for component in range(components)
-        for part in range(1 + is_complex)
+        for part in range(parts)
     ]
-    kind = _TYPES["f" if is_complex else array.dtype.kind, item]
-    fields = (Field * len(starts))(*[Field(start, kind, size, tuple(strides)) for start in starts])
-    owner = next(_owners)
-    _lent[owner] = array
-    return quick.sonde_array_borrow(encoded(name), len(fields), fields, owner, _release)
+    _lent[owner := next(_owners)] = array
+    return _borrow(encoded(name), len(fields), b"".join(fields), owner, _release)
 
 
 class _Samples:
