@@ -132,7 +132,7 @@ def test_bad_files(folder):
     (folder / "pulse.seq").touch()
     with pytest.raises(sonde.FileError, match="several kinds"):
         sonde.read(folder)
-    for name in ("no/such.csv", "no/such.fits", "README.md"):
+    for name in ("no/such.csv", "no/such.fits", "picture.png", "image.vtp", "README.md"):
         with pytest.raises(sonde.FileError):
             sonde.write(folder / name, tissue())
     assert (folder / "README.md").stat().st_size == 0 and len(list(folder.iterdir())) == 5

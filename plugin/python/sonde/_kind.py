@@ -18,6 +18,10 @@ _PARAVIEW_TERMS = {
     "the advanced property ": "",
     "the writer's UpdatePipeline(time)": "`time`",
     "field data": "note",
+    "make one with the Calculator": "move the components to its last axis",
+    "Apply Resample To Image first": "Resample it onto an image first",
+    "Apply Cell Data to Point Data first": "Put both on the points",
+    "Scale it with Transform:": "Scale its coordinates:",
 }
 
 

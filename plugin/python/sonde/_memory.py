@@ -92,7 +92,8 @@ def lend_array(name: str, array: Array, axes: int) -> Any:
         for component in range(components)
         for part in range(parts)
     ]
-    _lent[owner := next(_owners)] = array
+    owner = next(_owners)
+    _lent[owner] = array
     return _borrow(encoded(name), len(fields), b"".join(fields), owner, _release)
 
 

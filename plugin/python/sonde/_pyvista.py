@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -209,6 +210,8 @@ def read_files(paths: list[str], time: Number | None) -> Any:
 
 
 def write_file(path: str, data: Data) -> None:
+    if not Path(path).suffix.startswith(".vt"):  # PyVista's other formats drop arrays
+        raise _unknown(path, "Writer", "Nor is it one of VTK's, such as *.vti. Check the name.")
     _pyvista_for(path, "Writer")
     made = to_pyvista(data)
     try:

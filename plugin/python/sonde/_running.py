@@ -70,7 +70,8 @@ def _refuse_single_frame(kind: Kind, feeds: list[Feed]) -> None:
     first = feeds[0] if "next" in kind.inputs and feeds[1] is None else None
     if first is not None and not (isinstance(first, Series) and len(first) > 1):
         raise InputError(
-            "`input` is a single frame. Give a time series, or a later frame as `next`."
+            "`input` is a single frame. Give a later one as `next`, or a time series: of a stack "
+            "of frames, sonde.series(stack) makes one."
         )
 
 

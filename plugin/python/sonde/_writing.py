@@ -28,7 +28,7 @@ def write(
     ----------
     path : path
         Ends in .fits, .cfl (BART), .seq (Pulseq), .pta (Siemens), .out (Parboil) or .csv. With
-        PyVista, also in .vti, .vtr, .vtp, .vtu and all else that it writes.
+        PyVista, also in .vti, .vtr, .vtp, .vtu and VTK's other formats.
     data : a result, or any other input
         Of a series, all steps are written: for FITS as name_000000.fits and so on.
     time : float, optional
