@@ -17,7 +17,7 @@ from ._paths import absolute, expanded
 from ._typing import Array
 
 # Numbers or texts, by the option's name in the library.
-Settings = dict[str, Union[Array, list[str]]]
+Settings = dict[str, Union[Array, list[Any]]]
 
 
 def _choice(name: str, option: Row, value: object) -> int:
@@ -70,16 +70,18 @@ def _names(name: str, value: object, is_list: bool) -> list[str]:
     return list(map(str, names))
 
 
-def _setting(kind: Kind, name: str, option: Row, value: Any) -> Array | list[str]:
+def _setting(kind: Kind, name: str, option: Row, value: Any) -> Array | list[Any]:
     sort = option["kind"]
+    if sort == "number" and type(value) in (int, float) and len(option["default"]) == 1:
+        return [float(value)]
     if sort in ("number", "numbers"):
         return _numbers(kind, name, option, value)
     if sort == "choice":
-        return np.array([_choice(name, option, value)], float)
+        return [_choice(name, option, value)]
     if sort == "switch":
         if not isinstance(value, (numbers.Integral, np.bool_)) or value not in (0, 1):
             raise UsageError(f"`{name}` is {value!r:.60}. Give True or False.")
-        return np.array([value], float)
+        return [int(value)]
     if sort == "files":
         return expanded(value)
     if sort == "file":

@@ -83,7 +83,7 @@ class Stage:
 
 
 def _is_text(value: object) -> bool:
-    return value is None or isinstance(value, (str, os.PathLike))
+    return type(value) is not float and (value is None or isinstance(value, (str, os.PathLike)))
 
 
 def _encoded(text: str | os.PathLike[str] | None) -> bytes:
