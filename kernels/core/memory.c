@@ -98,10 +98,6 @@ static large_block* make_block(size_t bytes) {
   return block;
 }
 
-static large_block** list_in_use(const void* start) {
-  return &store.in_use[(uintptr_t)start / SONDE_CACHE_LINE % LISTS_IN_USE];
-}
-
 static double bytes_in_use(void) { return (double)store.bytes_in_use; }
 
 static double left_under_cap(void) {
@@ -136,12 +132,62 @@ bool sonde_memory_fits(double bytes) {
   return fits;
 }
 
-static large_block* take_fresh(size_t bytes) {
+static bool machine_has_room(size_t bytes) {
   if (store.unchecked_bytes + bytes < BYTES_BETWEEN_CHECKS)
     store.unchecked_bytes += bytes;
   else if ((double)bytes <= left_on_machine((double)bytes))
     store.unchecked_bytes = 0;
   else
+    return false;
+  return true;
+}
+
+static large_block** link_in_use(const void* start) {
+  large_block** link = &store.in_use[(uintptr_t)start / SONDE_CACHE_LINE % LISTS_IN_USE];
+  while (*link && (*link)->start != start)
+    link = &(*link)->next;
+  return link;
+}
+
+static void begin_use(large_block* block) {
+  link_block(link_in_use(block->start), block);
+  store.bytes_in_use += block->bytes;
+}
+
+static large_block* end_use(large_block** link) {
+  store.bytes_in_use -= (*link)->bytes;
+  return unlink_block(link);
+}
+
+bool sonde_count_host_memory(void* memory, size_t bytes, void** record) {
+  *record = NULL;
+  if (bytes < least_kept_bytes)
+    return true;
+  lock_store();
+  const bool is_own = *link_in_use(memory) != NULL;
+  const bool fits = !is_own && (double)bytes <= left_under_cap() && machine_has_room(bytes);
+  large_block* block = fits ? malloc(sizeof *block) : NULL;
+  if (block) {
+    *block = (large_block){.start = memory, .bytes = bytes};
+    begin_use(block);
+  }
+  unlock_store();
+  *record = block;
+  return is_own || block;
+}
+
+void sonde_stop_counting(void* record) {
+  if (!record)
+    return;
+  lock_store();
+  large_block** link = link_in_use(((large_block*)record)->start);
+  if (*link)
+    free(end_use(link));
+  unlock_store();
+}
+
+static large_block* take_fresh(size_t bytes) {
+  if (!machine_has_room(bytes))
     return NULL;
   /* Idle blocks make way, so that they add little to the peak. */
   const size_t left = store.idle_bytes > bytes ? store.idle_bytes - bytes : 0;
@@ -164,10 +210,8 @@ void* sonde_take_memory(size_t bytes) {
   large_block* block = is_allowed ? take_idle(bytes) : NULL;
   if (is_allowed && !block)
     block = take_fresh(bytes);
-  if (block) {
-    link_block(list_in_use(block->start), block);
-    store.bytes_in_use += block->bytes;
-  }
+  if (block)
+    begin_use(block);
   pthread_mutex_unlock(&store.lock);
   return block ? block->start : NULL;
 }
@@ -176,12 +220,9 @@ void sonde_free(void* memory) {
   if (!memory)
     return;
   pthread_mutex_lock(&store.lock);
-  large_block** link = list_in_use(memory);
-  while (*link && (*link)->start != memory)
-    link = &(*link)->next;
+  large_block** link = link_in_use(memory);
   if (*link) {
-    store.bytes_in_use -= (*link)->bytes;
-    link_block(&store.idle, unlink_block(link));
+    link_block(&store.idle, end_use(link));
     shrink_to(MOST_IDLE_BYTES);
   } else {
     sonde_free_aligned(memory);

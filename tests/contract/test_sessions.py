@@ -9,7 +9,7 @@ from harness.launch import finish, finish_without_paraview
 LONG_WORK = Path(__file__).with_name("long_work.py")
 
 
-@pytest.mark.parametrize("host", ["paraview", "vtk"])
+@pytest.mark.parametrize("host", [pytest.param("paraview", marks=pytest.mark.paraview), "vtk"])
 def test_long_work_shows_its_progress_and_can_be_interrupted(host):
     if host == "paraview":
         printed = finish(["pvpython", "--dr", LONG_WORK, host])
@@ -37,6 +37,22 @@ if os.fork() == 0:
     os._exit(0)
 os.wait()
 """
+
+
+LAST_WORDS = """
+import atexit
+atexit.register(lambda: print("rows:", pulse().GetNumberOfRows() > 0))
+import sonde
+from vtkmodules.vtkImagingCore import vtkRTAnalyticSource
+image, pulse = vtkRTAnalyticSource(), sonde.vtkSondeRFPulse()
+spins = sonde.vtkSondeBlochSimulation(input_data=image.GetOutput())
+image.Update()
+spins.UpdateInformation()
+"""
+
+
+def test_a_stage_runs_while_python_exits():
+    assert finish_without_paraview("-c", LAST_WORDS).strip() == "rows: True"
 
 
 def test_a_child_that_loads_sonde_after_its_parent_used_openmp():

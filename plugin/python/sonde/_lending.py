@@ -54,9 +54,9 @@ def lend(blocks: Sequence[Data]) -> Handle:
         for block in blocks:
             check(_lend_grid(block.grid, handle.address))
     else:
-        from . import _vtk_data
+        from ._vtk_data import Loan
 
-        handle = Handle(_vtk_data.lend(first.grid.mesh))
+        handle = Handle(Loan(first.grid.mesh).give())
     for number, block in enumerate(blocks):
         _lend_arrays(block, number, handle.address)
     first.notes.add_to(handle.address)

@@ -98,6 +98,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "stage_take_over_progress": (None, _handle, c_double),
     "stage_reset": (None, _handle, c_bool),
     "data_create": (_handle,),
+    "data_retain": (_handle, _handle),
     "data_release": (None, _handle),
     "data_add_image": (c_int, _handle, Indices, Indices, Numbers, Numbers, Numbers),
     "data_add_rectilinear": (c_int, _handle, Indices, _handle, _handle, _handle),

@@ -34,8 +34,9 @@ class Stage:
     def __init__(self, name: str) -> None:
         self.handle = quick.sonde_stage_create(name.encode())
         if not self.handle:
-            raise MemoryError(quick.sonde_stage_error(None).decode())
-        weakref.finalize(self, lib.sonde_stage_destroy, self.handle)
+            raise MemoryError(lib.sonde_stage_error(None).decode())
+        # Not at the exit, where a program's own last function may still run the stage.
+        weakref.finalize(self, lib.sonde_stage_destroy, self.handle).atexit = False
 
     def description(self) -> Any:
         return json.loads(quick.sonde_stage_description(self.handle))
