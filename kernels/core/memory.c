@@ -3,6 +3,7 @@
 #include "core/system.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum {
@@ -10,6 +11,12 @@ enum {
   MOST_IDLE_BYTES = 128 << 20,
   IDLE_BYTES_AT_THE_PEAK = 32 << 20,
   BYTES_BETWEEN_CHECKS = 32 << 20 /* a look at the system costs a hundredth of touching as many */
+};
+
+/* Every release looks for its block, and a host may hold thousands of results. So the blocks in use
+ * are spread over many lists. Their count is prime, since large blocks are aligned alike. */
+enum {
+  LISTS_IN_USE = 4093
 };
 
 /* A sanitizer must see each block's true end, and its release. */
@@ -28,8 +35,8 @@ typedef struct large_block {
 
 static struct {
   pthread_mutex_t lock;
-  large_block *in_use, *idle; /* the latest comes first */
-  size_t idle_bytes, made, unchecked_bytes;
+  large_block *in_use[LISTS_IN_USE], *idle; /* the latest comes first */
+  size_t bytes_in_use, idle_bytes, made, unchecked_bytes;
 } store = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock_store(void) { pthread_mutex_lock(&store.lock); }
@@ -91,12 +98,7 @@ static large_block* make_block(size_t bytes) {
   return block;
 }
 
-static double bytes_in_use(void) {
-  double bytes = 0.0;
-  for (const large_block* block = store.in_use; block; block = block->next)
-    bytes += (double)block->bytes;
-  return bytes;
-}
+static double bytes_in_use(void) { return (double)store.bytes_in_use; }
 
 static double left_under_cap(void) {
   const char* megabytes = getenv("SONDE_MEMORY_MB");
@@ -109,8 +111,9 @@ static double left_on_machine(double enough) {
   if (left - bytes_in_use() >= enough)
     left -= bytes_in_use();
   else
-    for (const large_block* block = store.in_use; block; block = block->next)
-      left -= sonde_untouched_bytes(block->start, block->bytes);
+    for (int list = 0; list < LISTS_IN_USE; ++list)
+      for (const large_block* block = store.in_use[list]; block; block = block->next)
+        left -= sonde_untouched_bytes(block->start, block->bytes);
   return fmin(left, sonde_free_address_space()) + (double)store.idle_bytes;
 }
 
@@ -140,10 +143,20 @@ static bool machine_has_room(size_t bytes) {
 }
 
 static large_block** link_in_use(const void* start) {
-  large_block** link = &store.in_use;
+  large_block** link = &store.in_use[(uintptr_t)start / SONDE_CACHE_LINE % LISTS_IN_USE];
   while (*link && (*link)->start != start)
     link = &(*link)->next;
   return link;
+}
+
+static void begin_use(large_block* block) {
+  link_block(link_in_use(block->start), block);
+  store.bytes_in_use += block->bytes;
+}
+
+static large_block* end_use(large_block** link) {
+  store.bytes_in_use -= (*link)->bytes;
+  return unlink_block(link);
 }
 
 bool sonde_count_host_memory(void* memory, size_t bytes, void** record) {
@@ -156,7 +169,7 @@ bool sonde_count_host_memory(void* memory, size_t bytes, void** record) {
   large_block* block = fits ? malloc(sizeof *block) : NULL;
   if (block) {
     *block = (large_block){.start = memory, .bytes = bytes};
-    link_block(&store.in_use, block);
+    begin_use(block);
   }
   unlock_store();
   *record = block;
@@ -169,7 +182,7 @@ void sonde_stop_counting(void* record) {
   lock_store();
   large_block** link = link_in_use(((large_block*)record)->start);
   if (*link)
-    free(unlink_block(link));
+    free(end_use(link));
   unlock_store();
 }
 
@@ -198,7 +211,7 @@ void* sonde_take_memory(size_t bytes) {
   if (is_allowed && !block)
     block = take_fresh(bytes);
   if (block)
-    link_block(&store.in_use, block);
+    begin_use(block);
   pthread_mutex_unlock(&store.lock);
   return block ? block->start : NULL;
 }
@@ -209,7 +222,7 @@ void sonde_free(void* memory) {
   pthread_mutex_lock(&store.lock);
   large_block** link = link_in_use(memory);
   if (*link) {
-    link_block(&store.idle, unlink_block(link));
+    link_block(&store.idle, end_use(link));
     shrink_to(MOST_IDLE_BYTES);
   } else {
     sonde_free_aligned(memory);

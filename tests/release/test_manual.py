@@ -58,7 +58,8 @@ def snippets(page, language):
 
 
 def over_pages_with(language):
-    pages = [page for page in PAGES if snippets(page, language)]
+    # tests/python runs the page on NumPy, with the packages that it needs.
+    pages = [page for page in PAGES if snippets(page, language) and page.stem != "python"]
     return pytest.mark.parametrize("page", pages, ids=[page.stem for page in pages])
 
 
@@ -71,7 +72,7 @@ def files(tmp_path_factory):
 
 @over_pages_with("python")
 def test_python(page, files, monkeypatch):
-    if page.stem in ("python", "vtk"):
+    if page.stem == "vtk":
         assert "ERR" not in finish_without_paraview("-c", "\n".join(snippets(page, "python")))
         return
     monkeypatch.chdir(files)
