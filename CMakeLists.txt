@@ -30,6 +30,7 @@ endfunction()
 
 sonde_build_plugin(plugin/paraview sonde)
 if(ParaView_VERSION VERSION_LESS 5.13)
+  add_subdirectory(plugin/bind)
   add_subdirectory(plugin/expat)
 endif()
 find_package(X11 QUIET)

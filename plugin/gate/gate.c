@@ -13,6 +13,7 @@
 typedef void any_function(void);
 typedef void* instance_getter(void);
 typedef int version_getter(void);
+typedef const char* path_getter(void);
 typedef void error_shower(const char* text);
 
 __attribute__((visibility("default"))) instance_getter pv_plugin_instance;
@@ -25,12 +26,7 @@ static any_function* function_of(void* library, const char* name) {
 }
 
 /* ParaView goes on without a plugin that gives no instance. */
-static void* refuse(const char* path, const char* reason) {
-  char message[PATH_MAX + 512];
-  snprintf(message, sizeof message,
-           "%s was not loaded. It was built for ParaView %d.%d, %s. Use that ParaView, or build "
-           "Sonde against this one.\n",
-           path, BUILT_MAJOR, BUILT_MINOR, reason);
+static void* give_up(const char* message) {
   error_shower* show =
       (error_shower*)function_of(RTLD_DEFAULT, "_Z31vtkOutputWindowDisplayErrorTextPKc");
   if (show)
@@ -38,6 +34,24 @@ static void* refuse(const char* path, const char* reason) {
   else
     fputs(message, stderr);
   return NULL;
+}
+
+static void* refuse(const char* path, const char* reason) {
+  char message[PATH_MAX + 640];
+  snprintf(message, sizeof message,
+           "%s was not loaded. It was built for ParaView %d.%d, %s. Use that ParaView, build Sonde "
+           "against this one, or load Sonde's Python plugin.\n",
+           path, BUILT_MAJOR, BUILT_MINOR, reason);
+  return give_up(message);
+}
+
+static void* yield_to(const char* rival, const char* path) {
+  char message[2 * PATH_MAX + 256];
+  snprintf(message, sizeof message,
+           "%s was not loaded. Sonde's Python plugin, %s, is loaded already, and has the same "
+           "stages. Load only one of the two.\n",
+           path, rival);
+  return give_up(message);
 }
 
 /* -1 under plain Python, which keeps ParaView's functions out of sight. */
@@ -66,6 +80,9 @@ void* pv_plugin_instance(void) {
   void* library = dlopen(plugin, RTLD_LAZY | RTLD_GLOBAL);
   instance_getter* instance =
       library ? (instance_getter*)function_of(library, "pv_plugin_instance") : NULL;
+  path_getter* rival = instance ? (path_getter*)function_of(library, "sonde_loaded_rival") : NULL;
+  if (rival && rival())
+    return yield_to(rival(), gate);
   if (instance)
     return instance();
   snprintf(reason, sizeof reason, "and does not open here (%s)", dlerror());

@@ -1,5 +1,6 @@
 # The Python package sonde: pure Python, with libsonde beside it. pip configures this folder alone.
 cmake_minimum_required(VERSION 3.22)
+include("${CMAKE_CURRENT_SOURCE_DIR}/../../xml/python_plugin.cmake")
 if(NOT PROJECT_NAME)
   include("${CMAKE_CURRENT_SOURCE_DIR}/../../cmake/SondeVersion.cmake")
   project(Sonde VERSION ${SONDE_VERSION} LANGUAGES C)
@@ -14,6 +15,8 @@ if(NOT PROJECT_NAME)
   if(SONDE_HAVE_CUDA)
     install(TARGETS sonde_cuda LIBRARY DESTINATION sonde COMPONENT python)
   endif()
+  sonde_add_python_plugin("${CMAKE_CURRENT_BINARY_DIR}/Sonde.xml")
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/Sonde.xml" DESTINATION sonde/plugin COMPONENT python)
   return()
 endif()
 
@@ -26,3 +29,5 @@ foreach(target IN LISTS modules ITEMS "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libsond
   get_filename_component(name "${target}" NAME)
   file(CREATE_LINK "${target}" "${package}/${name}" SYMBOLIC)
 endforeach()
+sonde_add_python_plugin("${package}/plugin/Sonde.xml")
+add_dependencies(Sonde python_plugin)

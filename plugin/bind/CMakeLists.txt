@@ -1,0 +1,5 @@
+add_library(sonde_bind_fix MODULE bind_fix.c)
+target_compile_options(sonde_bind_fix PRIVATE ${SONDE_WARNINGS})
+target_link_libraries(sonde_bind_fix PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(Sonde sonde_bind_fix)
+install(TARGETS sonde_bind_fix LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")

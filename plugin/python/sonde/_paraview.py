@@ -1,0 +1,43 @@
+"""The Python plugin inside ParaView, where plugin/Sonde.xml names this module sonde_plugin."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from paraview.modules.vtkRemotingCore import vtkProcessModule
+from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
+
+from ._paraview_presets import presets
+from ._paraview_status import watch_writers
+from ._paraview_subsets import SubsetGuard
+from ._paraview_writer import WriterRelay
+
+__all__ = ["SubsetGuard", "start"]
+
+
+@functools.cache
+def _offer_presets() -> None:
+    """Those of the same name, which the user may have edited, are kept."""
+    known = vtkSMTransferFunctionPresets.GetInstance()
+    for name, preset in presets().items():
+        if not known.HasPreset(name):
+            known.AddPreset(name, preset)
+
+
+def start() -> None:
+    """Runs before each of the plugin's objects is made."""
+    scripted = (vtkProcessModule.PROCESS_CLIENT, vtkProcessModule.PROCESS_BATCH)
+    if vtkProcessModule.GetProcessType() in scripted:
+        _offer_presets()
+        watch_writers()
+
+
+def __getattr__(name: str) -> Callable[[], Any]:
+    """What makes a stage's object for its proxy."""
+    if not name.startswith("vtkSonde"):
+        raise AttributeError(name)
+    stage: type = getattr(importlib.import_module(__package__), name)
+    return (lambda: WriterRelay(stage())) if name.endswith("Writer") else stage
