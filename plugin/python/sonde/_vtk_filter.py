@@ -53,6 +53,7 @@ class _State(VTKPythonAlgorithmBase.InternalAlgorithm):  # type: ignore[misc]
         self.error = ""
         self.has_failed = False  # when it last ran, or described its outputs
         self.loans: dict[int, Loan] = {}
+        self.chosen_time: float | None = None  # of a writer
 
 
 _states: weakref.WeakValueDictionary[str, _State] = weakref.WeakValueDictionary()
@@ -65,6 +66,13 @@ def _sources(algorithm: Any) -> Iterator[Any]:
             if (source := algorithm.GetInputAlgorithm(port, number)) is not None:
                 yield source
                 yield from _sources(source)
+
+
+def has_failed_upstream(algorithm: Any) -> bool:
+    return any(
+        isinstance(source, StageFilter) and source._state.has_failed
+        for source in _sources(algorithm)
+    )
 
 
 class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
@@ -131,19 +139,16 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
     def CanReadFile(self, path: str) -> int:
         return int(lib.sonde_stage_can_read(self._stage.handle, os.fsencode(path or "")))
 
-    def Write(self) -> int:
-        """Runs a writer, and gives 1 on success."""
+    def Write(self, time: float | None = None) -> int:
+        """Runs a writer, for one `time` of its input's series if given. Gives 1 on success."""
         # If one of VTK's filters fails, the pipeline does not run those after it.
         self._state.error = "A filter before the writer failed."
+        self._state.chosen_time = time
         self.Modified()
         self.Update()
         return int(not self._state.error)
 
-    def _has_failed_upstream(self) -> bool:
-        return any(
-            isinstance(source, StageFilter) and source._state.has_failed
-            for source in _sources(self)
-        )
+    _has_failed_upstream = has_failed_upstream
 
     def _gives(self, port: int, now: bool = False) -> int:
         return int(lib.sonde_stage_output_kind(self._stage.handle, port, now))
@@ -198,7 +203,8 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
     def _request_piece(self, host: PipelineHost, asker: Any) -> Any:
         """Gives the time that is asked for. One who streams gets everything as the first piece."""
         if asker is None:
-            return None
+            chosen = self._state.chosen_time
+            return None if chosen is None else doubles([chosen])
         piece = asker.Get(Pipeline.UPDATE_PIECE_NUMBER())
         by_ranks = (piece, asker.Get(Pipeline.UPDATE_NUMBER_OF_PIECES())) == (host.rank, host.ranks)
         layers = asker.Get(Pipeline.UPDATE_NUMBER_OF_GHOST_LEVELS()) if by_ranks else 0
@@ -254,6 +260,8 @@ class StageFilter(VTKPythonAlgorithmBase):  # type: ignore[misc]
         for port in range(self.GetNumberOfInputPorts()):
             if self.GetNumberOfInputConnections(port):
                 host.request_share(port)
+        if self._state.chosen_time is not None and self.GetNumberOfInputConnections(0):
+            self.GetInputInformation(0, 0).Set(Pipeline.UPDATE_TIME_STEP(), time[0])
         first = c_double()
         if lib.sonde_stage_first_time(self._stage.handle, time, byref(first)):
             self.GetInputInformation(0, 0).Set(Pipeline.UPDATE_TIME_STEP(), first.value)
