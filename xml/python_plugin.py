@@ -24,9 +24,9 @@ def add_helper(proxy: Element, helper: str, name: str) -> Element:
     return holder
 
 
-def add_call(proxy: Element, kind: str, method: str, argument: str, count: int = 1) -> None:
+def add_call(proxy: Element, kind: str, method: str, argument: str, count: int = 1) -> Element:
     """ParaView sends a property's default as soon as the object is there."""
-    add(
+    return add(
         proxy,
         f"{kind}VectorProperty",
         name=method,
@@ -67,7 +67,9 @@ def split_writer(writer: Element, helpers: Element) -> None:
             option.attrib.pop(command, None)
     link(add_helper(writer, name, "CompleteArrays"), [item.attrib["name"] for item in options])
     del writer.attrib["si_class"]
-    writer.attrib.update({"class": "vtkTableWriter", "post_creation": "WriteToOutputStringOn"})
+    writer.attrib.update(
+        {"class": "vtkDelimitedTextWriter", "post_creation": "WriteToOutputStringOn"}
+    )
 
 
 def extension(root: Element, group: str, name: str) -> Element:
@@ -82,7 +84,7 @@ def extend_paraview(root: Element, helpers: Element) -> None:
     guard, rates = add(helpers, "Proxy", name="SubsetGuard"), [f"SampleRate{i}" for i in "IJK"]
     host_in_python(guard, "SubsetGuard")
     for rate in rates:
-        add(guard, "IntVectorProperty", name=rate, command="SetSampleRate", number_of_elements=1)
+        add_call(guard, "Int", "SetSampleRate", "1").set("name", rate)
     link(add_helper(extension(root, "filters", "ExtractGrid"), "SubsetGuard", "SondeGuard"), rates)
 
 

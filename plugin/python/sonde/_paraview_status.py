@@ -15,7 +15,7 @@ from vtkmodules.vtkCommonCore import VTK_STRING, vtkCollection, vtkOutputWindow,
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
 from ._paraview_session import session
-from ._vtk_filter import _has_failed_upstream
+from ._vtk_filter import has_failed_upstream
 
 _watched: list[Any] = []  # the sessions' progress handlers
 
@@ -47,7 +47,7 @@ def _judge_writers(since: int) -> None:
     session().GetAllRemoteObjects(objects)
     for proxy in objects:
         writer = proxy.GetClientSideObject() if proxy.IsA("vtkSMWriterProxy") else None
-        if writer is not None and writer.GetMTime() > since and _has_failed_upstream(writer):
+        if writer is not None and writer.GetMTime() > since and has_failed_upstream(writer):
             note_unwritten(writer.GetFileName())
 
 

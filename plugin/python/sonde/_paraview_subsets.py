@@ -157,7 +157,9 @@ class _StandIn:
 class SubsetGuard(VTKPythonAlgorithmBase):  # type: ignore[misc]
     """The object of a subproxy of Extract Subset, which learns each rate just after the filter."""
 
-    _is_needed = True
+    def __init__(self) -> None:
+        super().__init__(nInputPorts=0)
+        self._is_needed = True
 
     def SetSampleRate(self, rate: int) -> None:
         ranks = vtkMultiProcessController.GetGlobalController().GetNumberOfProcesses()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import weakref
 from typing import Any
 
 from vtkmodules.util.vtkAlgorithm import VTKPythonAlgorithmBase
@@ -9,27 +11,32 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 
 from ._paraview_session import Search
 from ._paraview_status import note_unwritten
+from ._vtk_ranks import Ranks
 
 
-def _hand_input_on(relay: WriterRelay, _event: str) -> None:
+def _hand_input_on(stage: Any, relay: WriterRelay, _event: str) -> None:
     """Only the stage is to update the input, since it knows which steps and pieces it needs."""
     if relay.GetNumberOfInputConnections(0):
-        relay.stage.SetInputConnection(relay.GetInputConnection(0, 0))
+        stage.SetInputConnection(relay.GetInputConnection(0, 0))
         relay.RemoveAllInputConnections(0)
+        relay.UpdateDataObject()  # now, since making it clears the time that is asked for
 
 
 class WriterRelay(VTKPythonAlgorithmBase):  # type: ignore[misc]
     """Has the stage write whenever its own output is asked for, at the time that is asked for."""
 
     def __init__(self, stage: Any) -> None:
-        self.stage = stage
+        # The observer owns the stage. An attribute would outlive the relay, with all the input.
+        self._stage: Any = weakref.ref(stage)
         self._search = Search(type(stage).__name__.removeprefix("vtk"))
+        self._last_step: tuple[str, float | None] = "", None
+        self._has_warned = False
         super().__init__(nInputPorts=1, nOutputPorts=1, outputType="vtkTable")
-        self.AddObserver("ModifiedEvent", _hand_input_on)
+        self.AddObserver("ModifiedEvent", functools.partial(_hand_input_on, stage))
 
     def __getattr__(self, name: str) -> Any:
         """The proxy's commands set the stage's options."""
-        return getattr(self.stage, name)
+        return getattr(self._stage(), name)
 
     def FillInputPortInformation(self, _port: int, information: Any) -> int:
         information.Set(self.INPUT_IS_OPTIONAL(), 1)
@@ -41,26 +48,39 @@ class WriterRelay(VTKPythonAlgorithmBase):  # type: ignore[misc]
         time = output.Get(Pipeline.UPDATE_TIME_STEP()) if has_time else None
         output.Remove(Pipeline.UPDATE_TIME_STEP())  # a time is chosen for one file
         output.Set(Pipeline.DATA_NOT_GENERATED(), 1)  # so that the next request comes here too
-        if not self._write(time):
-            note_unwritten(self.stage.GetFileName())
+        if self._write(time):
+            self._warn_of_replaced_step(self.GetFileName(), time)
+        else:
+            note_unwritten(self.GetFileName())
         return 1
+
+    def _feeds(self, writer: Any) -> bool:
+        return writer.GetNumberOfInputConnections(0) > 0 and writer.GetInputAlgorithm() is self
 
     def _write(self, time: float | None) -> bool:
         """The proxy's own object shows the progress, and takes an abort."""
-        shown = self._search.find(
-            lambda writer: (
-                writer.GetNumberOfInputConnections(0) and writer.GetInputAlgorithm() is self
-            )
-        )
+        stage, shown = self._stage(), self._search.find(self._feeds)
 
-        def show_progress(stage: Any, _event: str) -> None:
+        def show_progress(*_event: object) -> None:
             shown.UpdateProgress(stage.GetProgress())
             if shown.GetAbortExecute():
                 stage.SetAbortExecute(1)
 
         shown.SetAbortExecute(0)
-        observer = self.stage.AddObserver("ProgressEvent", show_progress)
+        observer = stage.AddObserver("ProgressEvent", show_progress)
         try:
-            return bool(self.stage.Write(time))
+            return bool(stage.Write(time))
         finally:
-            self.stage.RemoveObserver(observer)
+            stage.RemoveObserver(observer)
+
+    def _warn_of_replaced_step(self, path: str, time: float | None) -> None:
+        (last_path, last_time), self._last_step = self._last_step, (path, time)
+        if path != last_path or time == last_time or None in (time, last_time):
+            return
+        if not self._has_warned and Ranks().rank == 0:
+            self._stage()._report(
+                "Warning",
+                f"Each time step replaces the one before in '{path}'. To keep them, give each its "
+                "own FileName, in an extractor with {timestep}.",
+            )
+        self._has_warned = True

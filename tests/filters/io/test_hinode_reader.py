@@ -1,4 +1,3 @@
-import os
 import subprocess
 from pathlib import Path
 
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from harness import assert_one_error, data_file, run
+from harness.launch import BUILD
 from paraview import simple
 from samples.spectra import HINODE_WAVELENGTHS, write_hinode_scan, write_hinode_slit
 
@@ -53,9 +53,7 @@ def test_real_slits_invert_as_well_as_with_pymilne():
 
 
 def invert_hinode(*words):
-    program = (
-        Path(os.environ["PV_PLUGIN_PATH"].split(os.pathsep)[0]).parents[1] / "bin/invert_hinode"
-    )
+    program = BUILD / "bin/invert_hinode"
     return subprocess.run([program, *words], capture_output=True, text=True, check=False)
 
 

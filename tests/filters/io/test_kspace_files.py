@@ -1,12 +1,12 @@
 """Parboil's and BART's files, and Sonde MRIQ on them."""
 
-import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 from harness import Cut, Data, Result, assert_close, assert_one_error, data_file, run, source
+from harness.launch import BUILD
 from harness.pipeline import messages_into
 from paraview import simple
 from samples.kspace import as_complex, random_values, read_cfl, table, write_cfl
@@ -39,7 +39,7 @@ def test_parboil_from_file_to_file(tmp_path):
     simple.SondeParboilWriter(Input=q, FileName=str(tmp_path / "q.txt")).UpdatePipeline()
     assert np.array_equal(np.loadtxt(tmp_path / "q.txt", "f4", delimiter=","), run(q)["Q"])
 
-    program = Path(os.environ["PV_PLUGIN_PATH"].split(os.pathsep)[0]).parents[1] / "bin/mri_q"
+    program = BUILD / "bin/mri_q"
     subprocess.run([program, given, tmp_path / "c.out"], check=True)
     assert_passes_parboil(tmp_path / "c.out", given.with_suffix(".out"))
     subprocess.run([program, given, tmp_path / "c.out", "100"], check=True)
