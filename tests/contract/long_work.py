@@ -57,7 +57,7 @@ handler = signal.getsignal(signal.SIGINT)
 for _ in range(2):  # the second update must start the work again
     assert is_interrupted()
     assert algorithm.GetOutputDataObject(0).GetNumberOfPoints() == 0
-assert signal.getsignal(signal.SIGINT) is handler
+assert signal.getsignal(signal.SIGINT) in (handler, handler or signal.SIG_DFL)
 
 if sys.argv[1] == "paraview":
     image.WholeExtent = [0, 1, 0, 1, 0, 0]

@@ -21,7 +21,10 @@ class Interrupt:
 
     def __init__(self, is_guarded: Callable[[FrameType], bool]) -> None:
         self._is_guarded = is_guarded
-        self._handler: Callable[[int, FrameType | None], Any] | None = None
+        self._handler: Any = None
+        # For ParaView, whose proxies must learn of a change, and whose Python may have no handler.
+        self.mark_outdated: Callable[[Any], None] = lambda algorithm: algorithm.Modified()
+        self.needs_handler = True
         self._postponed: list[Any] = []
         self._pending = False
 
@@ -34,12 +37,12 @@ class Interrupt:
 
     def catch(self) -> bool:
         """True if release() is to follow."""
-        if self._handler or threading.current_thread() is not threading.main_thread():
+        if self._handler is not None or threading.current_thread() is not threading.main_thread():
             return False
         handler = signal.getsignal(signal.SIGINT)
-        if not callable(handler):
+        if not callable(handler) and (self.needs_handler or handler == signal.SIG_IGN):
             return False
-        self._handler = handler
+        self._handler = handler or signal.SIG_DFL
         signal.signal(signal.SIGINT, self._on_signal)
         return True
 
@@ -52,7 +55,7 @@ class Interrupt:
     def _restore(self) -> Any:
         handler, self._handler = self._handler, None
         signal.signal(signal.SIGINT, handler)
-        return handler
+        return handler or signal.default_int_handler
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
         caller = frame
@@ -62,5 +65,5 @@ class Interrupt:
         if self._pending:
             return
         while self._postponed:
-            self._postponed.pop().Modified()
+            self.mark_outdated(self._postponed.pop())
         self._restore()(number, frame)

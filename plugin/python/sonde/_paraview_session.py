@@ -8,6 +8,7 @@ from typing import Any
 # Without these, Python would see only the base classes of the session and its objects.
 import paraview.modules.vtkRemotingServerManager  # noqa: F401
 from paraview.modules.vtkRemotingCore import vtkProcessModule
+from vtkmodules.vtkCommonCore import vtkCollection
 
 FARTHEST = 1 << 22
 
@@ -15,6 +16,13 @@ FARTHEST = 1 << 22
 def session() -> Any:
     process = vtkProcessModule.GetProcessModule()
     return process.GetActiveSession() or process.GetSession()
+
+
+def proxies(kind: str) -> list[Any]:
+    """Those of this class that have their VTK objects."""
+    objects = vtkCollection()
+    session().GetAllRemoteObjects(objects)
+    return [proxy for proxy in objects if proxy.IsA(kind) and proxy.GetObjectsCreated()]
 
 
 class Search:

@@ -11,10 +11,10 @@ import sys
 from typing import Any
 
 from vtkmodules.util.misc import calldata_type
-from vtkmodules.vtkCommonCore import VTK_STRING, vtkCollection, vtkOutputWindow, vtkTimeStamp
+from vtkmodules.vtkCommonCore import VTK_STRING, vtkOutputWindow, vtkTimeStamp
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
-from ._paraview_session import session
+from ._paraview_session import proxies, session
 from ._vtk_filter import has_failed_upstream
 
 _watched: list[Any] = []  # the sessions' progress handlers
@@ -43,10 +43,7 @@ def _note_complaint(_window: Any, _event: str, text: str) -> None:
 
 def _judge_writers(since: int) -> None:
     """What ParaView's own writers have written behind a failed stage is empty."""
-    objects = vtkCollection()
-    session().GetAllRemoteObjects(objects)
-    for proxy in objects:
-        writer = proxy.GetClientSideObject() if proxy.IsA("vtkSMWriterProxy") else None
+    for writer in (proxy.GetClientSideObject() for proxy in proxies("vtkSMWriterProxy")):
         if writer is not None and writer.GetMTime() > since and has_failed_upstream(writer):
             note_unwritten(writer.GetFileName())
 
