@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import weakref
 from collections.abc import Iterator
 from ctypes import c_double, c_int64
 from typing import Any
@@ -21,6 +22,7 @@ from vtkmodules.vtkCommonDataModel import (
 
 from ._library import DTYPES, IN_NOTES, ON_CELLS, ON_POINTS, lib
 from ._vtk_arrays import (
+    VTK_TYPES,
     copy_of_memory,
     copy_texts,
     encoded,
@@ -76,9 +78,6 @@ class Loan:
         changes = [leaf.GetMTime() for leaf, _ in self._leaves]
         self.stamp = hash((source.GetMTime(), source.GetUpdateTime(), *changes))
 
-    def __del__(self, release_data: Any = lib.sonde_data_release) -> None:
-        release_data(self._data)
-
     def give(self, table_file: tuple[bytes, bytes] | None = None) -> int:
         """A new reference. With a table's path and separators, the stage reads that file."""
         if not self._data:
@@ -89,6 +88,7 @@ class Loan:
         source = self._source
         self._data = lib.sonde_data_create()
         _check(not self._data)
+        weakref.finalize(self, lib.sonde_data_release, self._data).atexit = False
         self._add_notes(source)
         if table_file:
             _check(lib.sonde_data_add_table_file(self._data, *table_file))
@@ -222,6 +222,17 @@ def grid_of(result: int | None) -> list[list[Any]]:
     direction = Matrix(1, 0, 0, 0, 1, 0, 0, 0, 1)
     lib.sonde_data_image(result, 0, first, size, origin, spacing, direction)
     return [_extent(first, size), origin[:], spacing[:], direction[:]]
+
+
+def declare_scalars(described: int | None, output: Any) -> None:
+    """VTK's imaging filters allocate their results by this, before the stage has run."""
+    kind, components = DTYPES.index("float32"), 1
+    if model := lib.sonde_data_role(described, 0, ON_POINTS, 0):
+        kind, components = (
+            lib.sonde_array_field(model, 0)[0].type,
+            lib.sonde_array_components(model),
+        )
+    vtkDataObject.SetPointDataActiveScalarInfo(output, VTK_TYPES[kind], components)
 
 
 def _take_image(result: int, image: Any) -> None:
