@@ -34,9 +34,9 @@ _INTERLEAVED = core.vtkDoubleArray().GetArrayType()
 _SEPARATED = core.vtkSOADataArrayTemplate["float64"]().GetArrayType()
 _IS_OLDER_VTK = (core.VTK_MAJOR_VERSION, core.VTK_MINOR_VERSION) < (9, 7)
 
-# The C library whose free() VTK calls.
 _libc = CDLL("ucrtbase" if sys.platform == "win32" else None)
 _libc.malloc.restype, _libc.malloc.argtypes = c_void_p, (c_size_t,)
+_libc.free.restype, _libc.free.argtypes = None, (c_void_p,)
 _HUGE_PAGE = 2 << 20
 
 # What the library refers to, by the number that it was given as the owner: a VTK object, and
@@ -62,25 +62,33 @@ def address_of(pointer: str | None) -> int:
     return int(pointer.split("_", 2)[1], 16) if pointer else 0
 
 
-def view(address: int | None, kind: int, components: int, tuples: int, owns: bool = False) -> Any:
-    """A VTK array on that memory. If it `owns` it, the last of its shallow copies frees it."""
+def view(address: int | None, kind: int, components: int, tuples: int) -> Any:
+    """A VTK array on that memory."""
     array = core.vtkDataArray.CreateDataArray(VTK_TYPES[kind])
     array.SetNumberOfComponents(components)
     if address:
-        array.SetVoidArray(f"_{address:016x}_p_void", tuples * components, int(not owns))
+        array.SetVoidArray(f"_{address:016x}_p_void", tuples * components, 1)
     return array
 
 
 def allocate(kind: int, components: int, tuples: int) -> tuple[Any, int]:
-    """A new array and its address. If VTK's own allocation fails, it ends the process."""
+    """A new array and its address."""
     size = tuples * components * _ITEM_BYTES[kind]
-    address = _libc.malloc(max(size, 1))
-    if not address:
+    # If VTK's allocation fails, it ends the process, so the size is tried first. VTK cannot be
+    # given that block: its free() may be another allocator's, as under glibc's malloc checks.
+    trial = _libc.malloc(max(size, 1))
+    if not trial:
         raise MemoryError
+    _libc.free(trial)
+    array = view(None, kind, components, 0)
+    array.SetNumberOfTuples(max(tuples, 1))
+    address = address_of(array.GetVoidPointer(0))
+    if not tuples:
+        array.Reset()  # which keeps the block
     if size >= 2 * _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):  # fewer faults as it is filled
         first_page = c_void_p(address - address % mmap.PAGESIZE)
         _libc.madvise(first_page, c_size_t(size), c_int(mmap.MADV_HUGEPAGE))
-    return view(address, kind, components, tuples, owns=True), address
+    return array, address
 
 
 def copy_of_memory(source: int, kind: int, components: int, tuples: int) -> Any:
