@@ -1,5 +1,6 @@
 """The Python plugin in ParaView's programs, and beside the native one."""
 
+import ctypes.util
 import os
 import shutil
 
@@ -113,3 +114,13 @@ def test_a_part_of_the_suite_passes_with_it():
         env={"SONDE_STAGES": "CorrelationTracking"},
     )
     assert " skipped" not in printed or os.environ.get("SONDE_REQUIRE_TESTS") != "1", printed
+
+
+def test_the_heap_stays_whole_under_glibcs_checks():
+    checker = ctypes.util.find_library("c_malloc_debug")
+    if not checker:
+        pytest.skip("glibc's libc_malloc_debug is missing")
+    checks = {"LD_PRELOAD": checker, "MALLOC_CHECK_": "3", "MALLOC_PERTURB_": "165"}
+    tests = ["filters/solar/test_stokes_image.py", "-k", "tilted_view or inverted_and_saved"]
+    command = ["pvpython", "--dr", "--", "run_pytest.py", "-q", *tests]
+    finish(command, env={**loading(PYTHON_PLUGIN), **checks}, cwd=ROOT / "tests")
