@@ -75,6 +75,10 @@ def test_python(page, files, monkeypatch):
         assert "ERR" not in finish_without_paraview("-c", "\n".join(snippets(page, "python")))
         return
     monkeypatch.chdir(files)
+    if page.stem == "paraview":
+        code = "\n".join(snippets(page, "python")).replace("/path/to", str(BUILD / "python"))
+        assert not finish(["pvpython", "--dr", "-c", code], env={"PV_PLUGIN_PATH": ""})
+        return
     names = {}
     with messages_into(shown := Result()):
         for code in snippets(page, "python"):

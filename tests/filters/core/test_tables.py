@@ -392,6 +392,10 @@ def test_a_response_may_undershoot_in_its_tail(opened):
     assert_one_error(with_tail(-1e-25), "negative")
 
 
+@pytest.mark.skipif(
+    str(simple.GetParaViewVersion()) == "6.0",
+    reason="this ParaView ends the process at a column without a name, also without Sonde",
+)
 def test_a_table_with_an_unnamed_index_is_saved_for_bart(opened, tmp_path):
     simple.SaveData(str(tmp_path / "k.cfl"), opened(",Kx,Ky,Signal\n0,0,0,1+2j\n1,1,0,3-1j\n"))
     assert np.fromfile(tmp_path / "k.cfl", "c8").tolist() == [1 + 2j, 3 - 1j]
