@@ -393,7 +393,7 @@ def test_a_response_may_undershoot_in_its_tail(opened):
 
 
 @pytest.mark.skipif(
-    str(simple.GetParaViewVersion()) == "6.0",
+    simple.servermanager.vtkSMProxyManager.GetVersionMajor() == 6,
     reason="this ParaView ends the process at a column without a name, also without Sonde",
 )
 def test_a_table_with_an_unnamed_index_is_saved_for_bart(opened, tmp_path):
