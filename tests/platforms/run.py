@@ -66,6 +66,11 @@ class Trial:
         arguments = ("-B", "-m", "pytest", "-q", folder)
         return self.run(*python, *arguments, SONDE_RECORDS="records", **environment)
 
+    def contract(self, python):
+        failing_malloc = self.scratch / "libfailing_malloc.so"
+        self.run("cc", "-shared", "-fPIC", "-o", failing_malloc, TESTS / "harness/failing_malloc.c")
+        return self.pytest([python], TESTS / "contract", LD_PRELOAD=str(failing_malloc))
+
     def foreign_packages(self, platform, *requirements):
         site = self.scratch / platform.name
         tags = [platform.tag, "manylinux_2_28_aarch64"] if platform is ARM else [platform.tag]
@@ -115,7 +120,8 @@ def main(trial, platforms):
     checks = {}
     if LINUX in platforms:
         checks["from a git URL"] = lambda: trial.install("from-git", f"git+{ROOT.as_uri()}")
-        for group in ("contract", "python", "platforms"):
+        checks["contract"] = lambda: trial.contract(python)
+        for group in ("python", "platforms"):
             checks[group] = lambda group=group: trial.pytest([python], TESTS / group)
     if WINDOWS in platforms:
         checks["Windows, under Wine"] = trial.under_wine
