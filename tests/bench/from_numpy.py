@@ -33,7 +33,8 @@ def with_header(data: sonde.Data) -> sonde.Data:
     """With as many notes as an SDO file gives."""
     cards = {f"CARD{number}": float(number) for number in range(200)}
     data.notes.update(cards, FITSHeader=[f"{key:8}= {value}" for key, value in cards.items()])
-    return sonde.running_difference(data, data).on_points("Difference")
+    result: sonde.Data = sonde.running_difference(data, data)
+    return result.on_points("Difference")
 
 
 def cases() -> Iterator[Case]:

@@ -35,11 +35,11 @@ def _lend_grid(grid: Grid, data: int) -> int:
 
 
 def _lend_arrays(block: Data, number: int, data: int) -> None:
-    axes = len(block.grid.shape)
+    axes, is_table = len(block.grid.shape), block.grid.kind == "table"
     for name, array in block._arrays.items():
         place = ON_CELLS if name in block._on_cells else ON_POINTS
         # A stage reads a column's unit from its heading.
-        unit = block._quantities.get(name) if block.grid.kind == "table" else None
+        unit = block._quantities.get(name) if is_table else None
         heading = name if unit is None else f"{name} ({unit_text(unit)})"
         check(quick.sonde_data_add_array(data, number, place, lend_array(heading, array, axes)))
         if name == block.active:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import struct
 from collections.abc import Iterator
-from ctypes import c_char_p, c_int, c_void_p
+from ctypes import c_char_p, c_int, c_void_p, sizeof
 from typing import Any
 
 import numpy as np
 
 from ._arrays import filled, holds_numbers, readable
 from ._errors import OutOfMemoryError
-from ._library import DTYPES, Release
+from ._library import DTYPES, Field, Release
 from ._stage import quick
 from ._typing import Array
 
@@ -21,8 +22,8 @@ _TYPE_TEXTS = [np.dtype(name).str for name in DTYPES]
 _TYPES = {np.dtype(name): (i, np.dtype(name).itemsize, 1) for i, name in enumerate(DTYPES)}
 _TYPES |= {np.dtype(f"c{2 * item}"): (*_TYPES[np.dtype(f"f{item}")][:2], 2) for item in (4, 8)}
 
-# ctypes takes several times as long to fill a Field.
-_pack_field = struct.Struct("Pi3q3qd").pack
+# Fields go in as bytes, since ctypes takes several times as long to fill them.
+_pack_address = struct.Struct("P").pack
 _borrow = quick["sonde_array_borrow"]
 _borrow.restype, _borrow.argtypes = c_void_p, (c_char_p, c_int, c_char_p, c_void_p, Release)
 
@@ -64,34 +65,35 @@ class Handle:
         return address
 
 
-def _strides(array: Array, size: tuple[int, ...], axes: int, item: int, width: int) -> list[int]:
-    """Along x, y and z, in items. NumPy's along an axis of one sample is arbitrary, and would hide
-    that a field is dense."""
-    strides = []
+@functools.lru_cache(maxsize=256)
+def _layout(
+    dtype: np.dtype[Any], shape: tuple[int, ...], strides: tuple[int, ...], axes: int
+) -> tuple[list[int], bytes]:
+    """Each component's offset in bytes, and what follows the address in its sonde_field."""
+    kind, item, parts = _TYPES[dtype]
+    components = range(shape[axes] if len(shape) > axes else 1)
+    offsets = [number * strides[-1] + part * item for number in components for part in range(parts)]
+    size = (*shape[axes - 1 :: -1], 1, 1)[:3]
+    # NumPy's stride along an axis of one sample is arbitrary, and would hide that a field is dense.
+    steps, dense = [], len(offsets)
     for axis, count in enumerate(size):
-        strides.append(array.strides[axes - 1 - axis] // item if count > 1 else width)
-        width = strides[-1] * count
-    return strides
+        steps.append(strides[axes - 1 - axis] // item if count > 1 else dense)
+        dense = steps[-1] * count
+    return offsets, bytes(Field(None, kind, size, tuple(steps)))[sizeof(c_void_p) :]
 
 
 def lend_array(name: str, array: Array, axes: int) -> Any:
     """`array` has that many axes of samples, and then perhaps one of components."""
-    components = array.shape[axes] if array.ndim > axes else 1
     if array.dtype not in _TYPES or type(array) is not np.ndarray or not array.flags.aligned:
         if not holds_numbers(array):
             words = filled(array).astype(str).ravel().tolist()
             texts = (c_char_p * array.size)(*map(encoded, words))
+            components = array.shape[axes] if array.ndim > axes else 1
             return quick.sonde_array_copy_texts(encoded(name), components, len(array), texts)
         array = readable(array)
-    kind, item, parts = _TYPES[array.dtype]
-    size = (*array.shape[axes - 1 :: -1], 1, 1)[:3]
-    layout = (kind, *size, *_strides(array, size, axes, item, components * parts), 0.0)
-    first, step = array.ctypes.data, array.strides[-1]
-    fields = [
-        _pack_field(first + component * step + part * item, *layout)
-        for component in range(components)
-        for part in range(parts)
-    ]
+    offsets, rest = _layout(array.dtype, array.shape, array.strides, axes)
+    first = array.ctypes.data
+    fields = [_pack_address(first + offset) + rest for offset in offsets]
     owner = next(_owners)
     _lent[owner] = array
     return _borrow(encoded(name), len(fields), b"".join(fields), owner, _release)
