@@ -8,7 +8,6 @@ import pickle
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from contract.stages import STAGES
 from harness.launch import finish
@@ -51,15 +50,20 @@ def exchanged(packages, tmp_path_factory):
     return folder, witness.results(), pickle.loads((folder / "seen").read_bytes())
 
 
+def differing(results, expected):
+    """To the last bit."""
+    return [key for key in {*results, *expected} if results.get(key) != expected.get(key)]
+
+
 def test_numbers_from_a_native_state(exchanged):
     _, expected, seen = exchanged
     assert "sonde" in seen["classes"]
     assert len(expected) > len(STAGES) and all(expected[f"Sonde {n}", 0]["arrays"] for n in STAGES)
-    np.testing.assert_equal(seen["results"], expected)
+    assert differing(seen["results"], expected) == []
 
 
 def test_it_takes_only_its_own_package(exchanged, packages):
-    assert exchanged[2]["package"] == (packages / "sonde").resolve()
+    assert exchanged[2]["package"] == str((packages / "sonde").resolve())
     assert not exchanged[2]["new paths"]
     assert [path.name for path in (PACKAGE / "plugin").iterdir()] == ["Sonde.xml"]
 
@@ -85,5 +89,5 @@ def test_its_state_loads_here(exchanged):
     extractor = simple.FindExtractor("images")
     assert extractor.Writer.LengthScale == 7
     simple.Delete(extractor)
-    np.testing.assert_equal(witness.results(), expected)
+    assert differing(witness.results(), expected) == []
     assert not shown.errors and not shown.warnings

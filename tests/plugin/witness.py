@@ -4,6 +4,7 @@ import pickle
 import sys
 from pathlib import Path
 
+import numpy as np
 from paraview import servermanager, simple
 from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionPresets
 
@@ -59,12 +60,20 @@ def presets():
     }
 
 
+def plain(value):
+    """Without NumPy's types, whose pickles another version may not read."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    array = np.asarray(value)
+    return (array.dtype.name, array.shape, array.tobytes()) if array.dtype != object else value
+
+
 def results():
     """Of each output of the sources whose names start with Sonde."""
     from harness import run
 
     return {
-        (name, port): vars(run(proxy, port))
+        (name, port): plain(vars(run(proxy, port)))
         for (name, _), proxy in simple.GetSources().items()
         if name.startswith("Sonde")
         for port in range(proxy.SMProxy.GetNumberOfOutputPorts())
@@ -76,7 +85,7 @@ def main(plugin, folder):
     simple.LoadPlugin(plugin)
     seen = {"presets": presets(), "proxies": proxies()}
     seen["new paths"] = [path for path in sys.path if path not in path_before]
-    seen["package"] = Path(sys.modules["sonde"].__file__).parent
+    seen["package"] = str(Path(sys.modules["sonde"].__file__).parent)
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     simple.LoadState(f"{folder}/native.pvsm")
     seen["results"] = results()
