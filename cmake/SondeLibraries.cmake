@@ -46,11 +46,15 @@ if(SONDE_ARCHIVES)
   target_link_options(sonde PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--exclude-libs,ALL>")
 endif()
 
+# As an archive, it must come before these on the linker's line.
+add_library(Sonde::cfitsio UNKNOWN IMPORTED GLOBAL)
+set_target_properties(Sonde::cfitsio PROPERTIES IMPORTED_LOCATION "${SONDE_cfitsio_LIBRARY}"
+  INTERFACE_LINK_LIBRARIES "${SONDE_z_LIBRARY};Threads::Threads")
+
 add_library(sonde_libraries INTERFACE)
 target_include_directories(sonde_libraries SYSTEM INTERFACE ${header_folders})
 target_link_libraries(sonde_libraries INTERFACE
-  "${SONDE_cfitsio_LIBRARY}" "${SONDE_md_LIBRARY}" "${SONDE_z_LIBRARY}"
-  Threads::Threads $<$<PLATFORM_ID:Darwin>:iconv>)
+  Sonde::cfitsio "${SONDE_md_LIBRARY}" "${SONDE_z_LIBRARY}" $<$<PLATFORM_ID:Darwin>:iconv>)
 target_link_libraries(sonde PRIVATE "$<BUILD_INTERFACE:sonde_libraries>")
 add_library(sonde_fftw INTERFACE)
 target_include_directories(sonde_fftw SYSTEM INTERFACE ${header_folders})

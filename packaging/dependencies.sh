@@ -49,7 +49,7 @@ archive() {
 build_zlib() {
   unpack zlib
   sed -i 's/#ifdef HAVE_UNISTD_H/#if 1/' zconf.h # or offsets have 32 bits on Windows
-  printf '%s\n' ./*.c | compile
+  printf '%s\n' ./*.c | compile -Dfdopen=fdopen # or it takes macOS to have none
   archive z
   cp zlib.h zconf.h "$prefix/include"
   cp README "$prefix/licences/zlib.txt"
@@ -94,7 +94,7 @@ build_fftw() {
 [[ ! -f $prefix/complete ]] || exit 0
 [[ -f $sources/complete ]] || (download)
 work=$(mktemp -d)
-trap 'status=$?; [[ $status -eq 0 ]] || tail -20 "$work/log" >&2; rm -rf "$work"' EXIT
+trap '[[ -f $prefix/complete ]] || tail -20 "$work/log" >&2; rm -rf "$work"' EXIT
 case $triplet in
 x86_64*mingw*) vector_units=(sse2 avx) flags+=(-DWIN32_LEAN_AND_MEAN "-Wa,-muse-unaligned-vector-move") ;;
 x86_64*) vector_units=(sse2 avx) ;;

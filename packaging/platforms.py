@@ -135,7 +135,8 @@ def cmake_settings(platform: Platform, tools: str) -> dict[str, str]:
         untouched = {"CMAKE_INSTALL_NAME_TOOL": "true", "CMAKE_STRIP": "true"}
         return {**settings, **untouched, "CMAKE_SHARED_LINKER_FLAGS": "-s"}
     if platform is WINDOWS:
-        return {**settings, "OpenMP_gomp_LIBRARY": _library_of(tools, "libgomp.a")}
+        names = ("gomp", "pthread")
+        return settings | {f"OpenMP_{n}_LIBRARY": _library_of(tools, f"lib{n}.a") for n in names}
     own_openmp = _renamed_openmp(tools)
     return {**settings, "OpenMP_gomp_LIBRARY": own_openmp, "SONDE_SHIPPED_LIBRARIES": own_openmp}
 

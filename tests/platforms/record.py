@@ -16,7 +16,9 @@ calls = {}
 def recording(function):
     def call(*inputs, **options):
         result = function(*inputs, **options)
-        label = f"{function.__name__}-{sum(name[0] == function.__name__ for name in calls.values())}"
+        label = (
+            f"{function.__name__}-{sum(name[0] == function.__name__ for name in calls.values())}"
+        )
         written = Path(options["file_name"]).read_bytes() if result is None else None
         calls[label] = function.__name__, pickle.dumps((inputs, options, result, written))
         return result

@@ -26,7 +26,7 @@ def relative_l2(found, expected):
     found, expected = np.asarray(found, float), np.asarray(expected, float)
     known = np.isfinite(expected)
     np.testing.assert_array_equal(found[~known], expected[~known])
-    difference = np.linalg.norm((found[known] - expected[known]))
+    difference = np.linalg.norm(found[known] - expected[known])
     return difference and difference / np.linalg.norm(expected[known])
 
 
@@ -42,5 +42,9 @@ def test_the_same_result(label, monkeypatch, tmp_path):
         return
     arrays = arrays_of(found)
     assert list(arrays) == list(arrays_of(expected))
-    errors = {key: relative_l2(arrays[key], values) for key, values in arrays_of(expected).items() if values.dtype.kind != "U"}
+    errors = {
+        key: relative_l2(arrays[key], values)
+        for key, values in arrays_of(expected).items()
+        if values.dtype.kind != "U"
+    }
     assert max(errors.values()) < 1e-5, {k: v for k, v in errors.items() if v > 1e-5}

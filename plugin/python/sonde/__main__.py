@@ -13,6 +13,7 @@ import sys
 from pathlib import Path
 
 PLUGIN = Path(__file__).absolute().with_name("plugin") / "Sonde.xml"
+EVERYWHERE = "--bind-address=0.0.0.0"
 
 
 def _find(program: str, remedy: str, folder: Path | None = None) -> str:
@@ -26,21 +27,22 @@ def _is_given(arguments: list[str], *options: str) -> bool:
     return any(argument.partition("=")[0] in options for argument in arguments)
 
 
-def _local_listening(arguments: list[str], offered: str) -> list[str]:
-    """The options that keep other machines out: a client can run any code on the server."""
-    if _is_given(arguments, "--bind-address", "-r", "--rc", "--reverse-connection"):
-        return []
+def _listening_locally(arguments: list[str], offered: str) -> list[str]:
+    """pvserver's arguments. Other machines stay out unless asked for: a client can run any code."""
+    if _is_given(arguments, "-r", "--rc", "--reverse-connection"):
+        return arguments
     if "--bind-address" in offered:
-        named = _is_given(arguments, "--hostname")
-        return ["--bind-address=127.0.0.1", *([] if named else ["--hostname=localhost"])]
-    print(
-        "sonde: a pvserver before 5.13 listens on every network of this machine, and whoever "
-        "connects first can run code as you. Close its port in the firewall, or give "
-        "--reverse-connection, which opens none.",
-        file=sys.stderr,
-        flush=True,
-    )
-    return []
+        if _is_given(arguments, "--bind-address"):
+            return arguments
+        named = [] if _is_given(arguments, "--hostname") else ["--hostname=localhost"]
+        return ["--bind-address=127.0.0.1", *named, *arguments]
+    if EVERYWHERE not in arguments:
+        sys.exit(
+            "sonde: a pvserver before 5.13 listens on every network of this machine, and whoever "
+            "connects first can run code as you. Give --reverse-connection, which opens no port, "
+            f"or behind a firewall {EVERYWHERE}."
+        )
+    return [argument for argument in arguments if argument != EVERYWHERE]
 
 
 def _server_command(arguments: list[str]) -> list[str]:
@@ -49,7 +51,7 @@ def _server_command(arguments: list[str]) -> list[str]:
         sys.exit("sonde: give a rank count of 1 or more: python -m sonde server 4")
     server = _find("pvserver", "Add the folder that holds ParaView's programs.")
     offered = subprocess.run([server, "--help"], capture_output=True, text=True).stdout
-    command = [server, *_local_listening(arguments, offered), *arguments]
+    command = [server, *_listening_locally(arguments, offered)]
     if ranks == 1:
         return command
     if "--no-mpi" not in offered:

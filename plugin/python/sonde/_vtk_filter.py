@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import keyword
 import os
-import re
 import weakref
 from collections.abc import Callable, Iterator
 from ctypes import byref, c_double
@@ -20,6 +18,7 @@ from vtkmodules.vtkCommonDataModel import vtkDataObject
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
 from ._interrupt import Interrupt
+from ._kind import snake_case
 from ._library import PORT_ANY, PORT_CHOSEN, PORT_LIKE_INPUT, PORT_TABLE, Numbers, lib
 from ._stage import Stage, doubles
 from ._vtk_data import Loan, declare_scalars, grid_of, shallow_copy, take
@@ -326,11 +325,6 @@ def _flat(arguments: tuple[Any, ...]) -> list[Any]:
     return [os.fsdecode(value) if isinstance(value, bytes) else value for value in values]
 
 
-def _snake_case(name: str) -> str:
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
-    return words + "_" * keyword.iskeyword(words)
-
-
 def _members(option: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     name, is_list = option["name"], option["kind"] in ("numbers", "texts", "files")
 
@@ -359,7 +353,7 @@ def _members(option: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             f" Allowed: {option['range']}." if option["range"] else ""
         )
         yield verb + name, method
-    yield _snake_case(name), property(get, set_)
+    yield snake_case(name), property(get, set_)
 
 
 @functools.cache
