@@ -15,7 +15,7 @@ target_compile_options(sonde_kernel_settings INTERFACE ${SONDE_WARNINGS}
   # Single-precision division and square root to 2 ulp, and denormals as on the CPU.
   "$<$<COMPILE_LANGUAGE:CUDA>:--ftz=true;--prec-div=false;--prec-sqrt=false;-lineinfo>")
 if(APPLE) # Apple's compiler has no OpenMP threads, and a second libomp in a process aborts it
-  target_compile_options(sonde_kernel_settings INTERFACE -fopenmp-simd)
+  target_compile_options(sonde_kernel_settings INTERFACE -fopenmp-simd -Wno-pass-failed)
 else()
   find_package(OpenMP REQUIRED COMPONENTS C)
   target_link_libraries(sonde_kernel_settings INTERFACE OpenMP::OpenMP_C)

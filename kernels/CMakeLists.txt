@@ -21,7 +21,7 @@ target_compile_definitions(sonde PRIVATE
   SONDE_CUDA_LIBRARY_NAME="${CMAKE_SHARED_MODULE_PREFIX}sonde_cuda${CMAKE_SHARED_MODULE_SUFFIX}")
 target_link_libraries(sonde PRIVATE sonde_kernel_settings ${CMAKE_DL_LIBS})
 target_link_options(sonde PRIVATE
-  "$<$<PLATFORM_ID:Windows>:LINKER:--wrap=fopen>" # see system_windows.c
+  "$<$<PLATFORM_ID:Windows>:LINKER:--wrap=fopen,--wrap=__mingwthr_key_dtor>" # see system_windows.c
   # Idle threads wait in its code, and FFTW points into a library that would go with it.
   "$<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>")
 include(SondeLibraries)

@@ -64,6 +64,15 @@ bool sonde_start_deaf_thread(pthread_t* thread, void* (*run)(void*)) {
   return pthread_create(thread, NULL, run, NULL) == 0;
 }
 
+/* As a thread ends, MinGW frees its thread-local storage, and only then OpenMP's destructor reads
+ * that and so ruins another thread's team. The linker sends MinGW's request here, and a few hundred
+ * bytes stay behind for each thread. */
+int __wrap___mingwthr_key_dtor(DWORD key, void (*destructor)(void*));
+int __wrap___mingwthr_key_dtor(DWORD key, void (*destructor)(void*)) {
+  (void)key, (void)destructor;
+  return 0;
+}
+
 double sonde_seconds(void) {
   LARGE_INTEGER ticks, per_second;
   QueryPerformanceCounter(&ticks);

@@ -17,6 +17,7 @@ from platforms import ARM, LINUX, PLATFORMS, ROOT, WINDOWS, create_environment
 
 TESTS = ROOT / "tests"
 DATA = Path(os.environ.get("SONDE_TEST_DATA", ROOT.parent / "shared/data")).resolve()
+PATIENCE = 1500  # seconds after which a program counts as hung
 READ_BACK = """
 import numpy, sonde
 field = sonde.read("magnetogram.fits")
@@ -40,6 +41,7 @@ class Trial:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
+            timeout=PATIENCE,
         )
         if done.returncode:
             raise RuntimeError(done.stdout)
@@ -71,10 +73,16 @@ class Trial:
         self.run("cc", "-shared", "-fPIC", "-o", failing_malloc, TESTS / "harness/failing_malloc.c")
         return self.pytest([python], TESTS / "contract", LD_PRELOAD=str(failing_malloc))
 
-    def foreign_packages(self, platform, *requirements):
+    def foreign_packages(self, platform, version, *requirements):
         site = self.scratch / platform.name
         tags = [platform.tag, "manylinux_2_28_aarch64"] if platform is ARM else [platform.tag]
-        options = ["--target", site, "--python-version=3.12", "--only-binary=:all:", "--no-compile"]
+        options = [
+            "--target",
+            site,
+            f"--python-version={version}",
+            "--only-binary=:all:",
+            "--no-compile",
+        ]
         options += [f"--platform={tag}" for tag in tags]
         self.run(
             sys.executable, "-m", "pip", "install", *options, self.wheel(platform), *requirements
@@ -83,9 +91,9 @@ class Trial:
 
     def under_wine(self):
         home = self.work / "windows/python"
-        create_environment(home, "python=3.12", subdir="win-64")
-        # NumPy 2 calls complex functions that Wine 8 lacks.
-        site = self.foreign_packages(WINDOWS, "numpy<2", "pytest", "colorama")
+        create_environment(home, "python=3.11", subdir="win-64")
+        # Python 3.12 and NumPy 2 call functions that Wine 8 lacks.
+        site = self.foreign_packages(WINDOWS, "3.11", "numpy<2", "pytest", "colorama")
         wine = {"WINEPREFIX": str(self.work / "windows/wine"), "WINEDEBUG": "-all"}
         python, tests = ("wine", home / "python.exe"), f"Z:{TESTS / 'platforms'}"
         return self.pytest(python, tests, PYTHONPATH=f"Z:{site}", LC_ALL="C.UTF-8", **wine)
@@ -93,7 +101,7 @@ class Trial:
     def under_qemu(self):
         home = self.work / "linux-aarch64/python"
         create_environment(home, "python=3.12", "libstdcxx", subdir="linux-aarch64")
-        site = self.foreign_packages(ARM, "numpy", "pytest")
+        site = self.foreign_packages(ARM, "3.12", "numpy", "pytest")
         # The oldest kind of core, which also is the quickest to emulate.
         python = ("qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu")
         return self.pytest(
@@ -105,7 +113,7 @@ def passes(name, check):
     start = time.monotonic()
     try:
         printed, is_good = str(check()), True
-    except RuntimeError as error:
+    except (RuntimeError, subprocess.TimeoutExpired) as error:
         printed, is_good = str(error), False
     verdict = "passed" if is_good else "FAILED"
     print(f"--- {name}: {verdict} in {time.monotonic() - start:.0f} s\n{printed}", flush=True)

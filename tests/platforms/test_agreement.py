@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,8 @@ def test_the_same_result(label, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path if written else RECORDS)
     found = getattr(sonde, name)(*inputs, **options)
     if written:
-        assert Path(options["file_name"]).read_bytes() == written
+        dated = re.compile(rb"CHECKSUM= .{70}| updated [-:T\d]{19}")  # in a FITS header
+        assert dated.sub(b"", Path(options["file_name"]).read_bytes()) == dated.sub(b"", written)
         return
     arrays = arrays_of(found)
     assert list(arrays) == list(arrays_of(expected))

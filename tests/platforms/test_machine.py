@@ -29,7 +29,8 @@ def test_vector_lanes_are_used_and_can_be_chosen(monkeypatch):
     np.testing.assert_allclose(plain["Magnetization"], best["Magnetization"], atol=2e-5)
 
 
-def test_threads_give_the_same_bits():
+@pytest.mark.parametrize("_turn", range(12))
+def test_threads_that_come_and_go_get_the_same_bits(_turn):
     expected = spins(threads=1)["Magnetization"]
     found = []
     callers = [threading.Thread(target=lambda: found.append(spins(threads=3))) for _ in range(3)]

@@ -18,9 +18,16 @@ def is_path(thing: object) -> bool:
     return isinstance(thing, (str, os.PathLike))
 
 
+def _from_home(path: str | os.PathLike[str]) -> Path:
+    """Only a ~ that is a folder is a home: ~draft.fits is a file's name."""
+    given = Path(path)
+    is_below_home = len(given.parts) > 1 and not Path(given.parts[0]).exists()
+    return Path(os.path.expanduser(given)) if is_below_home or path == "~" else given  # noqa: PTH111
+
+
 def absolute(path: str | os.PathLike[str]) -> str:
     """A series reads its steps later, perhaps from another working folder."""
-    return str(Path(path).expanduser().absolute())
+    return str(_from_home(path).absolute())
 
 
 def in_natural_order(paths: Iterable[str]) -> list[str]:
@@ -37,7 +44,7 @@ def expanded(paths: object) -> list[str]:
     for path in given:
         if not isinstance(path, (str, os.PathLike)):
             raise UsageError(f"A path is needed, not {type(path).__name__}.")
-        name = Path(path).expanduser()
+        name = _from_home(path)
         # Path.glob() takes no absolute pattern.
         matches = [str(name)] if name.exists() else glob.glob(str(name), recursive=True)  # noqa: PTH207
         if not matches or not path:
