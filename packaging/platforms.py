@@ -84,7 +84,7 @@ def _wrap_zig(folder: Path, triplet: str) -> None:
     run(sys.executable, "-m", "pip", "install", "--quiet", "ziglang==0.16.0")
     (folder / "bin").mkdir(parents=True, exist_ok=True)
     (folder / "libiconv.tbd").write_text(ICONV_STUB)
-    compiler = f"cc -target aarch64-macos.11.0 -L{shlex.quote(str(folder))}"
+    compiler = f"cc -target aarch64-macos.11.0 -fno-sanitize=undefined -L{shlex.quote(str(folder))}"
     for name, tool in {"gcc": compiler, "ar": "ar", "ranlib": "ranlib"}.items():
         script = folder / "bin" / f"{triplet}-{name}"
         zig = '$(dirname "$0")/zig'

@@ -111,6 +111,8 @@ def main() -> None:
         if kind == "cuda":
             host = f"{linux.tools}g++"
             compilers = {"CMAKE_CXX_COMPILER": host, "CMAKE_CUDA_HOST_COMPILER": host}
+            # Were CMake to look for nvcc itself, it would forget the host's compiler.
+            compilers["CMAKE_CUDA_COMPILER"] = shutil.which("nvcc") or sys.exit("sonde: no nvcc.")
             print(linux.build_wheel(out, ROOT / "packaging/cuda", **compilers), flush=True)
         elif kind != LINUX.name:
             describer = str(linux.folder / "build/lib/libsonde.so")

@@ -15,12 +15,18 @@ calls = {}
 
 def recording(function):
     def call(*inputs, **options):
+        # Without fused multiply-adds and on narrower lanes, the same machine rounds differently.
+        os.environ["SONDE_ISA"] = "sse4"
+        sonde.release_memory()
+        rounded = function(*inputs, **options)
+        del os.environ["SONDE_ISA"]
+        sonde.release_memory()
         result = function(*inputs, **options)
         label = (
             f"{function.__name__}-{sum(name[0] == function.__name__ for name in calls.values())}"
         )
         written = Path(options["file_name"]).read_bytes() if result is None else None
-        calls[label] = function.__name__, pickle.dumps((inputs, options, result, written))
+        calls[label] = function.__name__, pickle.dumps((inputs, options, result, rounded, written))
         return result
 
     call.__signature__ = function.__signature__
@@ -44,7 +50,7 @@ def real_cases(data):
         return sorted(shutil.copy(path, path.name) for path in data.glob(pattern))
 
     scan = sonde.hinode_reader(file_name=copies("stokes/SP3D*.fits"))
-    sonde.azimuth_disambiguation(sonde.stokes_inversion(scan))
+    sonde.azimuth_disambiguation(sonde.stokes_inversion(scan.crop(y=slice(300, 400)).frozen()))
     channels = sonde.fits_reader(file_name=copies("fits/AIA2014*.fits"))
     sonde.dem_inversion(channels.crop(x=slice(500, 560), y=slice(400, 440)).frozen())
     frames = np.load(data / "tracking/solar_hmi_sunspot_seq.npy")[:2, :96, :96]

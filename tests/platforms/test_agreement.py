@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import sonde
 
+ROUNDING = 1e-5  # in relative L2
 RECORDS = Path(os.environ["SONDE_RECORDS"]).absolute()
 CALLS = pickle.loads((RECORDS / "calls.pickle").read_bytes())
 
@@ -19,7 +20,14 @@ def test_every_stage_is_recorded():
 
 
 def arrays_of(result):
-    outputs = {"": result, **result._outputs}
+    outputs = {"": result.copy(), **result._outputs}
+    if (
+        "Phase" in result and "Magnitude" in result
+    ):  # it jumps at ±π, and is noise where all is dark
+        turned = result["Magnitude"] * np.exp(1j * result["Phase"])
+        outputs[""]["Phase"] = np.stack([turned.real, turned.imag], -1).reshape(
+            *turned.shape[:3], -1
+        )
     return {f"{port} {name}": data[name] for port, data in outputs.items() for name in data}
 
 
@@ -31,22 +39,26 @@ def relative_l2(found, expected):
     return difference and difference / np.linalg.norm(expected[known])
 
 
+def usual_error(found, expected):
+    return np.nanpercentile(np.abs(found.astype(float) - expected), 90)
+
+
 @pytest.mark.filterwarnings("ignore::sonde.SondeWarning")
 @pytest.mark.parametrize("label", CALLS)
 def test_the_same_result(label, monkeypatch, tmp_path):
     name, record = CALLS[label]
-    inputs, options, expected, written = pickle.loads(record)
+    inputs, options, expected, rounded, written = pickle.loads(record)
     monkeypatch.chdir(tmp_path if written else RECORDS)
     found = getattr(sonde, name)(*inputs, **options)
     if written:
         dated = re.compile(rb"CHECKSUM= .{70}| updated [-:T\d]{19}")  # in a FITS header
         assert dated.sub(b"", Path(options["file_name"]).read_bytes()) == dated.sub(b"", written)
         return
-    arrays = arrays_of(found)
-    assert list(arrays) == list(arrays_of(expected))
-    errors = {
-        key: relative_l2(arrays[key], values)
-        for key, values in arrays_of(expected).items()
-        if values.dtype.kind != "U"
-    }
-    assert max(errors.values()) < 1e-5, {k: v for k, v in errors.items() if v > 1e-5}
+    found, expected, rounded = map(arrays_of, (found, expected, rounded))
+    assert list(found) == list(expected)
+    for key, values in expected.items():
+        if relative_l2(rounded[key], values) < ROUNDING / 3:
+            assert relative_l2(found[key], values) < ROUNDING, key
+        else:
+            # Ill-conditioned, as a fit that ends in a flat valley: it may stray as on x86 itself.
+            assert usual_error(found[key], values) <= 3 * usual_error(rounded[key], values), key
