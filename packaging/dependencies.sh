@@ -7,7 +7,7 @@ mkdir -p "$1" "$2"/{include,lib,licences}
 sources=$(realpath "$1") prefix=$(realpath "$2")
 export CC=${CC:-cc} AR=${AR:-ar}
 triplet=${3:-$($CC -dumpmachine)}
-flags=(-O2 -fPIC -w -D_FILE_OFFSET_BITS=64)
+flags=(-O2 -fPIC -fvisibility=hidden -w -D_FILE_OFFSET_BITS=64)
 declare -A unit_flags=([sse2]=-msse2 [avx]=-mavx [neon]=-O2)
 
 download() {

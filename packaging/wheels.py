@@ -27,7 +27,7 @@ class Builder:
         self.work, self.platform, self.folder = work, platform, work / platform.name
         self.tools = install_compiler(platform, self.folder / "compiler")
         self.settings = cmake_settings(platform, self.tools)
-        self.settings.update(define.split("=", 1) for define in defines)
+        self.settings.update(define.partition("=")[::2] for define in defines)
 
     def build_archives(self) -> Path:
         script, prefix = ROOT / "packaging/dependencies.sh", self.folder / "archives"
