@@ -13,6 +13,8 @@ add_library(sonde SHARED
   core/free_memory.c core/gpu_driver.c core/gpu_holdings.c core/memory.c core/parallel.c
   core/process.c core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.c)
 add_library(Sonde::sonde ALIAS sonde)
+# Its loops are tiny, and take twice as long where they happen to straddle a cache line.
+set_source_files_properties(core/field.c PROPERTIES COMPILE_OPTIONS -falign-loops=32)
 set_target_properties(sonde PROPERTIES VERSION ${SONDE_VERSION} SOVERSION 2)
 target_include_directories(sonde PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"

@@ -79,8 +79,9 @@ build_fftw() {
   local name=$1 unit options=()
   shift
   unpack fftw3
-  [[ $name == fftw3 ]] || options=(--enable-float "${@/#/--enable-}")
-  ./configure --host="$triplet" --disable-fortran --with-our-malloc "${options[@]}" \
+  [[ $triplet != *mingw* ]] || options=(--with-our-malloc)
+  [[ $name == fftw3 ]] || options+=(--enable-float "${@/#/--enable-}")
+  ./configure --host="$triplet" --disable-fortran "${options[@]}" \
     CFLAGS="${flags[*]}" 2>&1
   for unit in "$@"; do
     printf '%s\n' {dft,rdft}/simd/"$unit"/*.c | compile -I. "${unit_flags[$unit]}"

@@ -43,9 +43,18 @@ static bool check(sonde_fits_file* file, int status) {
   fits_clear_errmsg();
   if (status == END_OF_FILE || status == READ_ERROR)
     return fail_as_cut(file);
-  if (status == MEMORY_ALLOCATION)
+  if (status == MEMORY_ALLOCATION || status == ARRAY_TOO_BIG)
     return fail(file, "does not fit into memory. Read a smaller file, or use more ranks.");
   return fail(file, "is damaged (%s). Copy or download it again.", reason);
+}
+
+/* Gives CFITSIO's status. To a reader, zlib's lack of memory would look like the file's end. */
+static int close_stream(gzFile stream) {
+  int fault = Z_MEM_ERROR;
+  if (stream)
+    gzerror(stream, &fault);
+  gzclose(stream);
+  return fault == Z_MEM_ERROR ? MEMORY_ALLOCATION : 0;
 }
 
 static bool starts_as_fits(sonde_fits_file* file, const char* path) {
@@ -56,7 +65,8 @@ static bool starts_as_fits(sonde_fits_file* file, const char* path) {
   char start[9] = "";
   if (stream) {
     gzread(stream, start, sizeof start - 1);
-    gzclose(stream);
+    if (!check(file, close_stream(stream)))
+      return false;
   }
   return strcmp(start, "SIMPLE  ") == 0 ||
          fail(file,
@@ -93,8 +103,7 @@ static bool count_hdus(sonde_fits_file* file, const char* path) {
     if (move_to(file, file->hdu_count, NULL, &status))
       break;
   }
-  gzclose(stream);
-  return check(file, status);
+  return check(file, close_stream(stream)) && check(file, status);
 }
 
 /* CFITSIO would choose its decompressor by a .Z or .bz2 anywhere in the path. */
@@ -134,7 +143,8 @@ bool sonde_fits_open(sonde_fits_file* file, const char* path, sonde_watch watch)
   fitsfile* handle = NULL;
   gzFile stream = sonde_open_gzip(path);
   int status = stream && !gzdirect(stream) ? inflate_all(file, stream, watch) : 0;
-  gzclose(stream);
+  if (close_stream(stream))
+    status = MEMORY_ALLOCATION;
   if (status == 0 && file->inflated)
     fits_open_memfile(&handle, "inflated", READONLY, &file->inflated, &file->inflated_bytes, 0,
                       NULL, &status);
