@@ -89,7 +89,8 @@ typedef struct tracking_tile {
   float* memory;
   int32_t width, height; /* of the input */
   int32_t left, top;     /* the pixel at which the input starts; a guide makes them negative */
-  int32_t cell_rows, block_columns, block_rows;
+  /* Further columns only fill a lane, and must stay empty: the GPU has none. */
+  int32_t cell_columns, cell_rows, block_columns, block_rows;
   float scale[2]; /* powers of two that bring the frames' squares into range */
   bool masked, exclude_masked, soft_minimum;
   bool rough; /* a pixel's error does not matter: fewer fits, and only the blocks are checked */

@@ -282,6 +282,7 @@ LANE_FUNCTION void fit_window(const tracking_tile* tile, const tracking_pass* pa
   join_moments(tile, sheet_at(tile, tile->row_moments, at.x, at.y, 0), tile->row_moments.layer,
                tile->row_moments.row, larger(-tile->window_radius, -at.y),
                smaller(tile->window_radius, tile->cell_rows - 1 - at.y), sums);
+  sums[MOMENT_WEIGHT] = lane_or_zero(lane_is_before(at, tile->cell_columns), sums[MOMENT_WEIGHT]);
   const lane_mask textured =
       lane_and(has_texture(sums[MOMENT_AA], sums[MOMENT_MEAN_A], sums[MOMENT_WEIGHT]),
                has_texture(sums[MOMENT_BB], sums[MOMENT_MEAN_B], sums[MOMENT_WEIGHT]));

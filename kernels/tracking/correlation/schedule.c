@@ -220,12 +220,13 @@ void sonde_tracking_schedule(tracking_job* job) {
   job->memory_floats = 0;
   const int width = round_up(job->columns, BLOCK_PIXELS);
   const int height = round_up(job->rows, BLOCK_PIXELS);
+  tile->cell_columns = width / 2;
   tile->cell_rows = height / 2;
+  tile->block_columns = width / BLOCK_PIXELS;
   tile->block_rows = height / BLOCK_PIXELS;
   plan.cells = (tracking_range){0, 0, round_up(width / 2, job->lanes), tile->cell_rows, 1};
   plan.blocks =
       (tracking_range){0, 0, round_up(width / BLOCK_PIXELS, job->lanes), tile->block_rows, 1};
-  tile->block_columns = plan.blocks.width;
   /* The margin also holds the fit's reach, the spline and paired loads. */
   plan.frames =
       grown(&plan, searched_pixels(&plan), round_up(tile->guide_limit, ALIGNMENT) + ALIGNMENT,

@@ -174,13 +174,14 @@ LANE_FUNCTION void pick_shift(const tracking_tile* tile, const tracking_pass* pa
   const lane guide_x = sheet_load(tile, tile->guide, at.x, at.y, FLOW_X);
   const lane guide_y = sheet_load(tile, tile->guide, at.x, at.y, FLOW_Y);
   const lane guide_length = lane_abs(guide_x) + lane_abs(guide_y);
+  const lane_mask inside = lane_is_before(at, tile->block_columns);
   for (int k = 0; k < pass->shift_count; ++k) {
     int x = 0, y = 0;
     shift_of(tile, pass->first_shift + k, &x, &y);
     if (y > tile->search_radius)
       continue;
     const lane further = lane_abs(guide_x + REAL(x)) + lane_abs(guide_y + REAL(y)) - guide_length;
-    const lane match = sheet_load(tile, tile->scores, at.x, at.y, k);
+    const lane match = lane_or_zero(inside, sheet_load(tile, tile->scores, at.x, at.y, k));
     const lane score = match - penalty * further;
     const lane_mask better = lane_and(lane_less(best[MATCH_SCORE], score), lane_is_positive(match));
     best[MATCH_X] = lane_select(better, lane_splat(REAL(x)), best[MATCH_X]);

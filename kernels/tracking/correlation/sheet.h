@@ -42,6 +42,9 @@ LANE_FUNCTION lane_mask lane_is_within(lane x, lane y, real limit) {
 }
 /* The x of each lane. */
 LANE_FUNCTION lane lane_columns(point at) { return lane_index() + REAL(at.x); }
+LANE_FUNCTION lane_mask lane_is_before(point at, int column) {
+  return lane_less(lane_columns(at), lane_splat(REAL(column)));
+}
 
 /* LANE_PICK(low, high, place) has element place(i) of the two lanes, laid end to end, at i. */
 #define FOUR_PLACES(place, i) place(i), place((i) + 1), place((i) + 2), place((i) + 3)

@@ -101,16 +101,16 @@ static void place_tile(const tracking_level* level, const pixel_box* core, track
 
 static void fill_guide(const tracking_guide* guide, const int64_t start[2], tracking_job* job) {
   const tracking_tile* tile = &job->tile;
-  const int last_column = (job->columns - 1) / BLOCK_PIXELS; /* the rest only fill a lane */
+  const int last_column = tile->block_columns - 1;
   const double middle = 0.5 * (BLOCK_PIXELS - 1);
   for (int64_t row = 0; row < tile->block_rows; ++row)
-    for (int64_t column = 0; column < tile->block_columns; ++column) {
+    for (int64_t column = 0; column < tile->guide.row; ++column) {
       float shift[2];
       sonde_guide_at(guide,
                      (double)(start[0] + BLOCK_PIXELS * sonde_min(column, last_column)) + middle,
                      (double)(start[1] + BLOCK_PIXELS * row) + middle, shift);
-      job->guide[row * tile->block_columns + column] = shift[0];
-      job->guide[row * tile->block_columns + column + tile->guide.layer] = shift[1];
+      job->guide[row * tile->guide.row + column] = shift[0];
+      job->guide[row * tile->guide.row + column + tile->guide.layer] = shift[1];
     }
 }
 

@@ -147,6 +147,22 @@ static void threads_and_back_ends_agree(void** state) {
   }
 }
 
+/* Only the CPU has columns beyond the image, to fill its lanes. Close choices show any effect. */
+static void back_ends_agree_up_to_the_right_edge(void** state) {
+  (void)state;
+  const sonde_tracking_params parameters = sonde_tracking_defaults();
+  for (int nx = 72; nx < 128; nx += 11) {
+    const sonde_tracking_frames frames = restless_frames(nx, 80);
+    const flow found = track_frames(parameters, frames), cpu = empty_flow(nx, 80);
+    assert_ok(sonde_track(test_cpu_context(), &parameters, &frames, &cpu.fields));
+    assert_memory_equal(found.valid, cpu.valid, nx * 80);
+    int unlike = 0;
+    for (int k = 0; k < nx * 80; ++k)
+      unlike += fabsf(found.correlation[k] - cpu.correlation[k]) > 0.01F;
+    assert_int_equal(unlike, 0);
+  }
+}
+
 static void transposed_integers_and_absent_outputs_are_taken(void** state) {
   (void)state;
   const picture frames[] = {moved_texture(50, 40, 5.0, 0, 0), moved_texture(50, 40, 5.0, 1.5, 0.2)};
@@ -208,6 +224,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(a_piece_with_its_halo_gives_the_whole_images_flow_exactly),
       cmocka_unit_test(the_seams_between_tiles_do_not_show),
       cmocka_unit_test(threads_and_back_ends_agree),
+      cmocka_unit_test(back_ends_agree_up_to_the_right_edge),
       cmocka_unit_test(transposed_integers_and_absent_outputs_are_taken),
       cmocka_unit_test(bad_calls_name_the_cause),
   };
