@@ -20,15 +20,12 @@ def test_every_stage_is_recorded():
 
 
 def arrays_of(result):
-    outputs = {"": result.copy(), **result._outputs}
-    if (
-        "Phase" in result and "Magnitude" in result
-    ):  # it jumps at ±π, and is noise where all is dark
-        turned = result["Magnitude"] * np.exp(1j * result["Phase"])
-        outputs[""]["Phase"] = np.stack([turned.real, turned.imag], -1).reshape(
-            *turned.shape[:3], -1
-        )
-    return {f"{port} {name}": data[name] for port, data in outputs.items() for name in data}
+    outputs = {"": result, **result._outputs}
+    arrays = {(port, name): data[name] for port, data in outputs.items() for name in data}
+    if "Phase" in result and "Magnitude" in result:  # it jumps at ±π, and is noise in the dark
+        parts = [result["Magnitude"] * part(result["Phase"]) for part in (np.cos, np.sin)]
+        arrays["", "Phase"] = np.array(parts)
+    return arrays
 
 
 def relative_l2(found, expected):
