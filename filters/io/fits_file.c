@@ -150,8 +150,8 @@ bool sonde_fits_open(sonde_fits_file* file, const char* path, sonde_watch watch)
                       NULL, &status);
   else if (status == 0)
     fits_open_diskfile(&handle, plain, READONLY, &status);
-  if (!check(file, status))
-    return false;
+  if (status != 0)
+    return check(file, status);
   file->handle = handle;
   return count_hdus(file, path);
 }
