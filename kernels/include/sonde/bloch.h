@@ -32,7 +32,14 @@ typedef struct sonde_waveform {
   const double* rf_center;
   /* The labels of the rows that are sampled. For a NULL column they are worked out. */
   const double *readout, *slice, *repetition;
+  /* Hz. From the row's start, its B1 turns as a spin with this off-resonance does. */
+  const double* rf_frequency;
+  const double* rf_shim; /* which of the spins' transmit maps the row's RF meets, from 0 */
 } sonde_waveform;
+
+enum {
+  SONDE_MOST_SHIMS = 64
+};
 
 /* Spin (i, j, k) lies at origin + i step[0] + j step[1] + k step[2] + position(i, j, k). */
 typedef struct sonde_spins {
@@ -56,6 +63,11 @@ typedef struct sonde_spins {
   double velocity_unit;    /* m/s for each unit of it; 1 by default */
   /* So many spins fill each voxel evenly, along each step. The results are their mean. */
   int spins_per_voxel[3];
+
+  /* A real and an imaginary part for each of the waveform's shims, which multiply B1 as `b1_scale`
+   * does. With no shims, all RF meets `b1_scale` alone. */
+  int shims;
+  const sonde_field* transmit;
 } sonde_spins;
 
 typedef enum sonde_bloch_solver {

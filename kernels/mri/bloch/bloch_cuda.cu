@@ -1,6 +1,6 @@
 // The CUDA driver. A thread keeps one spin in registers through the whole program.
 #include "core/cuda/session.cuh"
-#include "mri/bloch/bloch_physics.h"
+#include "mri/bloch/pulse_map.h"
 
 #include <algorithm>
 
@@ -23,9 +23,10 @@ struct Launch {
   bloch_lattice lattice;
   int64_t first, count, pitch;
   Source inputs[IN_COUNT];
-  const real* sensitivities; // rows `pitch` apart
-  int coil_parts;            // 0 if nothing is sampled
-  real* outputs;             // rows `pitch` apart
+  const real* maps; // rows `pitch` apart
+  int coil_parts, map_count;
+  affine_map* pulses; // likewise
+  real* outputs;      // rows `pitch` apart
   double* signal;
   unsigned long long* invalid;
 };
@@ -51,8 +52,8 @@ __device__ bool load(const Launch& launch, int64_t i, spin& s, vector& velocity,
   weight = in[IN_WEIGHT];
   velocity = velocity_of(in);
   bool usable = true;
-  for (int part = 0; part < launch.coil_parts; ++part)
-    usable = usable && lane_is_finite(weight * launch.sensitivities[part * launch.pitch + i]);
+  for (int part = 0; part < launch.map_count; ++part)
+    usable = usable && lane_is_finite(weight * launch.maps[part * launch.pitch + i]);
   return spin_load(&s, in, usable);
 }
 
@@ -104,8 +105,8 @@ __device__ void sample(const Launch& launch, const bloch_run& run, const Step* s
   for (int part = 0; part < launch.coil_parts; part += 2) {
     emitter own = emitter_of(&s);
     if (s.density != 0) {
-      const real re = weight * launch.sensitivities[part * launch.pitch + i];
-      const real im = weight * launch.sensitivities[(part + 1) * launch.pitch + i], x = own.x;
+      const real re = weight * launch.maps[part * launch.pitch + i];
+      const real im = weight * launch.maps[(part + 1) * launch.pitch + i], x = own.x;
       own.x = re * x - im * own.y;
       own.y = re * own.y + im * x;
     }
@@ -133,18 +134,26 @@ __device__ void sample(const Launch& launch, const bloch_run& run, const Step* s
   }
 }
 
-template <bool moves>
+__device__ void change_shim(const Launch& launch, int shim, int64_t i, spin& s, shim_frame& frame) {
+  const bool has_map = shim >= 0 && s.density != 0;
+  const real* map = launch.maps + (has_map ? (launch.coil_parts + 2 * shim) * launch.pitch + i : 0);
+  spin_change_shim(&s, &frame, has_map ? map[0] : 1, has_map ? map[launch.pitch] : 0);
+}
+
+// Solving pulses takes registers, which a waveform without recurring ones is spared.
+template <bool moves, bool keeps_pulses>
 __global__ void __launch_bounds__(block_spins) simulate(const __grid_constant__ Launch launch) {
   const int64_t i = static_cast<int64_t>(blockIdx.x) * block_spins + threadIdx.x;
   spin s{};
   vector velocity{};
   real weight = 0;
   const bool valid = i < launch.count && load(launch, i, s, velocity, weight);
+  shim_frame frame{s.b1_scale, 0};
   const int64_t run_count = __syncthreads_or(s.density != 0) ? launch.run_count : 0;
   for (int64_t r = 0; r < run_count; ++r) {
     const bloch_run run = launch.runs[r];
     const Step* steps = reinterpret_cast<const Step*>(launch.steps) + run.first_step;
-    if (moves && run.action != BLOCH_SAMPLE) {
+    if (moves && run.action != BLOCH_SAMPLE && run.action != BLOCH_SHIM) {
       for (int n = 0; n < run.count; ++n)
         s.m = stepped_in_motion(s, velocity, run.action, Step(steps[n]).numbers);
       continue;
@@ -164,6 +173,20 @@ __global__ void __launch_bounds__(block_spins) simulate(const __grid_constant__ 
 #pragma unroll 2
       for (int n = 0; n < run.count; ++n)
         spin_crank_nicolson(&s, Step(steps[n]).numbers);
+      break;
+    case BLOCH_SHIM:
+      change_shim(launch, run.index, i, s, frame);
+      break;
+    case BLOCH_SOLVE:
+      if (keeps_pulses && i < launch.count)
+        launch.pulses[run.index * launch.pitch + i] =
+            map_of_pulse(s, launch.runs + r + 1, launch.steps);
+      while (launch.runs[r + 1].action != BLOCH_PULSE)
+        ++r;
+      break;
+    case BLOCH_PULSE:
+      if (keeps_pulses && i < launch.count)
+        s.m = after_pulse(s.m, &launch.pulses[run.index * launch.pitch + i], steps[0].numbers);
       break;
     }
   }
@@ -198,7 +221,7 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
   using namespace sonde::cuda;
   return run(context, [&](Session& gpu) {
     const bloch_program& program = job->program;
-    const int coil_parts = program.sample_count > 0 ? 2 * job->coils : 0;
+    const int coil_parts = 2 * job->coils, map_count = bloch_map_count(job);
     const int64_t signal_numbers = program.sample_count * coil_parts;
     const Array<bloch_run> runs(gpu, program.runs, program.run_count);
     const Array<real> steps(gpu, static_cast<const real*>(program.steps),
@@ -207,16 +230,22 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
     unsigned long long invalid_count = 0;
     const Array<unsigned long long> invalid(gpu, &invalid_count, 1);
 
-    // A slot's rows are the outputs, the sensitivities and the inputs that are arrays.
-    const int rows = OUT_COUNT + coil_parts +
+    // A slot's rows are the outputs, the maps and the inputs that are arrays.
+    const int rows = OUT_COUNT + map_count +
                      static_cast<int>(std::count_if(job->inputs, job->inputs + IN_COUNT,
                                                     [](const sonde_field& f) { return f.data; }));
-    const Kernel kernel = program.moves ? simulate<true> : simulate<false>;
-    const int64_t pitch = spins_per_tile(gpu, kernel, *job, rows);
+    const Kernel kernel = program.moves      ? simulate<true, false>
+                          : program.maps > 0 ? simulate<false, true>
+                                             : simulate<false, false>;
+    const int pulse_rows = program.maps * static_cast<int>(sizeof(affine_map) / sizeof(real));
+    const int64_t pitch = spins_per_tile(gpu, kernel, *job, rows + pulse_rows / 2);
+    const Array<affine_map> pulses(gpu, program.maps * pitch);
     const Array<real> slots(gpu, (pitch < job->count ? 2 : 1) * rows * pitch);
     Launch launch{runs.get(), program.run_count, steps.get(), job->lattice};
     launch.pitch = pitch;
     launch.coil_parts = coil_parts;
+    launch.map_count = map_count;
+    launch.pulses = pulses.get();
     launch.signal = signal.get();
     launch.invalid = invalid.get();
 
@@ -225,9 +254,9 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
       launch.count = tile.count;
       launch.outputs = slots.get() + tile.slot * rows * pitch;
       real* row = launch.outputs + OUT_COUNT * pitch;
-      launch.sensitivities = row;
-      for (int part = 0; part < coil_parts; ++part, row += pitch)
-        gpu.upload(job->sensitivities[part], tile.first, tile.count, row);
+      launch.maps = row;
+      for (int part = 0; part < map_count; ++part, row += pitch)
+        gpu.upload(job->maps[part], tile.first, tile.count, row);
       for (int input = 0; input < IN_COUNT; ++input) {
         const sonde_field& field = job->inputs[input];
         launch.inputs[input] = {field.data ? row : nullptr, (real)field.constant};

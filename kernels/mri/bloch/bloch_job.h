@@ -38,11 +38,21 @@ typedef struct bloch_job {
   int64_t count;
   sonde_field inputs[IN_COUNT];
   sonde_field outputs[OUT_COUNT];
-  int coils;
-  const sonde_field* sensitivities; /* two for each coil */
-  double* signal;                   /* zeroed; the driver adds to it */
-  int64_t* invalid;                 /* likewise: the spins that could not be computed */
+  int coils, shims;  /* no coils if nothing is sampled */
+  sonde_field* maps; /* two for each coil, and then two for each shim */
+  double* signal;    /* zeroed; the driver adds to it */
+  int64_t* invalid;  /* likewise: the spins that could not be computed */
 } bloch_job;
+
+/* Checks a public call's arguments, and fills all of the job but its program. */
+sonde_status sonde_open_bloch_job(sonde_context* context, const sonde_bloch_params* params,
+                                  const sonde_waveform* waveform, const sonde_spins* spins,
+                                  const sonde_bloch_result* result, bloch_job* job);
+/* After success, it applies the receiver's phase and warns of invalid spins. Gives `status`. */
+sonde_status sonde_close_bloch_job(sonde_context* context, const sonde_waveform* waveform,
+                                   bloch_job* job, sonde_status status);
+
+static inline int bloch_map_count(const bloch_job* job) { return 2 * (job->coils + job->shims); }
 
 #ifdef __CUDACC__
 #define LATTICE_FUNCTION static __device__ __forceinline__

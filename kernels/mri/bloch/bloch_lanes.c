@@ -1,6 +1,6 @@
 /* The CPU driver. A tile of spins stays in the first-level cache through the whole program. */
 #include "core/parallel.h"
-#include "mri/bloch/bloch_physics.h"
+#include "mri/bloch/pulse_map.h"
 
 #include <stdlib.h>
 
@@ -15,6 +15,8 @@ typedef struct tile {
   bool relaxes, has_density;
   spin spins[TILE_LANES];
   vector velocities[TILE_LANES];
+  shim_frame frames[TILE_LANES];
+  affine_map (*pulses)[TILE_LANES]; /* they lie behind the maps */
   lane_mask valid[TILE_LANES];
   union {
     lane inputs[IN_COUNT][TILE_LANES];
@@ -31,7 +33,7 @@ typedef struct tile {
       lane x[TILE_LANES], y[TILE_LANES], turns[TILE_LANES];
     } sample;
   };
-  lane sensitivities[][TILE_LANES]; /* two for each coil, times the signal weight */
+  lane maps[][TILE_LANES]; /* as the job's, with the coils' times the signal weight */
 } tile;
 
 /* Tasks add to the signal in slots of their own, in an order that the threads do not change. */
@@ -66,11 +68,12 @@ static void add_lattice(const bloch_lattice* lattice, int64_t first, int count, 
 }
 
 static void load_tile(const bloch_job* job, int64_t first, int count, tile* t) {
-  const int parts = job->program.sample_count > 0 ? 2 * job->coils : 0;
+  const int parts = bloch_map_count(job);
+  t->pulses = (affine_map(*)[TILE_LANES])t->maps[parts];
   for (int input = 0; input < IN_COUNT; ++input)
     read_padded(&job->inputs[input], first, count, t->inputs[input]);
   for (int part = 0; part < parts; ++part)
-    read_padded(&job->sensitivities[part], first, count, t->sensitivities[part]);
+    read_padded(&job->maps[part], first, count, t->maps[part]);
   add_lattice(&job->lattice, first, count, t);
 
   t->lanes = (int)sonde_divide_up(count, LANE_COUNT);
@@ -81,11 +84,12 @@ static void load_tile(const bloch_job* job, int64_t first, int count, tile* t) {
       in[input] = t->inputs[input][l];
     lane_mask usable = lane_is_finite(in[IN_WEIGHT]);
     for (int part = 0; part < parts; ++part) {
-      const lane weighted = t->sensitivities[part][l] * in[IN_WEIGHT];
-      usable = lane_and(usable, lane_is_finite(weighted));
-      t->sensitivities[part][l] = lane_select(lane_is_finite(weighted), weighted, lane_splat(0));
+      const lane value = t->maps[part][l] * (part < 2 * job->coils ? in[IN_WEIGHT] : lane_splat(1));
+      usable = lane_and(usable, lane_is_finite(value));
+      t->maps[part][l] = lane_select(lane_is_finite(value), value, lane_splat(0));
     }
     t->valid[l] = spin_load(&t->spins[l], in, usable);
+    t->frames[l] = (shim_frame){t->spins[l].b1_scale, lane_splat(0)};
     t->velocities[l] = velocity_of(in);
     t->relaxes |= lane_any(spin_relaxes(&t->spins[l]));
     t->has_density |= !lane_all(lane_equal(t->spins[l].density, lane_splat(0)));
@@ -196,7 +200,7 @@ static void sample(tile* t, int count, const real* steps, int coils, bool moves,
     for (int l = 0; l < t->lanes; ++l)
       precess(t->sample.turns[l], &t->sample.x[l], &t->sample.y[l]);
     for (int part = 0; part < 2 * coils; part += 2, signal += 2) {
-      const lane *re = t->sensitivities[part], *im = t->sensitivities[part + 1];
+      const lane *re = t->maps[part], *im = t->maps[part + 1];
       lane sum_x = {0}, sum_y = {0};
       for (int l = 0; l < t->lanes; ++l) {
         sum_x += re[l] * t->sample.x[l] - im[l] * t->sample.y[l];
@@ -206,6 +210,13 @@ static void sample(tile* t, int count, const real* steps, int coils, bool moves,
       signal[1] += (double)lane_sum(sum_y);
     }
   }
+}
+
+static void change_shim(tile* t, int coils, int shim) {
+  const int part = 2 * (coils + shim);
+  for (int l = 0; l < t->lanes; ++l)
+    spin_change_shim(&t->spins[l], &t->frames[l], shim < 0 ? lane_splat(1) : t->maps[part][l],
+                     shim < 0 ? lane_splat(0) : t->maps[part + 1][l]);
 }
 
 static void run_program(const bloch_job* job, tile* t, double* signal) {
@@ -219,7 +230,7 @@ static void run_program(const bloch_job* job, tile* t, double* signal) {
         return;
     }
     const real* steps = (const real*)program->steps + run->first_step * STEP_NUMBERS;
-    if (program->moves && run->action != BLOCH_SAMPLE) {
+    if (program->moves && run->action != BLOCH_SAMPLE && run->action != BLOCH_SHIM) {
       for (int n = 0; n < run->count; ++n, steps += STEP_NUMBERS)
         for (int l = 0; l < t->lanes; ++l)
           t->spins[l].m = stepped_in_motion(t->spins[l], t->velocities[l], run->action, steps);
@@ -242,6 +253,19 @@ static void run_program(const bloch_job* job, tile* t, double* signal) {
       for (int n = 0; n < run->count; ++n, steps += STEP_NUMBERS)
         for (int l = 0; l < t->lanes; ++l)
           spin_crank_nicolson(&t->spins[l], steps);
+      break;
+    case BLOCH_SHIM:
+      change_shim(t, job->coils, run->index);
+      break;
+    case BLOCH_SOLVE:
+      for (int l = 0; l < t->lanes; ++l)
+        t->pulses[run->index][l] = map_of_pulse(t->spins[l], run + 1, program->steps);
+      while (run[1].action != BLOCH_PULSE)
+        ++run;
+      break;
+    case BLOCH_PULSE:
+      for (int l = 0; l < t->lanes; ++l)
+        t->spins[l].m = after_pulse(t->spins[l].m, &t->pulses[run->index][l], steps);
       break;
     }
   }
@@ -298,7 +322,9 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
   }
   sonde_status status = SONDE_OK;
   const double start = context->span_from, per_task = (context->span_to - start) / (double)tasks;
-  const size_t scratch = sizeof(tile) + (size_t)job->coils * 2 * TILE_SPINS * sizeof(real);
+  const size_t scratch =
+      sizeof(tile) + TILE_LANES * ((size_t)bloch_map_count(job) * sizeof(lane) +
+                                   (size_t)job->program.maps * sizeof(affine_map));
   for (; status == SONDE_OK && s.first_task < tasks; s.first_task += slots) {
     const int64_t count = sonde_min(slots, tasks - s.first_task);
     sonde_progress_span(context, start + per_task * (double)s.first_task,

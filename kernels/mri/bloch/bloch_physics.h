@@ -66,9 +66,14 @@ LANE_FUNCTION lane_mask spin_store(const spin* s, lane_mask valid, lane out[OUT_
 
 /* ---- The field ---- */
 
-LANE_FUNCTION lane turns_about_z(vector position, lane frequency, const real* step) {
-  return frequency * step[STEP_DURATION] + position.x * step[STEP_MOMENT] +
+/* Adds the turns of a step's first four numbers: its moment and its duration. */
+LANE_FUNCTION lane plus_precession(lane turns, vector position, lane frequency, const real* step) {
+  return turns + frequency * step[STEP_DURATION] + position.x * step[STEP_MOMENT] +
          position.y * step[STEP_MOMENT + 1] + position.z * step[STEP_MOMENT + 2];
+}
+
+LANE_FUNCTION lane turns_about_z(vector position, lane frequency, const real* step) {
+  return plus_precession(lane_splat(step[STEP_FRAME]), position, frequency, step);
 }
 
 LANE_FUNCTION vector field_of(const spin* s, const real* step) {
@@ -111,6 +116,20 @@ LANE_FUNCTION void precess(lane turns, lane* x, lane* y) {
 LANE_FUNCTION void spin_precess(spin* s, const real* step) {
   precess(turns_about_z(s->position, s->frequency, step), &s->m.x, &s->m.y);
   s->m = relaxed(s->m, decay_over(s, step[STEP_DURATION]));
+}
+
+/* Under a complex transmit map, a spin is kept in a frame in which the map is real. */
+typedef struct shim_frame {
+  lane b1_scale; /* the spin's own */
+  lane turns;
+} shim_frame;
+
+/* A step of BLOCH_SHIM, to the map re + i im. For none, that is 1. */
+LANE_RARE_FUNCTION void spin_change_shim(spin* s, shim_frame* frame, lane re, lane im) {
+  const lane turns = lane_atan2(im, re) * REAL(0.5 / SONDE_PI);
+  precess(turns - frame->turns, &s->m.x, &s->m.y);
+  frame->turns = turns;
+  s->b1_scale = frame->b1_scale * lane_sqrt(re * re + im * im);
 }
 
 /* What a spin gives to the signal, as long as no RF plays. */
@@ -233,19 +252,18 @@ LANE_FUNCTION vector series_change(const generator* g, vector m, real equilibriu
   return sum;
 }
 
-/* m changes by x m.x + y m.y + z m.z + offset. */
-typedef struct affine_change {
+/* Gives x m.x + y m.y + z m.z + offset. In this file, that is the change of m. */
+typedef struct affine_map {
   vector x, y, z, offset;
-} affine_change;
+} affine_map;
 
-LANE_FUNCTION vector linear_change(const affine_change* a, vector m) {
+LANE_FUNCTION vector linear_part(const affine_map* a, vector m) {
   return plus_scaled(plus_scaled(scaled(m.x, a->x), m.y, a->y), m.z, a->z);
 }
 
 /* A column of the change over twice the time: (1 + A)^2 - 1 = 2 A + A^2. */
-LANE_FUNCTION vector doubled(const affine_change* a, vector column, lane_mask wanted) {
-  return vector_select(wanted, plus_scaled(linear_change(a, column), lane_splat(2), column),
-                       column);
+LANE_FUNCTION vector doubled(const affine_map* a, vector column, lane_mask wanted) {
+  return vector_select(wanted, plus_scaled(linear_part(a, column), lane_splat(2), column), column);
 }
 
 /* Exact for any step: a long one is halved until the series holds, and then doubled back. */
@@ -263,16 +281,16 @@ LANE_RARE_FUNCTION vector evolved(const spin* s, const real* step) {
   for (; lane_any(too_long); too_long = lane_and(too_long, lane_greater(size * part, one)))
     part = lane_select(too_long, REAL(0.5) * part, part);
   g = generator_of(s, step, part);
-  affine_change a = {series_change(&g, vector_of(one, zero, zero), 0),
-                     series_change(&g, vector_of(zero, one, zero), 0),
-                     series_change(&g, vector_of(zero, zero, one), 0),
-                     series_change(&g, vector_of(zero, zero, zero), 1)};
+  affine_map a = {series_change(&g, vector_of(one, zero, zero), 0),
+                  series_change(&g, vector_of(zero, one, zero), 0),
+                  series_change(&g, vector_of(zero, zero, one), 0),
+                  series_change(&g, vector_of(zero, zero, zero), 1)};
   for (; lane_any(too_long = lane_less(part, one)); part = part + part) {
-    const affine_change twice = {doubled(&a, a.x, too_long), doubled(&a, a.y, too_long),
-                                 doubled(&a, a.z, too_long), doubled(&a, a.offset, too_long)};
+    const affine_map twice = {doubled(&a, a.x, too_long), doubled(&a, a.y, too_long),
+                              doubled(&a, a.z, too_long), doubled(&a, a.offset, too_long)};
     a = twice;
   }
-  const vector change = plus_scaled(a.offset, one, linear_change(&a, s->m));
+  const vector change = plus_scaled(a.offset, one, linear_part(&a, s->m));
   return vector_select(is_short, direct, plus_scaled(s->m, one, change));
 }
 

@@ -3,7 +3,6 @@
 #include "core/random.h"
 #include "mri/bloch/waveform.h"
 
-#include <complex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,10 +14,6 @@ typedef struct shot {
 } shot;
 
 /* ---- A pulse's slice ---- */
-
-static double complex rf_of(const sonde_waveform* w, int64_t row) {
-  return waveform_value(w->b1[0], row) + I * waveform_value(w->b1[1], row);
-}
 
 /* The turns/m along `normal` in a row. */
 static double moment_of(const sonde_waveform* w, int64_t row, double gamma,
@@ -56,7 +51,7 @@ static sonde_slice locate_slice(const sonde_waveform* w, const sonde_rf_pulse* p
     return (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
   double sum = 0.0, norm = 0.0;
   for (int64_t row = pulse->first + 1; row < pulse->end; ++row) {
-    const double complex turn = rf_of(w, row) * conj(rf_of(w, row - 1));
+    const double complex turn = waveform_rf(w, row) * conj(waveform_rf(w, row - 1));
     const double step =
         0.5 * (moment_of(w, row, gamma, slice.normal) + moment_of(w, row - 1, gamma, slice.normal));
     const double weight = fabs(creal(turn)) + fabs(cimag(turn));
@@ -74,7 +69,7 @@ static double small_tip_response(const sonde_waveform* w, const sonde_rf_pulse* 
   double phase = 0.0;
   for (int64_t row = pulse->first; row < pulse->end; ++row) {
     const double half = SONDE_PI * moment_of(w, row, gamma, normal) * position;
-    sum += rf_of(w, row) * w->duration[row] * (half == 0.0 ? 1.0 : sin(half) / half) *
+    sum += waveform_rf(w, row) * w->duration[row] * (half == 0.0 ? 1.0 : sin(half) / half) *
            cexp(I * (phase + half));
     phase += 2.0 * half;
   }

@@ -2,13 +2,11 @@
  *
  * Rows without RF commute, so a run of them becomes one step, summed in double precision. Each
  * sample in such a run is computed from the state before the run: errors do not pile up along a
- * readout, and its samples can be computed side by side. */
+ * readout, and its samples can be computed side by side. A pulse that recurs is solved once. */
 #ifndef SONDE_BLOCH_PROGRAM_H
 #define SONDE_BLOCH_PROGRAM_H
 
-#include "core/context.h"
-
-#include <sonde/bloch.h>
+#include "mri/bloch/pulses.h"
 
 /* A step is a record of numbers. Angles are in turns. */
 enum {
@@ -16,6 +14,7 @@ enum {
   STEP_DURATION = 3, /* ms */
   STEP_RF = 4,       /* two: the turns about x and y */
   STEP_RF_SQUARE = 6,
+  STEP_FRAME = 7,   /* the turns about z that all spins share, into and out of a row's own frame */
   STEP_DRIFT = 8,   /* three: the mean turns/ms that each unit of velocity adds */
   STEP_NUMBERS = 12 /* with padding, for aligned loads */
 };
@@ -25,7 +24,10 @@ typedef enum bloch_action {
   BLOCH_STEADY_DRIVE, /* likewise, with one gradient too and with small flips */
   BLOCH_PRECESS,      /* one step without */
   BLOCH_SAMPLE,       /* each step leads to a sample, and the spins stay as they are */
-  BLOCH_CRANK_NICOLSON
+  BLOCH_CRANK_NICOLSON,
+  BLOCH_SHIM,  /* from here on, the RF meets transmit map `index`, or with -1 none */
+  BLOCH_SOLVE, /* the runs up to the next BLOCH_PULSE are not played, but kept as map `index` */
+  BLOCH_PULSE  /* plays map `index`, with its RF multiplied by the step's STEP_RF */
 } bloch_action;
 
 typedef struct bloch_run {
@@ -34,6 +36,7 @@ typedef struct bloch_run {
   int64_t first_step;
   int64_t first_sample;
   double largest_flip; /* of one step, in turns */
+  int32_t index;
 } bloch_run;
 
 enum {
@@ -45,6 +48,7 @@ typedef struct bloch_program {
   bloch_run* runs;
   void* steps; /* in the precision asked for */
   int64_t run_count, step_count, sample_count;
+  int maps;   /* of pulses, which a spin must keep */
   bool moves; /* some spin may have a velocity */
 } bloch_program;
 
@@ -52,6 +56,10 @@ typedef struct bloch_program {
 sonde_status sonde_compile_waveform(sonde_context* context, const sonde_waveform* waveform,
                                     const sonde_bloch_params* params, const sonde_spins* spins,
                                     bool sampled, bloch_program* program);
+/* Each kind of pulse in turn, from its BLOCH_SOLVE to its BLOCH_PULSE. */
+sonde_status sonde_compile_pulses(sonde_context* context, const sonde_waveform* waveform,
+                                  const sonde_bloch_params* params, const sonde_spins* spins,
+                                  const pulse_list* pulses, bloch_program* program);
 void sonde_release_program(bloch_program* program);
 
 #endif

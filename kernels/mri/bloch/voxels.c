@@ -10,7 +10,7 @@ typedef struct batch {
   int64_t spins; /* in each voxel */
   int64_t first, count;
   double* memory;
-  sonde_field* sensitivities;
+  sonde_field* maps;
 } batch;
 
 static double* take(double** memory, int64_t count) { return (*memory += count) - count; }
@@ -77,9 +77,9 @@ static sonde_status run_batch(sonde_context* context, bloch_driver* driver, cons
   for (int input = 0; input < IN_COUNT; ++input)
     job.inputs[input] = input < IN_POSITION + 3 ? place_spins(b, input - IN_POSITION, &memory)
                                                 : shared(b, &job.inputs[input], &memory);
-  for (int part = 0; part < 2 * job.coils; ++part)
-    b->sensitivities[part] = shared(b, &job.sensitivities[part], &memory);
-  job.sensitivities = b->sensitivities;
+  for (int part = 0; part < bloch_map_count(&job); ++part)
+    b->maps[part] = shared(b, &job.maps[part], &memory);
+  job.maps = b->maps;
   for (int output = 0; output < OUT_COUNT; ++output)
     job.outputs[output] =
         sonde_field_dense(output < OUT_TRANSVERSE ? take(&memory, job.count) : NULL, SONDE_FLOAT64,
@@ -92,11 +92,11 @@ static sonde_status run_batch(sonde_context* context, bloch_driver* driver, cons
 sonde_status sonde_simulate_voxels(sonde_context* context, bloch_driver* driver,
                                    const bloch_job* job, const int shape[3]) {
   batch b = {.voxels = job, .shape = shape, .spins = (int64_t)shape[0] * shape[1] * shape[2]};
-  const int64_t per_voxel = 6 * b.spins + IN_COUNT + OUT_COUNT + 2 * job->coils;
+  const int64_t per_voxel = 6 * b.spins + IN_COUNT + OUT_COUNT + bloch_map_count(job);
   const int64_t most_numbers = 1 << 23, most = sonde_min(most_numbers / per_voxel + 1, job->count);
   b.memory = sonde_allocate(context, most * per_voxel + 3 * b.spins, sizeof *b.memory);
-  b.sensitivities = sonde_allocate(context, 2 * job->coils, sizeof *b.sensitivities);
-  sonde_status status = b.memory && b.sensitivities ? SONDE_OK : SONDE_ERROR_MEMORY;
+  b.maps = sonde_allocate(context, bloch_map_count(job), sizeof *b.maps);
+  sonde_status status = b.memory && b.maps ? SONDE_OK : SONDE_ERROR_MEMORY;
   for (; status == SONDE_OK && b.first < job->count; b.first += most) {
     b.count = sonde_min(most, job->count - b.first);
     sonde_progress_span(context, (double)b.first / (double)job->count,
@@ -106,6 +106,6 @@ sonde_status sonde_simulate_voxels(sonde_context* context, bloch_driver* driver,
   for (int64_t i = 0; i < job->program.sample_count * job->coils * 2; ++i)
     job->signal[i] /= (double)b.spins;
   sonde_free(b.memory);
-  sonde_free(b.sensitivities);
+  sonde_free(b.maps);
   return status;
 }

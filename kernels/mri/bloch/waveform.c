@@ -38,6 +38,8 @@ sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* 
       {"Gz", waveform->gradient[2], "a number of mT/m", -1e12, 1e12, false},
       {"ADC", waveform->adc, "0 or 1", 0, 1, true},
       {"ADCPhase", waveform->adc_phase, "a number of degrees", -1e15, 1e15, false},
+      {"RFFrequency", waveform->rf_frequency, "a number of Hz", -1e12, 1e12, false},
+      {"RFShim", waveform->rf_shim, "a whole number from 0 to 63", 0, SONDE_MOST_SHIMS - 1, true},
       {"RFUse", waveform->rf_use, "0, 1 or 2", 0, 2, true},
       {"RFCenter", waveform->rf_center, "a share of the row, from 0 to 1", 0, 1, false},
       {"Readout", waveform->readout, "a whole number of 0 or more", 0, INT32_MAX, true},
@@ -72,12 +74,25 @@ static bool continues_pulse(const sonde_waveform* waveform, int64_t row) {
          waveform->duration[row] <= 1.001 * waveform->duration[row - 1];
 }
 
-static double center_of(const sonde_waveform* waveform, const sonde_rf_pulse* pulse) {
+bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse) {
+  int64_t first = pulse->end;
+  while (first < waveform->rows && !waveform_has_rf(waveform, first))
+    ++first;
+  if (first >= waveform->rows)
+    return false;
+  pulse->first = first;
+  pulse->end = first + 1;
+  while (pulse->end < waveform->rows && continues_pulse(waveform, pulse->end))
+    ++pulse->end;
+  return true;
+}
+
+double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end) {
   double highest = 0.0;
-  for (int64_t row = pulse->first; row < pulse->end; ++row)
+  for (int64_t row = first; row < end; ++row)
     highest = fmax(highest, waveform_rf_amplitude(waveform, row));
   double time = 0.0, peak_start = -1.0, peak_end = 0.0;
-  for (int64_t row = pulse->first; row < pulse->end; time += waveform->duration[row++]) {
+  for (int64_t row = first; row < end; time += waveform->duration[row++]) {
     if (waveform_value(waveform->rf_center, row) > 0.0)
       return time + waveform->rf_center[row] * waveform->duration[row];
     if (waveform_rf_amplitude(waveform, row) >= (1.0 - 1e-5) * highest) {
@@ -94,16 +109,11 @@ bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
   if (!waveform || !waveform->duration || !pulse)
     return false;
   const bool follows_another = pulse->end > 0;
-  int64_t first = pulse->end;
-  while (first < waveform->rows && !waveform_has_rf(waveform, first))
-    ++first;
-  if (first >= waveform->rows)
+  if (!sonde_next_pulse_rows(waveform, pulse))
     return false;
-  *pulse = (sonde_rf_pulse){first, first + 1,
-                            .use = (sonde_rf_use)waveform_value(waveform->rf_use, first)};
-  while (pulse->end < waveform->rows && continues_pulse(waveform, pulse->end))
-    ++pulse->end;
-  pulse->center = center_of(waveform, pulse);
+  const int64_t first = pulse->first;
+  pulse->use = (sonde_rf_use)waveform_value(waveform->rf_use, first);
+  pulse->center = sonde_pulse_center(waveform, first, pulse->end);
   if (pulse->use != SONDE_RF_UNKNOWN)
     return true;
   double area[2] = {0.0, 0.0};
