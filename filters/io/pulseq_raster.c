@@ -3,8 +3,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-/* The last row that starts by `time`. */
-static int64_t row_at(const raster_column* column, double time) {
+int64_t raster_row_at(const raster_column* column, double time) {
   int64_t low = 0;
   for (int64_t high = column->rows; high - low > 1;) {
     const int64_t middle = (low + high) / 2;
@@ -15,7 +14,7 @@ static int64_t row_at(const raster_column* column, double time) {
 
 double raster_mean(const raster_column* column, double from, double to) {
   double mean = 0;
-  for (int64_t row = row_at(column, from);
+  for (int64_t row = raster_row_at(column, from);
        column->values && row < column->rows && column->times[row] < to; ++row) {
     const double overlap = fmin(to, column->times[row + 1]) - fmax(from, column->times[row]);
     mean += column->values[row] * (fmax(overlap, 0) / (to - from));
@@ -64,7 +63,7 @@ static int64_t cells_alike(const raster_column* column, const raster_frame* fram
   const double time = (double)(cell - 3 * frame->rise) * PULSEQ_GRADIENT_RASTER;
   return time < 0
              ? 0
-             : (int64_t)((column->times[row_at(column, time) + 1] - time) / PULSEQ_GRADIENT_RASTER);
+             : (int64_t)((column->times[raster_row_at(column, time) + 1] - time) / PULSEQ_GRADIENT_RASTER);
 }
 
 int64_t raster_gradient(const raster_column* column, const raster_frame* frame,

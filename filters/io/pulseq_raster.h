@@ -15,6 +15,8 @@ typedef struct raster_column {
   int64_t rows;
 } raster_column;
 
+/* The last row that starts by `time`. */
+int64_t raster_row_at(const raster_column* column, double time);
 double raster_mean(const raster_column* column, double from, double to);
 
 /* Cells of the gradient raster: those of the column, between a ramp up and a ramp down. A ramp

@@ -67,6 +67,8 @@ static void run(sonde_job* job, const void* untyped) {
   job_check(job, sonde_pulse_create(job_context(job), &pulse, rows));
   if (job_holds_tables(job))
     output_waveform(job, 0, rows);
+  if (s->use == USE_INVERSION) /* which the column RFUse cannot tell */
+    record_number(job, "PulseUse", s->use);
 }
 
 const sonde_stage_kind rf_pulse_stage = {

@@ -55,6 +55,10 @@ static const double** member_of(sonde_waveform* w, int column) {
   return members[column];
 }
 
+const double** waveform_member(sonde_waveform* rows, int number) {
+  return DURATION + number < COLUMNS ? member_of(rows, DURATION + number) : NULL;
+}
+
 void require_gamma(sonde_job* job, double gamma) {
   if (!isnormal(gamma))
     fail(job, "Gamma is %g. Give it in MHz/T, such as 42.577478 for protons.", gamma);

@@ -63,6 +63,9 @@ const double* waveform_edges(sonde_job* job, const sonde_waveform* rows);
 /* The readout, slice and repetition of each sample. They last until the job is rewound. */
 const sonde_labels* waveform_labels(sonde_job* job, const sonde_waveform* rows, double gamma);
 
+/* The members that hold columns, in turn from 0, and then NULL. */
+const double** waveform_member(sonde_waveform* rows, int number);
+
 /* ---- Writing ---- */
 
 extern const sonde_array_spec waveform_arrays[];

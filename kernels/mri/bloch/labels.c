@@ -305,3 +305,8 @@ void sonde_labels_release(sonde_labels* labels) {
   sonde_free(labels->slices);
   *labels = (sonde_labels){0};
 }
+
+sonde_slice sonde_pulse_slice(const sonde_waveform* waveform, const sonde_rf_pulse* pulse,
+                              double gamma) {
+  return locate_slice(waveform, pulse, gamma);
+}
