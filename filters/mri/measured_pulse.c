@@ -76,6 +76,7 @@ static void integrate(measured_pulse* p, double gamma) {
   for (int64_t row = 0; row < w->rows; p->duration += w->duration[row++])
     turns -= precession(p, row, gamma) *
              fmin(fmax(p->place.center - p->duration, 0.0), w->duration[row]);
+  p->turns[0] = -turns;
   double highest = 0.0;
   for (int64_t row = 0; row < w->rows; ++row)
     highest = fmax(highest, waveform_rf_amplitude(w, row));
@@ -92,6 +93,7 @@ static void integrate(measured_pulse* p, double gamma) {
       p->peak = b1;
     turns += rate * time;
   }
+  p->turns[1] = turns;
 }
 
 measured_pulse measure_pulse(sonde_job* job, const sonde_waveform* waveform, sonde_rf_pulse place,
@@ -102,6 +104,48 @@ measured_pulse measure_pulse(sonde_job* job, const sonde_waveform* waveform, son
     pulse.position = pulse.frequency = 0.0;
   integrate(&pulse, gamma);
   return pulse;
+}
+
+/* Mx + i My after the pulse, of spins in its middle that start along x, y and z. */
+static void play(sonde_job* job, const measured_pulse* p, double gamma, double complex after[3]) {
+  const double start[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  double end[2][3];
+  sonde_spins spins = sonde_spins_defaults();
+  spins.size[0] = 3;
+  spins.size[1] = spins.size[2] = 1;
+  spins.length_unit = 1.0;
+  spins.off_resonance = sonde_field_constant(p->frequency);
+  memset(spins.step, 0, sizeof spins.step);
+  for (int axis = 0; axis < 3; ++axis) {
+    spins.origin[axis] = p->position * p->normal[axis];
+    spins.initial[axis] = sonde_field_dense(start[axis], SONDE_FLOAT64, 3, 1, 1);
+  }
+  const sonde_bloch_result result = {
+      .magnetization = {sonde_field_dense(end[0], SONDE_FLOAT64, 3, 1, 1),
+                        sonde_field_dense(end[1], SONDE_FLOAT64, 3, 1, 1)}};
+  sonde_waveform rows = p->rows;
+  rows.adc = rows.rf_shim = NULL;
+  const sonde_bloch_params params = {gamma, SONDE_BLOCH_EXACT, SONDE_FLOAT64};
+  job_check(job, sonde_bloch_simulate(job_context(job), &params, &rows, &spins, &result));
+  for (int spin = 0; spin < 3; ++spin)
+    after[spin] = end[0][spin] + I * end[1][spin];
+}
+
+double complex pulse_phasor(sonde_job* job, const measured_pulse* p, bool refocuses, double gamma) {
+  double complex value = pulse_acts_at_middle(p) ? p->area : p->peak;
+  /* Turns about several axes do not add up as their areas do. */
+  if (pulse_acts_at_middle(p) && !pulse_is_real(p)) {
+    double complex after[3];
+    play(job, p, gamma, after);
+    const double complex mirrored =
+        (after[0] + I * after[1]) * unit_phasor(2 * SONDE_PI * (p->turns[1] - p->turns[0]));
+    const double complex axis = unit_phasor(0.5 * carg(mirrored));
+    value = !refocuses ? -I * after[2] * unit_phasor(2 * SONDE_PI * p->turns[1])
+            : creal(axis * conj(value)) < 0.0 ? -axis
+                                              : axis;
+    value *= refocuses ? 1.0 : copysign(1.0, gamma);
+  }
+  return unit_phasor(carg(value));
 }
 
 static bool is_near(double a, double b) { return fabs(a - b) <= 1e-3 * fmax(fabs(a), fabs(b)); }
@@ -124,14 +168,10 @@ static pulse_band find_band(sonde_job* job, const measured_pulse* p, double gamm
     samples[row] = speed > 0.0 ? waveform_rf(w, row) / speed : 0.0;
     highest = fmax(highest, cabs(samples[row]));
   }
-  const sonde_span whole = job_span(job);
-  job_progress_within(job, whole, 0.0, 0.0);
   const sonde_rf_profile profile = rf_profile_of(job, samples, lengths, w->rows);
-  job_progress_within(job, whole, 0.0, 1.0);
-  const pulse_band band = {profile.area * highest * radians_per_microtesla(gamma, total) /
-                               SONDE_RADIANS_PER_DEGREE,
-                           p->moment > 0.0 ? profile.width / p->moment : INFINITY,
-                           rf_profile_is_swept(&profile)};
+  const pulse_band band = {
+      profile.area * highest * radians_per_microtesla(gamma, total) / SONDE_RADIANS_PER_DEGREE,
+      p->moment > 0.0 ? profile.width / p->moment : INFINITY, rf_profile_is_swept(&profile)};
   job_rewind(job, mark);
   return band;
 }

@@ -25,6 +25,7 @@ typedef struct measured_pulse {
   /* These are of the RF as the spins at that position and frequency see it, from the centre. */
   double complex area, square_area; /* of B1 and of its square, in microtesla and ms */
   double complex peak;              /* the first of the highest rows */
+  double turns[2];                  /* the phase that they lose before the centre, and after it */
   double magnitude_area, energy;    /* of |B1| and of its square */
 } measured_pulse;
 
@@ -36,6 +37,16 @@ measured_pulse measure_pulse(sonde_job* job, const sonde_waveform* waveform, son
 static inline bool pulse_acts_at_middle(const measured_pulse* pulse) {
   return cabs(pulse->area) > 0.1 * pulse->magnitude_area;
 }
+
+/* Whether the RF keeps to one axis. */
+static inline bool pulse_is_real(const measured_pulse* pulse) {
+  return cabs(pulse->square_area) > 0.99 * pulse->energy;
+}
+
+/* The direction of B1 in a plain pulse that leaves the middle's spins at the same phase. Between
+ * two bands it is that of the peak. */
+double complex pulse_phasor(sonde_job* job, const measured_pulse* pulse, bool refocuses,
+                            double gamma);
 
 /* Whether two pulses differ in little but their amplitude, phase and slice. */
 bool pulses_are_alike(const measured_pulse* a, const measured_pulse* b);

@@ -141,7 +141,8 @@ typedef struct replacement {
 } replacement;
 
 static replacement read_pulse(sonde_job* job, const settings* s, sonde_waveform table) {
-  replacement r = {.pulse.measured = measure_pulse(job, &table, find_rf(job, &table), s->gamma, true)};
+  replacement r = {.pulse.measured =
+                       measure_pulse(job, &table, find_rf(job, &table), s->gamma, true)};
   measured_pulse* m = &r.pulse.measured;
   if (m->energy == 0.0)
     fail(job, "The RF of Pulse takes no time. Give its rows a Duration.");
@@ -168,23 +169,16 @@ static replacement read_pulse(sonde_job* job, const settings* s, sonde_waveform 
 
 /* ---- How it is played ---- */
 
-/* Between two bands, the phase is that of the peak. */
-static double complex old_phasor(const measured_pulse* pulse) {
-  const double complex value = pulse_acts_at_middle(pulse) ? pulse->area : pulse->peak;
-  return value / cabs(value);
-}
-
 /* Between two bands, only RF that keeps to one axis has a phase of its own. */
-static double complex own_phasor(const measured_pulse* pulse) {
+static double complex own_phasor(sonde_job* job, const settings* s, const replacement* r) {
+  const measured_pulse* pulse = &r->pulse.measured;
   if (pulse_acts_at_middle(pulse))
-    return old_phasor(pulse);
-  return cabs(pulse->square_area) > 0.99 * pulse->energy
-             ? unit_phasor(0.5 * carg(pulse->square_area))
-             : 1.0;
+    return pulse_phasor(job, pulse, r->use == SONDE_RF_REFOCUSING, s->gamma);
+  return pulse_is_real(pulse) ? unit_phasor(0.5 * carg(pulse->square_area)) : 1.0;
 }
 
 static pulse_setting setting_for(sonde_job* job, const settings* s, replacement* r,
-                                 const measured_pulse* old, double origin) {
+                                 const measured_pulse* old, double origin, double complex own) {
   const measured_pulse* new = &r->pulse.measured;
   const bool both_planar = old->selection == SELECTS_PLANE && new->selection == SELECTS_PLANE;
   /* With the conjugate RF, a reversed gradient selects the same slices. */
@@ -195,14 +189,18 @@ static pulse_setting setting_for(sonde_job* job, const settings* s, replacement*
     scale *= both_planar ? pulse_band_of(job, &r->bands, new, s->gamma).thickness /
                                pulse_band_of(job, &r->bands, old, s->gamma).thickness
                          : 0.0;
+  double turns = 0.0; /* that the owed moment would take from the slice's phase */
   for (int axis = 0; axis < 3; ++axis) {
     setting.shift[axis] = (old->position - origin) * old->normal[axis];
-    for (int own = 0; own < 3; ++own)
-      setting.turn[axis][own] =
-          scale * (both_planar ? old->normal[axis] * new->normal[own] : axis == own);
+    for (int from = 0; from < 3; ++from)
+      setting.turn[axis][from] =
+          scale * (both_planar ? old->normal[axis] * new->normal[from] : axis == from);
+    turns += s->gamma * setting.shift[axis] * dot(setting.turn[axis], r->pulse.owed);
   }
-  const double complex own = own_phasor(new);
-  setting.factor = old_phasor(old) * (setting.is_conjugated ? own : conj(own));
+  const bool refocuses = r->use == SONDE_RF_REFOCUSING;
+  setting.factor = pulse_phasor(job, old, refocuses, s->gamma) *
+                   (setting.is_conjugated ? own : conj(own)) *
+                   unit_phasor(2 * SONDE_PI * turns / (1 + refocuses));
   return setting;
 }
 
@@ -245,6 +243,7 @@ static int64_t choose_pulses(sonde_job* job, const replacement* r, sequence_puls
 
 static void choose_settings(sonde_job* job, const settings* s, replacement* r,
                             sequence_pulses pulses, double origin) {
+  const double complex own = own_phasor(job, s, r);
   double full = 0.0; /* the old flip angle for which the new pulse is played as it is */
   for (const sequence_pulse* p = pulses.at; p < pulses.at + pulses.count; ++p)
     if (p->is_replaced && s->flips == FLIPS_RELATIVE)
@@ -254,9 +253,10 @@ static void choose_settings(sonde_job* job, const settings* s, replacement* r,
   for (sequence_pulse* p = pulses.at; p < pulses.at + pulses.count; ++p) {
     if (!p->is_replaced)
       continue;
-    p->setting = setting_for(job, s, r, &p->measured, origin);
-    const double share =
-        s->flips == FLIPS_OF_PULSE ? 1.0 : pulse_flip(job, &r->bands, &p->measured, s->gamma) / full;
+    p->setting = setting_for(job, s, r, &p->measured, origin, own);
+    const double share = s->flips == FLIPS_OF_PULSE
+                             ? 1.0
+                             : pulse_flip(job, &r->bands, &p->measured, s->gamma) / full;
     /* The RF's raster takes a little from the flip of a far slice, which nobody means. */
     p->setting.factor *= s->flips == FLIPS_RELATIVE && share > 0.99 ? 1.0 : share;
   }
@@ -328,10 +328,11 @@ static void report_timing(sonde_job* job, const pulse_splice* splice) {
   record_number(job, "EchoTimeIncrease", echo);
   record_number(job, "RepetitionTimeIncrease", repetition);
   if (echo > 0.0 || repetition > 0.0)
-    warn(job,
-         "To hold the new pulse, TE grew by %g ms and TR by %g ms. To keep them, shorten the pulse, "
-         "or set MaxGradient and SlewRate to the scanner's limits.",
-         echo, repetition);
+    warn(
+        job,
+        "To hold the new pulse, TE grew by %g ms and TR by %g ms. To keep them, shorten the pulse, "
+        "or set MaxGradient and SlewRate to the scanner's limits.",
+        echo, repetition);
   if (splice->has_moved_long_lobe)
     warn(job, "Long gradients beside the refocusing pulses had to move. If they weight for "
               "diffusion, the b-values have changed.");
@@ -343,6 +344,7 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_waveform table = waveform_of(job, PULSE_PORT, s->waveform_units, s->gamma).rows;
   if (!job_holds_tables(job))
     return;
+  job_progress_span(job, 0.0, 0.0); /* for the kernels that measure pulses */
   replacement r = read_pulse(job, s, table);
   pulse_splice splice = {&sequence, waveform_edges(job, &sequence), &r.pulse, s->gamma};
   if (fmax(splice.edges[sequence.rows] / 1e4, r.pulse.edges[r.pulse.measured.rows.rows]) > 1e7)
@@ -351,6 +353,7 @@ static void run(sonde_job* job, const void* untyped) {
   record_number(job, "PulsesReplaced", (double)choose_pulses(job, &r, pulses, splice.edges));
   choose_settings(job, s, &r, pulses, find_origin(job, s, &r, &table, pulses));
   splice.limits = choose_limits(job, s, &sequence, &r, pulses);
+  job_progress_span(job, 0.0, 1.0);
   job_progress(job, 0.3);
   splice_find_events(job, &splice, pulses);
   splice_plan_timing(job, &splice);
@@ -363,7 +366,8 @@ static void run(sonde_job* job, const void* untyped) {
 const sonde_stage_kind pulse_replacement_stage = {
     .name = "PulseReplacement",
     .summary = "Put a pulse into a sequence.",
-    .purpose = "Play a designed pulse in the place of a sequence's excitation or refocusing pulses.",
+    .purpose =
+        "Play a designed pulse in the place of a sequence's excitation or refocusing pulses.",
     .help = "Each new pulse has the old one's centre, phase, slice position and normal, and the "
             "gradients around it keep their moments. If it does not fit, the timing grows so that "
             "echoes stay on their readouts, as the field data EchoTimeIncrease and "

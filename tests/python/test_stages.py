@@ -66,6 +66,7 @@ def cases():
         ("MRIQ", (Image(tissue(), **BOX), kspace), {}),
         ("MRIReconstruction", (cycles,), {"Lambda": 0.01}),
         ("PulseDesign", (target, PULSE), {"Iterations": 1}),
+        ("PulseReplacement", (PULSE, PULSE), {"FlipAngles": "Pulse"}),
         ("RunningDifference", frames, {}),
         ("StokesImage", (photosphere(),), SPECTRUM),
         ("StokesInversion", (cube,), {"Iterations": 80}),

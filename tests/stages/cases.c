@@ -40,6 +40,8 @@ const stage_case stage_cases[] = {
     {"BlochSimulation", "", {"cloud", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform file"}},
     {"PulseDesign", "Iterations=1", {"SliceTarget", "RFPulse"}},
+    {"PulseReplacement", "", {"waveform", "RFPulse"}},
+    {"PulseReplacement", "Thickness=Sequence", {"RFPulse", "PulseDesign"}},
     {"MRIQ", "AllowUnusualValues=1", {"phantom", "BlochSimulation:1"}},
     {"MRIReconstruction", "Dimensions=8 8 1", {"BlochSimulation:1"}},
     {"PulseqWriter", "FileName=~/pulse.seq", {"RFPulse"}},

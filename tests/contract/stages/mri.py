@@ -73,6 +73,19 @@ class PulseDesign(Stage):
         assert_same(turned, plain)
 
 
+class PulseReplacement(Stage):
+    name = "SondePulseReplacement"
+
+    def properties(self, turn):
+        rows = np.arange(12)
+        sequence = {"B1x": 3.0 * (rows == 3), "Gz": 4.0 * (rows == 3), "ADC": 1 * (rows > 8)}
+        pulse = {"Duration": np.full(3, 0.2), "B1x": np.array([1.0, 4, 1]), "Gz": np.full(3, 5.0)}
+        return {
+            "Input": source(Table({"Duration": np.full(12, 0.5), **sequence})),
+            "Pulse": source(Table(pulse)),
+        }
+
+
 class RFShapeReader(Stage):
     name = "SondeRFShapeReader"
 
