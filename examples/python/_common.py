@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from paraview import simple
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
-from vtkmodules.vtkCommonDataModel import vtkImageData
+from vtkmodules.vtkCommonDataModel import vtkImageData, vtkTable
 
 Array = NDArray[Any]
 Proxy = Any  # ParaView makes its proxy classes at run time
@@ -68,6 +68,19 @@ def image(
         array = numpy_to_vtk(np.ascontiguousarray(values).reshape(-1, *values.shape[3:]), deep=True)
         array.SetName(name)
         data.GetPointData().AddArray(array)
+    return _producer(data)
+
+
+def table(columns: Mapping[str, Array]) -> Proxy:
+    data = vtkTable()
+    for name, values in columns.items():
+        array = numpy_to_vtk(np.ascontiguousarray(values, float), deep=True)
+        array.SetName(name)
+        data.AddColumn(array)
+    return _producer(data)
+
+
+def _producer(data: Any) -> Proxy:
     producer = simple.TrivialProducer()
     producer.GetClientSideObject().SetOutput(data)
     return producer
@@ -76,8 +89,9 @@ def image(
 def update(stage: Proxy, time: float | None = None) -> None:
     """Ends the script if a Sonde stage fails; the stage has said why."""
     stage.UpdatePipeline(time)
-    algorithm = stage.GetClientSideObject()
-    if algorithm.IsA("vtkSondeStage") and stage.GetDataInformation().GetNumberOfPoints() == 0:
+    holds = stage.GetDataInformation()
+    is_empty = holds.GetNumberOfPoints() == 0 and holds.GetNumberOfRows() == 0
+    if stage.GetClientSideObject().IsA("vtkSondeStage") and is_empty:
         sys.exit(1)
 
 
