@@ -45,8 +45,8 @@
   <StringVectorProperty name="SeriesVisibility" command="SetSeriesVisibility" override="1"
                         clean_command="ClearSeriesVisibilities" repeat_command="1"
                         element_types="2 0" number_of_elements_per_command="2"
-                        number_of_elements="24" default_values_delimiter=";"
-                        default_values="Time;0;Duration;0;ADC;0;ADCPhase;0;RFCenter;0;RFUse;0;Readout;0;B1x;1;B1y;1;Gx;1;Gy;1;Gz;1">
+                        number_of_elements="26" default_values_delimiter=";"
+                        default_values="Time;0;Duration;0;ADC;0;ADCPhase;0;RFCenter;0;RFUse;0;RFFrequency;0;Readout;0;B1x;1;B1y;1;Gx;1;Gy;1;Gz;1">
     <ChartSeriesSelectionDomain name="array_list" hide_partial_arrays="0"
                                 default_mode="visibility">
       <RequiredProperties>

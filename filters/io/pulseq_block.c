@@ -147,6 +147,13 @@ static void apply_label(const double* label, bool adds, pulseq_block* b) {
     *counter = label[LABEL_VALUE] + (adds && !isnan(*counter) ? *counter : 0);
 }
 
+static bool is_declared(const pulseq_file* file, double type) {
+  for (pulseq_section section = PULSEQ_ROTATIONS; section < PULSEQ_IGNORED; ++section)
+    if (type == file->tables[section].type)
+      return true;
+  return pulseq_find(file, PULSEQ_IGNORED, type) != NULL;
+}
+
 /* One pass over the block's list, for the extensions of one section. */
 static bool apply_extensions(place at, pulseq_section section, pulseq_block* b) {
   const pulseq_table* tables = at.file->tables;
@@ -159,8 +166,7 @@ static bool apply_extensions(place at, pulseq_section section, pulseq_block* b) 
     const double type = link[LINK_TYPE];
     if (length == longest_list)
       return FAIL(here, "the list does not end. Give its last entry 0 as the next.");
-    if (type != tables[PULSEQ_ROTATIONS].type && type != tables[PULSEQ_LABELSET].type &&
-        type != tables[PULSEQ_LABELINC].type && !pulseq_find(at.file, PULSEQ_IGNORED, type))
+    if (!is_declared(at.file, type))
       return lacks(here, "the types of extension", type);
     entry = NULL;
     if ((type == tables[section].type && !follow(here, LINK_ENTRY, section, &entry)) ||
@@ -168,6 +174,10 @@ static bool apply_extensions(place at, pulseq_section section, pulseq_block* b) 
       return false;
     if (entry && section == PULSEQ_ROTATIONS)
       b->rotation = entry;
+    else if (entry && section == PULSEQ_SOFT_DELAYS)
+      b->soft_delay = entry;
+    else if (entry && section == PULSEQ_SHIMS)
+      b->shim = entry;
     else if (entry)
       apply_label(entry, section == PULSEQ_LABELINC, b);
   }
@@ -194,8 +204,7 @@ static bool resolve_duration(place at, pulseq_block* b) {
     b->duration = fmax(longest, delay ? delay[ENTRY_FIELDS] : 0);
   else
     return false;
-  /* In a longer block, a double cannot tell times apart that differ by PULSEQ_INSTANT. */
-  if (b->duration > 1e10)
+  if (b->duration > PULSEQ_LONGEST_BLOCK)
     return FAIL(at, "the block lasts over 10,000 s. Shorten it.");
   return longest <= b->duration + 1e-3 ||
          FAIL(at, "the block lasts %.0f us, but an event in it %.0f us. Lengthen the block.",
@@ -215,7 +224,7 @@ bool pulseq_next_block(pulseq_file* file, int64_t index, pulseq_block* block) {
       return false;
   }
   /* Labels are set before they are raised. */
-  for (pulseq_section section = PULSEQ_ROTATIONS; section <= PULSEQ_LABELINC; ++section)
+  for (pulseq_section section = PULSEQ_ROTATIONS; section < PULSEQ_IGNORED; ++section)
     if (!apply_extensions(at, section, block))
       return false;
   return (!block->rotation || check_rotation((place){file, PULSEQ_ROTATIONS, block->rotation})) &&

@@ -7,6 +7,8 @@
 
 /* Times closer than this are the same. */
 #define PULSEQ_INSTANT 1e-5
+/* In a longer block, a double cannot tell such times apart. */
+#define PULSEQ_LONGEST_BLOCK 1e10
 
 typedef struct pulseq_shape {
   const double* values; /* NULL for none */
@@ -25,7 +27,7 @@ typedef struct pulseq_gradient {
 
 typedef struct pulseq_block {
   double duration;
-  const double *rf, *adc, *rotation; /* entries; NULL for none */
+  const double *rf, *adc, *rotation, *soft_delay, *shim; /* entries; NULL for none */
   pulseq_shape magnitude, phase, rf_times, adc_phase;
   double rf_end;
   pulseq_gradient gradients[3];

@@ -5,8 +5,7 @@
 
 #include "filters/io/pulseq_raster.h"
 #include "filters/io/pulseq_text.h"
-
-#include <sonde/bloch.h>
+#include "filters/mri/waveform_shims.h"
 
 /* A waveform on its way into a file. */
 typedef struct pulseq_export {
@@ -15,6 +14,7 @@ typedef struct pulseq_export {
   double gamma;        /* MHz/T */
   double phase_sign;   /* -1 for Pulseq's convention; +1 keeps the waveform's sign */
   pulseq_text* text;
+  sonde_shims shims;
 } pulseq_export;
 
 static inline raster_column export_column(const pulseq_export* from, const double* values) {
@@ -25,6 +25,7 @@ typedef struct pulseq_event {
   double start, end;  /* the start lies on the RF raster of 1 microsecond */
   int64_t number;     /* in the order in which they were found */
   pulseq_entry entry; /* without the delay, which depends on the block */
+  int extension;      /* the id of a pulse's shim, or 0 */
 } pulseq_event;
 typedef LIST(pulseq_event) pulseq_events;
 

@@ -8,8 +8,9 @@
 #include <string.h>
 
 /* A layout has a letter for each column of version 1.5: n is a number, p one that is not negative,
- * i a whole one, t a whole one or -1, u a pulse's use and l a label. A '-' stands for a column
- * that the layout's own version does not have. */
+ * i a whole one, t a whole one or -1, u a pulse's use, l a label and h the rest of the line. A
+ * '-' stands for a column that the layout's own version does not have, or that is filled otherwise.
+ */
 static const struct {
   const char* name;
   const char* layouts[4]; /* of versions 1.2 to 1.5; NULL is as the one before */
@@ -25,11 +26,16 @@ static const struct {
     [PULSEQ_ROTATIONS] = {"ROTATIONS", {"innnn"}},
     [PULSEQ_LABELSET] = {"LABELSET", {"inl"}},
     [PULSEQ_LABELINC] = {"LABELINC", {"inl"}},
+    [PULSEQ_SOFT_DELAYS] = {"DELAYS", {"itnnh-----"}},
+    [PULSEQ_SHIMS] = {"RF_SHIMS", {"ii-"}},
     [PULSEQ_IGNORED] = {"an extension", {"i"}},
     [PULSEQ_SAMPLES] = {"[SHAPES]", {""}},
+    [PULSEQ_SHIM_VALUES] = {"RF_SHIMS", {""}},
     [PULSEQ_VERSION] = {"[VERSION]", {""}},
     [PULSEQ_DEFINITIONS] = {"[DEFINITIONS]", {""}},
     [PULSEQ_SIGNATURE] = {"[SIGNATURE]", {""}}};
+
+_Static_assert(sizeof(sonde_excerpt) == 6 * sizeof(double), "the columns of a soft delay's name");
 
 /* A compressed shape of a few bytes can claim any number of samples, so they are limited. */
 static const double most_samples = 5e7;
@@ -83,6 +89,10 @@ static double* new_entry(parser* p) {
 }
 
 static bool read_field(parser* p, char kind, sonde_text word, double* value) {
+  if (kind == 'h') {
+    memcpy(value, sonde_text_excerpt(word).text, sizeof(sonde_excerpt));
+    return true;
+  }
   if (kind == 'l') {
     *value = sonde_text_spells(word, "SLC") ? 'S' : (sonde_text_spells(word, "REP") ? 'R' : 0);
     return true;
@@ -111,15 +121,48 @@ static bool read_entry(parser* p, sonde_text line) {
     ++found;
   for (const char* kind = layout; *kind; ++kind)
     wanted += *kind != '-';
-  if (found != wanted)
+  if (found != wanted && !(found > wanted && strchr(layout, 'h')))
     return FAIL(p, "there are %d values, but version 1.%d has %d here. Write the file again.",
                 found, p->file->version[1], wanted);
   double* entry = new_entry(p);
-  for (int i = 0; entry && layout[i]; ++i)
-    if (layout[i] != '-' && sonde_text_word(&line, &word) &&
-        !read_field(p, layout[i], word, &entry[ENTRY_ID + i]))
+  for (int i = 0; entry && layout[i]; ++i) {
+    if (layout[i] == '-' || !sonde_text_word(&line, &word))
+      continue;
+    for (sonde_text more; layout[i] == 'h' && sonde_text_word(&line, &more);)
+      word.end = more.end;
+    if (!read_field(p, layout[i], word, &entry[ENTRY_ID + i]))
       return false;
+  }
+  if (entry && p->section == PULSEQ_SOFT_DELAYS && entry[SOFT_DELAY_FACTOR] == 0)
+    return FAIL(p, "a soft delay's factor is 0, but it divides the value. Correct it.");
   return entry != NULL;
+}
+
+/* An id, the number of channels, and a magnitude and a phase for each. */
+static bool read_shim(parser* p, sonde_text id, sonde_text rest) {
+  pulseq_table *shims = &p->file->tables[PULSEQ_SHIMS],
+               *values = &p->file->tables[PULSEQ_SHIM_VALUES];
+  double* entry = new_entry(p);
+  sonde_text word;
+  sonde_text_word(&rest, &word);
+  if (!entry || !read_field(p, 'i', id, &entry[ENTRY_ID]) ||
+      !read_field(p, 'i', word, &entry[SHIM_CHANNELS]))
+    return false;
+  entry[SHIM_FIRST] = (double)values->count;
+  while (sonde_text_word(&rest, &word)) {
+    double* value = append(p, values, 1);
+    if (!value || !read_field(p, 'n', word, value))
+      return false;
+  }
+  const double channels = entry[SHIM_CHANNELS], found = (double)values->count - entry[SHIM_FIRST];
+  if (channels < 1 || channels > 1024 || found != 2 * channels)
+    return FAIL(p,
+                "there are %.0f values for %.0f channels. Give a magnitude and a phase for each of "
+                "1 to 1024.",
+                found, channels);
+  return channels == shims->values[SHIM_CHANNELS] ||
+         FAIL(p, "this shim has %.0f channels, but the first has %.0f. Give all the same number.",
+              channels, shims->values[SHIM_CHANNELS]);
 }
 
 /* ---- Shapes ---- */
@@ -213,8 +256,7 @@ static pulseq_section extension_named(sonde_text name) {
   for (pulseq_section section = PULSEQ_ROTATIONS; section < PULSEQ_IGNORED; ++section)
     if (sonde_text_spells(name, sections[section].name))
       return section;
-  return sonde_text_spells(name, "TRIGGERS") || sonde_text_spells(name, "DELAYS") ? PULSEQ_IGNORED
-                                                                                  : PULSEQ_SECTIONS;
+  return sonde_text_spells(name, "TRIGGERS") ? PULSEQ_IGNORED : PULSEQ_SECTIONS;
 }
 
 static bool read_definition(parser* p, sonde_text key, sonde_text rest) {
@@ -261,9 +303,6 @@ static bool begin_extension(parser* p, sonde_text rest) {
     p->file->tables[p->section].type = type;
     return true;
   }
-  if (sonde_text_spells(name, "RF_SHIMS"))
-    return FAIL(p, "RF_SHIMS changes the RF field of each transmit channel, which Sonde does not "
-                   "simulate. Write the sequence without it.");
   const size_t used = strlen(p->file->warning);
   if (p->section == PULSEQ_SECTIONS)
     snprintf(p->file->warning + used, sizeof p->file->warning - used, "%s %s",
@@ -312,6 +351,8 @@ static bool read_line(parser* p, sonde_text line) {
     return read_definition(p, first, rest);
   case PULSEQ_SHAPES:
     return read_shape_line(p, first, rest);
+  case PULSEQ_SHIMS:
+    return read_shim(p, first, rest);
   case PULSEQ_IGNORED:
   case PULSEQ_SIGNATURE:
     return true;

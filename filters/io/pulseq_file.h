@@ -67,6 +67,15 @@ enum {
   LABEL_NAME /* 'S' for SLC, 'R' for REP, else 0 */
 };
 enum {
+  SOFT_DELAY_OFFSET = ENTRY_FIELDS + 1, /* after a number that stands for the name */
+  SOFT_DELAY_FACTOR,
+  SOFT_DELAY_NAME /* the bytes of a sonde_excerpt */
+};
+enum {
+  SHIM_CHANNELS = ENTRY_FIELDS,
+  SHIM_FIRST /* in the table PULSEQ_SHIM_VALUES */
+};
+enum {
   SHAPE_SAMPLES = ENTRY_FIELDS,
   SHAPE_FIRST /* in the table PULSEQ_SAMPLES */
 };
@@ -83,8 +92,11 @@ typedef enum pulseq_section {
   PULSEQ_ROTATIONS,
   PULSEQ_LABELSET,
   PULSEQ_LABELINC,
-  PULSEQ_IGNORED, /* an entry for each type of extension that has no effect */
-  PULSEQ_SAMPLES, /* of all shapes, as bare numbers */
+  PULSEQ_SOFT_DELAYS,
+  PULSEQ_SHIMS,
+  PULSEQ_IGNORED,     /* an entry for each type of extension that has no effect */
+  PULSEQ_SAMPLES,     /* of all shapes, as bare numbers */
+  PULSEQ_SHIM_VALUES, /* a magnitude and a phase for each channel, as bare numbers */
   PULSEQ_TABLES,
   PULSEQ_VERSION = PULSEQ_TABLES,
   PULSEQ_DEFINITIONS,

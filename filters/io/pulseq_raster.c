@@ -1,10 +1,11 @@
 #include "filters/io/pulseq_raster.h"
 
+#include "mri/bloch/waveform.h"
+
 #include <math.h>
 #include <stdbool.h>
 
-/* The last row that starts by `time`. */
-static int64_t row_at(const raster_column* column, double time) {
+int64_t raster_row_at(const raster_column* column, double time) {
   int64_t low = 0;
   for (int64_t high = column->rows; high - low > 1;) {
     const int64_t middle = (low + high) / 2;
@@ -15,12 +16,30 @@ static int64_t row_at(const raster_column* column, double time) {
 
 double raster_mean(const raster_column* column, double from, double to) {
   double mean = 0;
-  for (int64_t row = row_at(column, from);
+  for (int64_t row = raster_row_at(column, from);
        column->values && row < column->rows && column->times[row] < to; ++row) {
     const double overlap = fmin(to, column->times[row + 1]) - fmax(from, column->times[row]);
     mean += column->values[row] * (fmax(overlap, 0) / (to - from));
   }
   return mean;
+}
+
+double complex raster_rf(const sonde_waveform* rows, const double* times, raster_carrier frame,
+                         double from, double to, int64_t* row) {
+  double complex mean = 0;
+  for (;; ++*row) {
+    const double begin = fmax(from, times[*row]), end = fmin(to, times[*row + 1]);
+    /* In this form, a row that turns with the frame has the same phase all along. */
+    const double turns = 1e-6 * (frame.hertz * (times[*row] - frame.start) +
+                                 (frame.hertz - waveform_value(rows->rf_frequency, *row)) *
+                                     (0.5 * (begin + end) - times[*row]));
+    const double angle = 2 * SONDE_PI * (turns - round(turns));
+    if (end > begin)
+      mean += waveform_rf(rows, *row) * (angle == 0 ? 1 : cos(angle) + I * sin(angle)) *
+              ((end - begin) / (to - from));
+    if (*row + 1 == rows->rows || times[*row + 1] >= to)
+      return mean;
+  }
 }
 
 static double own_mean(const raster_column* column, int64_t cell) {
@@ -62,9 +81,9 @@ static double edge_value(const double m[4], double tiny) {
 /* How many cells from this one on surely have its mean. */
 static int64_t cells_alike(const raster_column* column, const raster_frame* frame, int64_t cell) {
   const double time = (double)(cell - 3 * frame->rise) * PULSEQ_GRADIENT_RASTER;
-  return time < 0
-             ? 0
-             : (int64_t)((column->times[row_at(column, time) + 1] - time) / PULSEQ_GRADIENT_RASTER);
+  return time < 0 ? 0
+                  : (int64_t)((column->times[raster_row_at(column, time) + 1] - time) /
+                              PULSEQ_GRADIENT_RASTER);
 }
 
 int64_t raster_gradient(const raster_column* column, const raster_frame* frame,

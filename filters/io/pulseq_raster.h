@@ -2,7 +2,9 @@
 #ifndef SONDE_PULSEQ_RASTER_H
 #define SONDE_PULSEQ_RASTER_H
 
-#include <stdint.h>
+#include <sonde/bloch.h>
+
+#include <complex.h>
 
 enum {
   PULSEQ_GRADIENT_RASTER = 10
@@ -16,6 +18,17 @@ typedef struct raster_column {
 } raster_column;
 
 double raster_mean(const raster_column* column, double from, double to);
+/* The last row that starts by `time`. */
+int64_t raster_row_at(const raster_column* column, double time);
+
+/* A frame that turns as a spin of this off-resonance does, from `start` on. */
+typedef struct raster_carrier {
+  double hertz, start;
+} raster_carrier;
+/* The mean B1 in that frame, over a time too short for it to turn far. `row` starts by `from`, and
+ * moves on to the last row that starts before `to`. */
+double complex raster_rf(const sonde_waveform* rows, const double* times, raster_carrier frame,
+                         double from, double to, int64_t* row);
 
 /* Cells of the gradient raster: those of the column, between a ramp up and a ramp down. A ramp
  * comes with a lobe that cancels its area, and takes three times its rise. */

@@ -1,7 +1,7 @@
 #include "filters/io/pulseq_rows.h"
 
 #include "core/memory.h"
-#include "filters/io/pulseq_block.h"
+#include "filters/io/pulseq_runs.h"
 
 #include <complex.h>
 #include <math.h>
@@ -13,7 +13,9 @@ enum {
   DURATION,
   B1,
   GRADIENT = B1 + 2,
-  USE = GRADIENT + 3,
+  FREQUENCY = GRADIENT + 3,
+  SHIM,
+  USE,
   ADC,
   ADC_PHASE,
   CENTER,
@@ -34,10 +36,14 @@ typedef struct player {
   pulseq_rows* out;
   int64_t room;
   pulseq_block block;
+  pulseq_run_cache cache;
+  const pulseq_runs* runs;
+  bool has_frequencies, has_shims;
   /* Where the block has got to. */
-  int64_t first_row, knots[3], rf_knot, sample;
-  double rf_start;
-  sonde_rf_use use;
+  int64_t first_row, knots[3], rf_knot, next_run, sample;
+  const pulseq_run* run; /* NULL between runs */
+  pulseq_run steady;     /* for the time between two equal knots */
+  double rf_start, use, shim;
   carrier transmit, receive;
 } player;
 
@@ -107,14 +113,21 @@ static double carrier_phase(const carrier* c, double time) {
   return c->phase - TWO_PI * c->frequency * (time - c->center);
 }
 
-static double complex rf_sample(const player* p, int64_t i) {
-  const pulseq_block* b = &p->block;
-  const double turns = b->phase.values ? p->scanner->phase_sign * b->phase.values[i] : 0;
-  const double size = b->rf[RF_AMPLITUDE] * b->magnitude.values[i];
+/* In Hz, from the values of the two shapes. */
+static double complex rf_value(const player* p, double magnitude, double phase) {
+  const double turns = p->scanner->phase_sign * phase, size = p->block.rf[RF_AMPLITUDE] * magnitude;
   /* Whole and half turns are taken exactly, so that a real pulse stays real. */
   if (2 * turns == floor(2 * turns))
     return turns == floor(turns) ? size : -size;
   return size * cexp(I * TWO_PI * turns);
+}
+
+static double phase_sample(const pulseq_block* b, int64_t i) {
+  return b->phase.values ? b->phase.values[i] : 0;
+}
+
+static double complex rf_sample(const player* p, int64_t i) {
+  return rf_value(p, p->block.magnitude.values[i], phase_sample(&p->block, i));
 }
 
 /* A sample's time in microseconds, from the end of the pulse's delay. */
@@ -123,58 +136,65 @@ static double rf_sample_time(const player* p, int64_t i) {
   return p->file->rf_raster * (times ? times[i] : (double)i + 0.5);
 }
 
-/* The time halfway between the first and the last sample at the pulse's peak. */
-static double rf_peak_time(const player* p) {
-  const pulseq_shape* shape = &p->block.magnitude;
-  double highest = 0;
-  for (int64_t i = 0; i < shape->count; ++i)
-    highest = fmax(highest, fabs(shape->values[i]));
-  int64_t first = 0, last = shape->count - 1;
-  while (fabs(shape->values[first]) < (1 - 1e-5) * highest)
-    ++first;
-  while (fabs(shape->values[last]) < (1 - 1e-5) * highest)
-    --last;
-  return 0.5 * (rf_sample_time(p, first) + rf_sample_time(p, last));
+/* Unmarked pulses that touch are told apart by -1 and -2. */
+static double rf_use(const player* p) {
+  const double letter = p->block.rf[RF_USE];
+  if (letter == 0 || letter == 'u')
+    return (double)(-1 - p->out->pulses % 2);
+  return letter == 'e'   ? SONDE_RF_EXCITATION
+         : letter == 'r' ? SONDE_RF_REFOCUSING
+                         : SONDE_RF_UNKNOWN;
 }
 
-static sonde_rf_use rf_use(const player* p) {
-  const pulseq_block* b = &p->block;
-  if (b->rf[RF_USE] != 0 && b->rf[RF_USE] != 'u')
-    return b->rf[RF_USE] == 'e'   ? SONDE_RF_EXCITATION
-           : b->rf[RF_USE] == 'r' ? SONDE_RF_REFOCUSING
-                                  : SONDE_RF_UNKNOWN;
-  double complex area = 0;
-  for (int64_t i = 0, last = b->magnitude.count - 1; i <= last; ++i)
-    area += rf_sample(p, i) * (b->rf_times.values ? 0.5 * (rf_sample_time(p, i + (i < last)) -
-                                                           rf_sample_time(p, i - (i > 0)))
-                                                  : p->file->rf_raster);
-  return 360e-6 * cabs(area) > SONDE_LEAST_REFOCUSING_FLIP ? SONDE_RF_REFOCUSING
-                                                           : SONDE_RF_EXCITATION;
+/* Whether a shape with times of its own holds still from this knot to the next. */
+static bool is_steady(const pulseq_block* b, int64_t knot) {
+  return b->magnitude.values[knot] == b->magnitude.values[knot + 1] &&
+         phase_sample(b, knot) == phase_sample(b, knot + 1) &&
+         b->rf_times.values[knot + 1] - b->rf_times.values[knot] >= PULSEQ_SHORTEST_RUN;
+}
+
+/* The end of the run that `now` lies in, or else `tick`. */
+static double run_cut(player* p, double now, double tick) {
+  const double delay = p->block.rf[RF_DELAY], raster = p->file->rf_raster;
+  const double sample = (now - delay + PULSEQ_INSTANT) / raster;
+  while (p->next_run < p->runs->count && (double)p->runs->at[p->next_run].end <= sample)
+    ++p->next_run;
+  if (p->next_run == p->runs->count || (double)p->runs->at[p->next_run].first > sample)
+    return tick;
+  p->run = &p->runs->at[p->next_run];
+  return fmax(delay + raster * (double)p->run->end, tick);
 }
 
 static double rf_cut(player* p, double now) {
   const pulseq_block* b = &p->block;
+  p->run = NULL;
   if (!b->rf || now >= b->rf_end - PULSEQ_INSTANT)
     return INFINITY;
   if (now < p->rf_start - PULSEQ_INSTANT)
     return p->rf_start;
   const double delay = b->rf[RF_DELAY], tick = next_tick(now, delay, p->file->rf_raster);
   if (!b->rf_times.values)
-    return tick;
+    return run_cut(p, now, tick);
   while (p->rf_knot + 2 < b->magnitude.count &&
          delay + rf_sample_time(p, p->rf_knot + 1) <= now + PULSEQ_INSTANT)
     ++p->rf_knot;
   const double knot = delay + rf_sample_time(p, p->rf_knot + 1);
-  const bool steady =
-      p->transmit.frequency == 0 && rf_sample(p, p->rf_knot) == rf_sample(p, p->rf_knot + 1);
-  return steady ? knot : fmin(knot, tick);
+  if (!is_steady(b, p->rf_knot))
+    return fmin(knot, tick);
+  p->steady = (pulseq_run){.magnitude = b->magnitude.values[p->rf_knot],
+                           .turns = phase_sample(b, p->rf_knot)};
+  p->run = &p->steady;
+  return knot;
 }
 
 /* The RF in Hz, at a time within the pulse. */
 static double complex rf_at(const player* p, double time) {
   const double since = time - p->block.rf[RF_DELAY];
   double complex value;
-  if (p->block.rf_times.values) {
+  if (p->run) {
+    const double samples = since / p->file->rf_raster - 0.5 - (double)p->run->first;
+    value = rf_value(p, p->run->magnitude, p->run->turns + p->run->slope * samples);
+  } else if (p->block.rf_times.values) {
     const double t0 = rf_sample_time(p, p->rf_knot), t1 = rf_sample_time(p, p->rf_knot + 1);
     value = rf_sample(p, p->rf_knot);
     value += (rf_sample(p, p->rf_knot + 1) - value) * ((since - t0) / (t1 - t0));
@@ -183,6 +203,15 @@ static double complex rf_at(const player* p, double time) {
         p, (int64_t)fmin(since / p->file->rf_raster, (double)p->block.magnitude.count - 1));
   }
   return value * cexp(I * carrier_phase(&p->transmit, time));
+}
+
+/* In Hz. A row of one raster or less has none, and holds the RF of its middle. */
+static double row_frequency(const player* p, double duration) {
+  const double raster = p->file->rf_raster;
+  if (!p->run || duration < raster + PULSEQ_INSTANT ||
+      p->block.rf[RF_AMPLITUDE] * p->run->magnitude == 0)
+    return 0;
+  return 1e6 * (p->transmit.frequency - p->scanner->phase_sign * p->run->slope / raster);
 }
 
 static double next_sample_time(const player* p) {
@@ -196,7 +225,8 @@ static double next_sample_time(const player* p) {
 
 static void add_row(player* p, const double row[COLUMNS]) {
   double* slot = p->out->memory + p->out->waveform.rows;
-  bool continues = p->out->waveform.rows > p->first_row && slot[ADC * p->room - 1] == 0;
+  bool continues =
+      p->out->waveform.rows > p->first_row && slot[ADC * p->room - 1] == 0 && row[FREQUENCY] == 0;
   for (int column = B1; continues && column <= USE; ++column)
     continues = slot[column * p->room - 1] == row[column];
   slot -= continues;
@@ -205,7 +235,9 @@ static void add_row(player* p, const double row[COLUMNS]) {
   const double center =
       row[CENTER] > 0 ? before + row[CENTER] * row[DURATION] : slot[CENTER * p->room] * before;
   for (int column = B1; column < COLUMNS; ++column)
-    slot[column * p->room] = row[column];
+    if (row[column] != 0 ||
+        (column != FREQUENCY && column != SHIM)) /* unused pages take no memory */
+      slot[column * p->room] = row[column];
   slot[CENTER * p->room] = fmin(center / total, 1);
   slot[DURATION] = total;
 }
@@ -219,7 +251,11 @@ static void play_row(player* p, double from, double to) {
   if (b->rotation)
     rotate(b->rotation + ENTRY_FIELDS, row + GRADIENT);
   if (b->rf && from >= p->rf_start - PULSEQ_INSTANT && from < b->rf_end - PULSEQ_INSTANT) {
-    const double complex b1 = rf_at(p, middle) / gamma;
+    row[FREQUENCY] = row_frequency(p, to - from);
+    row[SHIM] = p->shim;
+    p->has_frequencies |= row[FREQUENCY] != 0;
+    p->has_shims |= p->shim != 0;
+    const double complex b1 = rf_at(p, row[FREQUENCY] != 0 ? from : middle) / gamma;
     row[B1] = creal(b1);
     row[B1 + 1] = cimag(b1);
     row[USE] = p->use;
@@ -241,9 +277,14 @@ static void play_row(player* p, double from, double to) {
 static void play_block(player* p) {
   const pulseq_block* b = &p->block;
   p->first_row = p->out->waveform.rows;
-  p->knots[0] = p->knots[1] = p->knots[2] = p->rf_knot = p->sample = 0;
+  p->knots[0] = p->knots[1] = p->knots[2] = p->rf_knot = p->next_run = p->sample = 0;
   if (b->rf) {
-    const double center = p->file->version[1] >= 5 ? b->rf[RF_CENTER] : rf_peak_time(p);
+    const pulseq_table* shims = &p->file->tables[PULSEQ_SHIMS];
+    const int64_t shim = b->shim ? (b->shim - shims->values) / shims->width + 1 : 0;
+    const double peak =
+        0.5 * (rf_sample_time(p, p->runs->peak[0]) + rf_sample_time(p, p->runs->peak[1]));
+    const double center = p->file->version[1] >= 5 ? b->rf[RF_CENTER] : peak;
+    p->shim = (double)shim;
     p->transmit = carrier_of(p, b->rf + RF_OFFSETS, b->rf[RF_DELAY], center);
     p->rf_start = b->rf[RF_DELAY] + (b->rf_times.values ? rf_sample_time(p, 0) : 0);
     p->use = rf_use(p);
@@ -263,10 +304,12 @@ static void play_block(player* p) {
 }
 
 /* An upper bound on the rows that play_block() makes. */
-static double most_rows_of(const pulseq_file* file, const pulseq_block* b) {
-  double rows = 1 + (b->adc ? b->adc[ADC_SAMPLES] : 0);
-  if (b->rf)
-    rows += 2 + (double)b->rf_times.count + (b->rf_end - b->rf[RF_DELAY]) / file->rf_raster;
+static double most_rows_of(const player* p) {
+  const pulseq_file* file = p->file;
+  const pulseq_block* b = &p->block;
+  double rows = 1 + (b->adc ? b->adc[ADC_SAMPLES] : 0) + (b->rf ? 2 + (double)p->runs->rows : 0);
+  for (int64_t knot = 0; knot + 1 < b->rf_times.count; ++knot)
+    rows += is_steady(b, knot) ? 0 : b->rf_times.values[knot + 1] - b->rf_times.values[knot] + 1;
   for (const pulseq_gradient* g = b->gradients; g < b->gradients + 3; ++g)
     for (int64_t knot = 1; knot < g->knots; ++knot) {
       const double span = pulseq_knot_time(file, g, knot) - pulseq_knot_time(file, g, knot - 1);
@@ -277,29 +320,52 @@ static double most_rows_of(const pulseq_file* file, const pulseq_block* b) {
   return ceil(rows) + 3;
 }
 
-bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, sonde_watch watch,
-                      pulseq_rows* rows) {
+static bool lacks_memory(pulseq_file* file, int64_t block) {
   const pulseq_table* blocks = &file->tables[PULSEQ_BLOCKS];
-  const double most_rows = 1e8;
-  *rows = (pulseq_rows){0};
-  player p = {.file = file, .scanner = scanner, .out = rows};
-  double room = 1, line = 0;
+  return pulseq_fail(file, PULSEQ_BLOCKS, blocks->values[block * blocks->width + ENTRY_LINE],
+                     "memory ran out. Use a shorter sequence.");
+}
+
+static bool open_block(player* p, pulseq_file* file, int64_t index) {
+  return pulseq_next_block(file, index, &p->block) &&
+         (!p->block.rf || (p->runs = pulseq_runs_of(&p->cache, file, &p->block)) ||
+          lacks_memory(file, index));
+}
+
+/* Sets `room`. Pulses are coarsened only in a waveform that would else take over half a GB. */
+static bool count_rows(player* p, pulseq_file* file, sonde_watch watch) {
+  const pulseq_table* blocks = &file->tables[PULSEQ_BLOCKS];
+  const double most_fine_rows = 5e6, most_rows = 1e8;
+  double room = 1;
   for (int64_t i = 0; i < blocks->count; ++i) {
-    if (!watch_goes_on(watch, 0.0) || !pulseq_next_block(file, i, &p.block))
+    if (!watch_goes_on(watch, 0.0) || !open_block(p, file, i))
       return false;
-    room += most_rows_of(file, &p.block);
-    line = blocks->values[i * blocks->width + ENTRY_LINE];
-    if (room > most_rows)
-      return pulseq_fail(file, PULSEQ_BLOCKS, line,
+    room += most_rows_of(p);
+    if (room > most_fine_rows && !p->cache.coarsens) {
+      p->cache.coarsens = true;
+      room = 1;
+      i = -1;
+    } else if (room > most_rows) {
+      return pulseq_fail(file, PULSEQ_BLOCKS, blocks->values[i * blocks->width + ENTRY_LINE],
                          "the waveform would have over 100 million rows. Use a shorter sequence.");
+    }
   }
-  p.room = (int64_t)room;
-  const double* c = rows->memory = sonde_memory_fits(room * COLUMNS * sizeof(double))
-                                       ? calloc((size_t)p.room * COLUMNS, sizeof(double))
+  p->room = (int64_t)room;
+  return true;
+}
+
+static bool play_file(player* p, pulseq_file* file, sonde_watch watch) {
+  const int64_t blocks = file->tables[PULSEQ_BLOCKS].count;
+  if (!count_rows(p, file, watch))
+    return false;
+  pulseq_rows* rows = p->out;
+  const double* c = rows->memory = sonde_memory_fits((double)p->room * COLUMNS * sizeof(double))
+                                       ? calloc((size_t)p->room * COLUMNS, sizeof(double))
                                        : NULL;
   if (!c)
-    return pulseq_fail(file, PULSEQ_BLOCKS, line, "memory ran out. Use a shorter sequence.");
-  const int64_t n = p.room;
+    return lacks_memory(file, blocks - 1);
+  const int64_t n = p->room;
+  rows->uses = rows->memory + USE * n;
   rows->waveform = (sonde_waveform){
       .duration = c,
       .b1 = {c + B1 * n, c + (B1 + 1) * n},
@@ -309,12 +375,23 @@ bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, sonde_wa
       .rf_use = c + USE * n,
       .rf_center = c + CENTER * n,
       .readout = c + READOUT * n,
-      .slice = isnan(p.block.slice) ? NULL : c + SLICE * n,
-      .repetition = isnan(p.block.repetition) ? NULL : c + REPETITION * n};
-  for (int64_t i = 0; i < blocks->count && pulseq_next_block(file, i, &p.block); ++i) {
-    if (!watch_goes_on(watch, (double)i / (double)blocks->count))
+      .slice = isnan(p->block.slice) ? NULL : c + SLICE * n,
+      .repetition = isnan(p->block.repetition) ? NULL : c + REPETITION * n};
+  for (int64_t i = 0; i < blocks; ++i) {
+    if (!watch_goes_on(watch, (double)i / (double)blocks) || !open_block(p, file, i))
       return false;
-    play_block(&p);
+    play_block(p);
   }
+  rows->waveform.rf_frequency = p->has_frequencies ? c + FREQUENCY * n : NULL;
+  rows->waveform.rf_shim = p->has_shims ? c + SHIM * n : NULL;
   return true;
+}
+
+bool pulseq_make_rows(pulseq_file* file, const pulseq_scanner* scanner, sonde_watch watch,
+                      pulseq_rows* rows) {
+  *rows = (pulseq_rows){0};
+  player p = {.file = file, .scanner = scanner, .out = rows};
+  const bool played = play_file(&p, file, watch);
+  pulseq_release_runs(&p.cache);
+  return played;
 }

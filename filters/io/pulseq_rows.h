@@ -1,7 +1,7 @@
 /* A Pulseq file as a waveform.
  *
- * Rows end at samples, on the RF raster while RF plays, and on the gradient raster while a gradient
- * changes. Each holds the mean of the fields, so that areas are exact. */
+ * Rows end at samples, on the RF raster while a pulse's shape changes, and on the gradient raster
+ * while a gradient changes. Each holds the mean of the fields, so that areas are exact. */
 #ifndef SONDE_PULSEQ_ROWS_H
 #define SONDE_PULSEQ_ROWS_H
 
@@ -16,8 +16,10 @@ typedef struct pulseq_scanner {
 } pulseq_scanner;
 
 typedef struct pulseq_rows {
+  /* rf_shim is 0 for a pulse without a shim, and else counts the entries of RF_SHIMS from 1. */
   sonde_waveform waveform;
   int64_t pulses, readouts;
+  double* uses;   /* rf_use, which is negative in a pulse that the file does not mark */
   double* memory; /* of all columns; free() it, whether or not the call succeeds */
 } pulseq_rows;
 

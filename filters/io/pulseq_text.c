@@ -142,10 +142,24 @@ int pulseq_add_shape(sonde_job* job, pulseq_text* text, const double* values, in
   return id;
 }
 
+int pulseq_add_shim(sonde_job* job, pulseq_text* text, const double* polar, int channels) {
+  section* shims = &text->sections[PULSEQ_SHIMS];
+  const size_t bytes = 2 * (size_t)channels * sizeof *polar;
+  int id = find_id(shims, polar, bytes);
+  if (id == 0) {
+    id = new_id(job, shims, polar, bytes);
+    write_text(job, &shims->lines, "%d %d", id, channels);
+    write_numbers(job, &shims->lines, ' ', polar, 2 * (int64_t)channels);
+    write_text(job, &shims->lines, "\n");
+    write_text(job, &text->sections[PULSEQ_EXTENSIONS].lines, "%d 1 %d 0\n", id, id);
+  }
+  return id;
+}
+
 void pulseq_add_block(sonde_job* job, pulseq_text* text, int64_t rasters, pulseq_block_ids ids) {
   section* blocks = &text->sections[PULSEQ_BLOCKS];
-  write_text(job, &blocks->lines, "%d %" PRId64 " %d %d %d %d %d 0\n", ++blocks->count, rasters,
-             ids.rf, ids.gradients[0], ids.gradients[1], ids.gradients[2], ids.adc);
+  write_text(job, &blocks->lines, "%d %" PRId64 " %d %d %d %d %d %d\n", ++blocks->count, rasters,
+             ids.rf, ids.gradients[0], ids.gradients[1], ids.gradients[2], ids.adc, ids.extension);
 }
 
 void pulseq_define(sonde_job* job, pulseq_text* text, const char* key_word, const double* values,
@@ -168,18 +182,26 @@ void pulseq_save(sonde_job* job, const pulseq_text* text, sonde_new_file* file) 
           "# id Hz magnitude phase time center(us) delay(us) ppm rad/MHz Hz rad use\n[RF]\n",
       [PULSEQ_GRADIENTS] = "# id Hz/m first last shape time delay(us)\n[GRADIENTS]\n",
       [PULSEQ_ADC] = "# id samples dwell(ns) delay(us) ppm rad/MHz Hz rad phase\n[ADC]\n",
+      [PULSEQ_EXTENSIONS] = "# id type entry next\n[EXTENSIONS]\n",
+      [PULSEQ_SHIMS] =
+          "# id channels, and a magnitude and a phase(rad) for each\nextension RF_SHIMS 1\n",
       [PULSEQ_SHAPES] = "[SHAPES]\n"};
+  static const pulseq_section order[] = {PULSEQ_BLOCKS, PULSEQ_RF,         PULSEQ_GRADIENTS,
+                                         PULSEQ_ADC,    PULSEQ_EXTENSIONS, PULSEQ_SHIMS,
+                                         PULSEQ_SHAPES};
   MD5_CTX md5;
   MD5Init(&md5);
   write_signed(job, file, &md5,
                text_of(job,
                        "# Pulseq sequence file\n# Created by Sonde\n\n"
-                       "[VERSION]\nmajor 1\nminor 5\nrevision 0\n\n[DEFINITIONS]\n%s\n",
+                       "[VERSION]\nmajor 1\nminor 5\nrevision %d\n\n[DEFINITIONS]\n%s\n",
+                       text->sections[PULSEQ_SHIMS].count > 0, /* shims came with 1.5.1 */
+
                        text_or(text->definitions.at, "")));
-  for (int i = 0; i < PULSEQ_TABLES; ++i)
-    if (titles[i] && text->sections[i].lines.at) {
-      write_signed(job, file, &md5, titles[i]);
-      write_signed(job, file, &md5, text->sections[i].lines.at);
+  for (int i = 0; i < COUNT_OF(order); ++i)
+    if (text->sections[order[i]].lines.at) {
+      write_signed(job, file, &md5, titles[order[i]]);
+      write_signed(job, file, &md5, text->sections[order[i]].lines.at);
       write_signed(job, file, &md5, "\n");
     }
   uint8_t digest[MD5_DIGEST_LENGTH];

@@ -19,10 +19,12 @@ typedef struct pulseq_entry {
 int pulseq_add_entry(sonde_job* job, pulseq_text* text, const pulseq_entry* entry);
 /* The values are kept to 1e-9. */
 int pulseq_add_shape(sonde_job* job, pulseq_text* text, const double* values, int64_t count);
+/* From a magnitude and a phase for each channel. The id is that of a list in [EXTENSIONS]. */
+int pulseq_add_shim(sonde_job* job, pulseq_text* text, const double* polar, int channels);
 
 /* The ids of a block's events; 0 for none. */
 typedef struct pulseq_block_ids {
-  int rf, gradients[3], adc;
+  int rf, gradients[3], adc, extension;
 } pulseq_block_ids;
 void pulseq_add_block(sonde_job* job, pulseq_text* text, int64_t rasters, pulseq_block_ids ids);
 

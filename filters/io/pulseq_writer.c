@@ -56,6 +56,7 @@ static void add_to_block(sonde_job* job, const pulseq_export* from, open_block* 
   event.entry.at[is_pulse ? RF_DELAY : ADC_DELAY] =
       event.start - PULSEQ_GRADIENT_RASTER * (double)block->first;
   *id = pulseq_add_entry(job, from->text, &event.entry);
+  block->ids.extension = is_pulse ? event.extension : block->ids.extension;
   block->busy_until = sonde_max(block->busy_until, edge_after(event.end));
 }
 
@@ -112,14 +113,15 @@ static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
   warn_of_unwritten_steps(job, NULL);
-  const sonde_waveform rows = waveform_of(job, 0, s->waveform_units, s->gamma).rows;
+  const sonde_timed_waveform given = waveform_of(job, 0, s->waveform_units, s->gamma);
+  const sonde_waveform rows = given.rows;
   if (team_rank(job) != 0)
     return;
   const double* edges = waveform_edges(job, &rows);
   if (edges[rows.rows] > 1e10)
     fail(job, "The waveform lasts over 10,000 s. Check that its times are in ms.");
-  const pulseq_export from = {rows, edges, s->gamma, s->conjugates ? -1.0 : 1.0,
-                              pulseq_text_new(job)};
+  const pulseq_export from = {
+      rows, edges, s->gamma, s->conjugates ? -1.0 : 1.0, pulseq_text_new(job), given.shims};
   add_definitions(job, s, from.text, add_blocks(job, s, &from));
   pulseq_save(job, from.text, new_file_open(job, files, s->path));
 }

@@ -60,26 +60,30 @@ typedef struct even_pulse {
   double peak, magnitudes, power;
 } even_pulse;
 
-/* In samples as long as the shortest row. */
+/* In samples as long as the shortest row. RF that turns is cut into hundredths of a turn, down to
+ * 1 us. */
 static even_pulse resample(sonde_job* job, const sonde_waveform* rows, sonde_rf_pulse rf) {
   const double* edges = waveform_edges(job, rows);
   double shortest = INFINITY;
-  for (int64_t row = rf.first; row < rf.end; ++row)
-    shortest = rows->duration[row] > 0.0 ? fmin(shortest, rows->duration[row]) : shortest;
+  for (int64_t row = rf.first; row < rf.end; ++row) {
+    const double hertz = rows->rf_frequency ? fabs(rows->rf_frequency[row]) : 0.0;
+    const double duration = rows->duration[row];
+    const double parts = fmax(fmin(ceil(0.1 * hertz * duration), round(1000 * duration)), 1.0);
+    shortest = duration > 0.0 ? fmin(shortest, duration / parts) : shortest;
+  }
   even_pulse pulse = {.duration = (edges[rf.end] - edges[rf.first]) / 1000};
   const double count = round(pulse.duration / shortest), step = 1000 * pulse.duration / count;
   if (!(count >= 1 && count <= 1e6))
     fail(job,
-         "The pulse lasts %g ms and its shortest row %g ms. Give it rows of one length, and at "
+         "The pulse lasts %g ms and its shortest step %g ms. Give it rows of one length, and at "
          "most a million.",
          pulse.duration, shortest);
   pulse.count = (int64_t)count;
   pulse.samples = job_allocate(job, pulse.count, sizeof *pulse.samples);
-  const raster_column x = {edges, rows->b1[0], rows->rows}, y = {edges, rows->b1[1], rows->rows};
-  for (int64_t i = 0; i < pulse.count; ++i) {
+  for (int64_t i = 0, row = rf.first; i < pulse.count; ++i) {
     const double from = edges[rf.first] + (double)i * step;
     const double complex sample = pulse.samples[i] =
-        raster_mean(&x, from, from + step) + I * raster_mean(&y, from, from + step);
+        raster_rf(rows, edges, (raster_carrier){0}, from, from + step, &row);
     pulse.peak = fmax(pulse.peak, cabs(sample));
     pulse.magnitudes += cabs(sample);
     pulse.power += squared_magnitude(sample);
@@ -124,7 +128,9 @@ static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_new_files* files = new_files_begin(job, s->path);
   warn_of_unwritten_steps(job, NULL);
-  const sonde_waveform rows = waveform_of(job, 0, s->waveform_units, s->gamma).rows;
+  const sonde_timed_waveform given = waveform_of(job, 0, s->waveform_units, s->gamma);
+  refuse_shims(job, &given.shims, "a shape");
+  const sonde_waveform rows = given.rows;
   if (team_rank(job) != 0)
     return;
   const sonde_rf_pulse rf = find_rf(job, &rows, s->gamma);

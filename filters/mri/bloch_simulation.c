@@ -4,6 +4,7 @@
 #include "filters/mri/packed_notes.h"
 #include "filters/mri/phantom.h"
 #include "filters/mri/spins.h"
+#include "filters/mri/transmit.h"
 
 typedef struct {
   sonde_scalar_setting density;
@@ -11,7 +12,7 @@ typedef struct {
   int spins_per_voxel[3];
   sonde_vector_setting velocity;
   double velocity_scale;
-  const char* sensitivities;
+  const char *b1_maps, *sensitivities;
   double noise;
   int seed, animation_steps;
   sonde_waveform_units waveform_units;
@@ -23,6 +24,7 @@ static const sonde_option options[] = {
     QUANTITY("ProtonDensity", density, "The equilibrium magnetisation, in any unit.",
              .initial = "1", .least = -INFINITY, .most = INFINITY, .unit = "1"),
     INCLUDE(spin_options, spins),
+    B1_MAPS_OPTION(b1_maps),
     GROUP("Voxels and flow"),
     NUMBER("SpinsPerVoxel", spins_per_voxel, .initial = "1 1 1", .most = 1e6, .unit = "1",
            .help = "How many spins fill each voxel of an image, along its three axes; 0 counts as "
@@ -53,6 +55,7 @@ enum {
   DENSITY = SPINS_QUANTITIES,
   VELOCITY,
   SENSITIVITIES,
+  B1_MAPS,
   QUANTITIES
 };
 
@@ -91,6 +94,7 @@ static void select_quantities(sonde_job* job, const settings* s, sonde_quantity*
       input_select(job, input, "Velocity", s->velocity.array, s->velocity.constant, 3);
   quantities[SENSITIVITIES] =
       input_select_optional(job, input, "Sensitivities", s->sensitivities, ANY_COMPONENTS);
+  quantities[B1_MAPS] = transmit_select(job, s->b1_maps);
   spins_select(job, &s->spins, quantities);
 }
 
@@ -154,15 +158,17 @@ static sonde_waveform rows_of_frame(sonde_job* job, const settings* s,
 /* Collective. Fills the first output with the spins after `frame`, or with NULL after all `rows`.
  * Gives this rank's share of the signal's `count` numbers. */
 static double* simulate(sonde_job* job, const settings* s, const sonde_quantity* quantities,
-                        double length_unit, const sonde_waveform* rows, const sonde_waveform* frame,
-                        int64_t count) {
+                        double length_unit, const sonde_timed_waveform* waveform,
+                        const sonde_waveform* frame, int64_t count) {
+  const sonde_waveform* rows = &waveform->rows;
   double *signal = NEW(job, double, count), *part = NEW(job, double, count);
   sonde_array_spec specs[MAGNETIZATION_ARRAY_COUNT];
   magnetization_specs(s->solver.precision, specs);
   sonde_batches* batches =
       batches_with_results(job, 0, quantities, QUANTITIES, specs, COUNT_OF(specs));
   for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
-    const sonde_spins spins = spins_of_batch(s, batch, length_unit);
+    sonde_spins spins = spins_of_batch(s, batch, length_unit);
+    transmit_apply(job, batch->quantities[B1_MAPS], &waveform->shims, &spins);
     sonde_bloch_result result = magnetization_result(batch->results);
     const sonde_span whole = job_span(job);
     if (frame) {
@@ -261,6 +267,7 @@ static void run(sonde_job* job, const void* untyped) {
   const int coils = count_coils(job, &quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   const double length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
+  transmit_check(job, &quantities[B1_MAPS], &waveform.shims);
   refuse_absurd_speeds(job, &quantities[VELOCITY]);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
@@ -273,7 +280,7 @@ static void run(sonde_job* job, const void* untyped) {
   const int64_t count = kept->values ? 0 : sonde_waveform_sample_count(&waveform.rows) * coils * 2;
   job_require_memory(job, 3.0 * sizeof(double) * (double)count); /* sum, part and column */
   double* signal =
-      simulate(job, s, quantities, length_unit, &waveform.rows, animates ? &frame : NULL, count);
+      simulate(job, s, quantities, length_unit, &waveform, animates ? &frame : NULL, count);
   if (kept->values) {
     signal = kept->values;
   } else {

@@ -203,7 +203,9 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_quantity quantities[QUANTITIES];
   const sonde_volume volume = open_target(job, s, quantities);
   const sonde_output image = output_image(job, PROFILE_PORT, volume.grid, CUT_ONE_RANK);
-  const sonde_waveform guess = waveform_of(job, 1, s->waveform_units, s->solver.gamma).rows;
+  const sonde_timed_waveform given = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
+  refuse_shims(job, &given.shims, "a design");
+  const sonde_waveform guess = given.rows;
   const double length_unit = spins_length_unit(job, &s->spins, &guess, s->solver.gamma);
   sonde_fields values[QUANTITIES];
   for (int i = 0; i < QUANTITIES; ++i)

@@ -1,6 +1,7 @@
 #include "filters/mri/waveform.h"
 
 #include "filters/mri/waveform_units.h"
+#include "mri/bloch/waveform.h"
 
 #include <inttypes.h>
 
@@ -22,6 +23,12 @@ const sonde_array_spec waveform_arrays[] = {
     COLUMN("Readout", "1", "Where it is known: the number of a sample's readout."),
     COLUMN("Slice", "1", "Where it is known: the number of its slice."),
     COLUMN("Repetition", "1", "Where it is known: the number of its repetition."),
+    COLUMN("RFFrequency", "Hz",
+           "Where a pulse has one: from the row's start, B1 turns as a spin with this "
+           "off-resonance does."),
+    {SHIM_WEIGHTS, "1",
+     "Where there are RF shims: a real and an imaginary part for each transmit channel.", 2,
+     SONDE_FLOAT64},
     {0}};
 
 /* Places in waveform_arrays. */
@@ -33,7 +40,8 @@ enum {
   ADC = FIRST_GRADIENT + 3,
   ADC_PHASE,
   FIRST_OPTIONAL = 10, /* the columns before it are always written; a later one may be unknown */
-  COLUMNS = COUNT_OF(waveform_arrays) - 1
+  COLUMNS = COUNT_OF(waveform_arrays) - 1,
+  SHIM = COLUMNS - 1 /* the table has its weights, and the kernels have its number */
 };
 
 /* For any column but Time, which the kernels do without. */
@@ -51,7 +59,9 @@ static const double** member_of(sonde_waveform* w, int column) {
                                            &w->rf_center,
                                            &w->readout,
                                            &w->slice,
-                                           &w->repetition};
+                                           &w->repetition,
+                                           &w->rf_frequency,
+                                           &w->rf_shim};
   return members[column];
 }
 
@@ -88,39 +98,54 @@ static const sonde_unit gradient_units[] = {{PER_LENGTH("mT", "m"), 1},
                                             {0}};
 static const sonde_unit angle_units[] = {
     {"deg|degree|degrees", 1}, {"rad|radian|radians", 180 / SONDE_PI}, {0}};
+static const sonde_unit frequency_units[] = {
+    {"Hz|hertz", 1}, {"kHz", 1e3}, {"MHz", 1e6}, {"rad/s", 0.5 / SONDE_PI}, {0}};
 
 /* In the order of waveform_arrays. */
-static const sonde_column_kind column_kinds[COLUMNS + 1] = {{"Time", COLUMN_KEY, time_units},
-                                                            {"Duration", COLUMN_KEY, time_units},
-                                                            {"B1x", COLUMN_BASIC, rf_units},
-                                                            {"B1y", COLUMN_BASIC, rf_units},
-                                                            {"Gx", COLUMN_BASIC, gradient_units},
-                                                            {"Gy", COLUMN_BASIC, gradient_units},
-                                                            {"Gz", COLUMN_BASIC, gradient_units},
-                                                            {"ADC", COLUMN_BASIC},
-                                                            {"ADCPhase", .units = angle_units},
-                                                            {"RFUse"},
-                                                            {"RFCenter", .spellings = "RFCentre"},
-                                                            {"Readout"},
-                                                            {"Slice"},
-                                                            {"Repetition"}};
+static const sonde_column_kind column_kinds[SHIM + 1] = {
+    {"Time", COLUMN_KEY, time_units},
+    {"Duration", COLUMN_KEY, time_units},
+    {"B1x", COLUMN_BASIC, rf_units},
+    {"B1y", COLUMN_BASIC, rf_units},
+    {"Gx", COLUMN_BASIC, gradient_units},
+    {"Gy", COLUMN_BASIC, gradient_units},
+    {"Gz", COLUMN_BASIC, gradient_units},
+    {"ADC", COLUMN_BASIC},
+    {"ADCPhase", .units = angle_units},
+    {"RFUse"},
+    {"RFCenter", .spellings = "RFCentre"},
+    {"Readout"},
+    {"Slice"},
+    {"Repetition"},
+    {"RFFrequency", .units = frequency_units, .spellings = "RFFreq"}};
 static const sonde_table_kind table_kind = {
     .what = "waveform table",
     .advice =
         "It needs Time or Duration, and any of B1x, B1y, Gx, Gy, Gz and ADC. Name its columns "
         "so, with their units in brackets.",
-    .columns = column_kinds};
+    .columns = column_kinds,
+    .ignored = SHIM_WEIGHTS "Magnitude", /* ParaView's spreadsheet adds it */
+    .takes = is_shim_column};
 
-/* Copies of a table's columns. An absent one is NULL. */
+/* A table's columns. An absent one is NULL. */
 typedef struct columns {
-  double* at[COLUMNS];
+  const double* at[COLUMNS];
   int64_t rows;
 } columns;
+
+/* In place if it holds packed doubles, as a reader's do. */
+static const double* column_values(sonde_job* job, const sonde_table* table, const char* name) {
+  if (!table_has_column(table, name))
+    return NULL;
+  const sonde_field field = *table_view_column(job, table, name).at;
+  const bool is_packed = field.data && field.type == SONDE_FLOAT64 && field.stride[0] == 1;
+  return is_packed ? field.data : table_column(job, table, name).at;
+}
 
 /* Into the units of waveform_arrays. */
 static void convert_units(sonde_job* job, sonde_table* table, sonde_waveform_units units,
                           double gamma) {
-  for (int column = 0; column < COLUMNS; ++column) {
+  for (int column = 0; column < SHIM; ++column) {
     const sonde_column_kind* kind = &column_kinds[column];
     const sonde_unit* unit = table_unit(table, kind);
     if (!unit && units == WAVEFORM_SI && column < ADC)
@@ -167,16 +192,22 @@ static bool is_all_zero(const columns* c, int64_t row) {
 }
 
 /* Behind another filter, a CSV reader's empty rows are zeros, which would turn back the time. */
-static void drop_empty_rows(columns* c) {
+static void drop_empty_rows(sonde_job* job, columns* c) {
+  double* copies[COLUMNS];
+  for (int column = 0; column < COLUMNS; ++column)
+    copies[column] = c->at[column] ? job_allocate(job, c->rows, sizeof(double)) : NULL;
   int64_t kept = 0;
-  for (int64_t row = 0; row < c->rows; ++row) {
-    if (kept > 0 && c->at[TIME][kept - 1] > 0.0 && is_all_zero(c, row))
+  for (int64_t row = 0, last = 0; row < c->rows; ++row) {
+    if (kept > 0 && c->at[TIME][last] > 0.0 && is_all_zero(c, row))
       continue;
     for (int column = 0; column < COLUMNS; ++column)
-      if (c->at[column])
-        c->at[column][kept] = c->at[column][row];
+      if (copies[column])
+        copies[column][kept] = c->at[column][row];
+    last = row;
     ++kept;
   }
+  for (int column = 0; column < COLUMNS; ++column)
+    c->at[column] = copies[column];
   c->rows = kept;
 }
 
@@ -195,9 +226,10 @@ static void derive_durations(sonde_job* job, columns* c) {
   if (c->rows == 1)
     fail(job,
          "Waveform has one row, and its Time only marks the end. Add a row, or a Duration column.");
-  c->at[DURATION] = job_allocate(job, --c->rows, sizeof(double));
+  double* durations = job_allocate(job, --c->rows, sizeof(double));
   for (int64_t row = 0; row < c->rows; ++row)
-    c->at[DURATION][row] = c->at[TIME][row + 1] - c->at[TIME][row];
+    durations[row] = c->at[TIME][row + 1] - c->at[TIME][row];
+  c->at[DURATION] = durations;
 }
 
 static bool is_seamless(const columns* c) {
@@ -245,16 +277,16 @@ static void fill_gaps(sonde_job* job, columns* c) {
   for (int64_t row = 0; row < c->rows; ++row)
     rows += gaps[row] > 0.0;
   for (int column = DURATION; column < COLUMNS; ++column) {
-    double* given = c->at[column];
+    const double* given = c->at[column];
     if (!given)
       continue;
-    double* next = c->at[column] = job_allocate(job, rows, sizeof *next);
+    double* next = job_allocate(job, rows, sizeof *next);
+    c->at[column] = next;
     for (int64_t row = 0; row < c->rows; ++row) {
       *next++ = given[row];
       if (gaps[row] > 0.0)
         *next++ = column == DURATION ? gaps[row] : 0.0;
     }
-    job_free(given);
   }
   job_free(gaps);
   c->rows = rows;
@@ -263,7 +295,7 @@ static void fill_gaps(sonde_job* job, columns* c) {
 /* Makes Duration say all that Time does, but for the start, which it gives. */
 static double read_times(sonde_job* job, columns* c) {
   if (runs_backwards(c))
-    drop_empty_rows(c);
+    drop_empty_rows(job, c);
   check_times(job, c);
   if (!c->at[DURATION])
     derive_durations(job, c);
@@ -272,22 +304,40 @@ static double read_times(sonde_job* job, columns* c) {
   return c->at[TIME][0];
 }
 
+static bool has_unmarked_rf(const sonde_waveform* rows) {
+  for (int64_t row = 0; row < rows->rows; ++row)
+    if (waveform_value(rows->rf_use, row) == 0.0 && waveform_has_rf(rows, row))
+      return true;
+  return false;
+}
+
+/* Checks the rows too. */
+static void find_uses(sonde_job* job, sonde_waveform* rows, double gamma) {
+  if (!rows->adc || !has_unmarked_rf(rows)) {
+    job_check(job, sonde_waveform_check(job_context(job), rows, gamma));
+    return;
+  }
+  double* uses = job_allocate(job, rows->rows, sizeof *uses);
+  job_check(job, sonde_waveform_find_uses(job_context(job), rows, gamma, uses));
+  rows->rf_use = uses;
+}
+
 sonde_timed_waveform waveform_of(sonde_job* job, int port, sonde_waveform_units units,
                                  double gamma) {
   require_gamma(job, gamma);
   sonde_table* table = table_of(job, port, &table_kind);
   convert_units(job, table, units, gamma);
   columns c = {.rows = table->rows};
-  for (int column = 0; column < COLUMNS; ++column)
-    c.at[column] = table_column(job, table, column_kinds[column].name).at;
-  sonde_timed_waveform waveform = {.start = c.at[TIME] ? read_times(job, &c) : 0.0};
-  job_free(c.at[TIME]);
+  for (int column = 0; column < SHIM; ++column)
+    c.at[column] = column_values(job, table, column_kinds[column].name);
+  sonde_timed_waveform waveform = {{c.rows, .b1 = {c.at[FIRST_RF], c.at[FIRST_RF + 1]}}};
+  c.at[SHIM] = read_shims(job, table, &waveform.rows, &waveform.shims);
+  waveform.start = c.at[TIME] ? read_times(job, &c) : 0.0;
   waveform.rows.rows = c.rows;
   for (int column = DURATION; column < COLUMNS; ++column)
     *member_of(&waveform.rows, column) = c.at[column];
-  job_check(job, sonde_waveform_check(job_context(job), &waveform.rows, gamma));
+  find_uses(job, &waveform.rows, gamma);
   check_units(job, table, &waveform.rows, units, gamma);
-  table_clear(table);
   return waveform;
 }
 
@@ -341,17 +391,18 @@ const sonde_labels* waveform_labels(sonde_job* job, const sonde_waveform* rows, 
 
 /* ---- Writing ---- */
 
-void output_waveform(sonde_job* job, int port, const sonde_waveform* rows) {
+sonde_output output_waveform(sonde_job* job, int port, const sonde_waveform* rows) {
   const sonde_output table = output_table(job, port, rows->rows);
   double* time = output_add_as(job, &table, waveform_arrays[TIME]).at->data;
   for (int64_t row = 0; row < rows->rows; ++row)
     time[row] = row > 0 ? time[row - 1] + rows->duration[row - 1] : 0.0;
   notes_set_text(job, output_notes(job, port), "WaveformUnits", "Native");
   sonde_waveform members = *rows;
-  for (int column = DURATION; column < COLUMNS; ++column) {
+  for (int column = DURATION; column < SHIM; ++column) {
     const double* values = *member_of(&members, column);
     if (values || column < FIRST_OPTIONAL)
       field_copy(sonde_field_dense(values, SONDE_FLOAT64, rows->rows, 1, 1),
                  *output_add_as(job, &table, waveform_arrays[column]).at);
   }
+  return table;
 }

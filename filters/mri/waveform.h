@@ -2,9 +2,7 @@
 #ifndef SONDE_FILTERS_WAVEFORM_H
 #define SONDE_FILTERS_WAVEFORM_H
 
-#include "filters/core/stage.h"
-
-#include <sonde/bloch.h>
+#include "filters/mri/waveform_shims.h"
 
 #define QUOTED(words) #words
 #define VALUE_QUOTED(macro) QUOTED(macro)
@@ -30,11 +28,12 @@ static inline sonde_rf_use rf_use_of(int use) {
 #define WAVEFORM_TABLE_HELP                                                                        \
   " A table from Sonde RF Pulse, a Pulseq file or a CSV file, with a row for each interval of "    \
   "constant field: Time or Duration (ms), and any of B1x, B1y (microtesla), Gx, Gy, Gz (mT/m), "   \
-  "ADC, ADCPhase (degrees) and RFUse."
+  "ADC, ADCPhase (degrees), RFFrequency (Hz) and RFUse."
 
 typedef struct sonde_timed_waveform {
-  sonde_waveform rows; /* in the job's memory */
+  sonde_waveform rows; /* they last until the job is rewound */
   double start;        /* ms: the first row's Time */
+  sonde_shims shims;
 } sonde_timed_waveform;
 
 typedef enum sonde_waveform_units {
@@ -49,8 +48,8 @@ typedef enum sonde_waveform_units {
                  "absurd in those units.")
 
 /* Collective. Either Time or Duration is enough, and other missing columns are zero. With both, a
- * gap between two rows becomes a row without fields. Fails on a value that the kernels do not
- * accept. */
+ * gap between two rows becomes a row without fields. Unmarked pulses get the uses that the
+ * samples show. Fails on a value that the kernels do not accept. */
 sonde_timed_waveform waveform_of(sonde_job* job, int port, sonde_waveform_units units,
                                  double gamma);
 /* In ms. */
@@ -66,7 +65,7 @@ const sonde_labels* waveform_labels(sonde_job* job, const sonde_waveform* rows, 
 /* ---- Writing ---- */
 
 extern const sonde_array_spec waveform_arrays[];
-/* Only on the rank that holds the tables. */
-void output_waveform(sonde_job* job, int port, const sonde_waveform* rows);
+/* Only on the rank that holds the tables. Shims need output_shims() too. */
+sonde_output output_waveform(sonde_job* job, int port, const sonde_waveform* rows);
 
 #endif

@@ -29,6 +29,8 @@ static void check_rows(pulseq_file* file) {
       REQUIRE(isfinite(w->gradient[axis][i]));
     REQUIRE(w->adc[i] == 0.0 || w->adc[i] == 1.0);
     REQUIRE(w->rf_center[i] >= 0.0 && w->rf_center[i] <= 1.0);
+    REQUIRE(!w->rf_frequency || isfinite(w->rf_frequency[i]));
+    REQUIRE(!w->rf_shim || w->rf_shim[i] <= (double)file->tables[PULSEQ_SHIMS].count);
   }
   free(rows.memory);
 }

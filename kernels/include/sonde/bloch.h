@@ -110,21 +110,31 @@ SONDE_API sonde_status sonde_waveform_check(sonde_context* context, const sonde_
                                             double gamma);
 SONDE_API int64_t sonde_waveform_sample_count(const sonde_waveform* waveform);
 
-/* A pulse of unknown use refocuses if it follows another and its area is above this, in degrees. */
+/* In degrees. A pulse that is made or given on its own, and turns spins further, turns them over.
+ */
 #define SONDE_LEAST_REFOCUSING_FLIP 135.0
 
 typedef struct sonde_rf_pulse {
   int64_t first, end; /* its first row, and the row after its last */
   double center;      /* ms from its start */
-  sonde_rf_use use;   /* never unknown */
+  sonde_rf_use use;   /* as the waveform marks it */
+  double flip;        /* degrees: the area of B1 in a frame that follows its phase */
 } sonde_rf_pulse;
 
 /* Moves on to the next pulse, or gives false. Start from {0}. */
 SONDE_API bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
                                          sonde_rf_pulse* pulse);
 
+/* Fills `rf_use`, which may be the waveform's own column, with the marked uses and with those that
+ * the gradients and the timing show. A pulse stays unknown if it neither excites nor refocuses what
+ * is sampled: an inversion, a saturation, or the later two of a stimulated echo. */
+SONDE_API sonde_status sonde_waveform_find_uses(sonde_context* context,
+                                                const sonde_waveform* waveform, double gamma,
+                                                double* rf_use);
+
 /* Each sample's time since the start (ms) and its k (1/m), such that a spin at r gives
  * exp(-2 pi i k.r). k is 0 at an excitation's centre and changes sign at a refocusing pulse's.
+ * Past pulses of unknown use it is that of the strongest pathway through the sampled band.
  * `time` and the elements of `k` may be NULL. */
 SONDE_API sonde_status sonde_waveform_trajectory(sonde_context* context,
                                                  const sonde_waveform* waveform, double gamma,

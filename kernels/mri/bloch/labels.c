@@ -1,7 +1,7 @@
 /* Which readout, slice and repetition each sample belongs to. A shot is an excitation with the
  * samples that follow it. */
 #include "core/random.h"
-#include "mri/bloch/waveform.h"
+#include "mri/bloch/pathways.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,9 +29,11 @@ static bool find_normal(const sonde_waveform* w, const sonde_rf_pulse* pulse, do
   double spread[3][3] = {{0.0}};
   for (int64_t row = pulse->first; row < pulse->end; ++row) {
     const double weight = waveform_rf_amplitude(w, row) * w->duration[row];
-    for (int i = 0; i < 9; ++i)
-      spread[i / 3][i % 3] += weight * waveform_value(w->gradient[i / 3], row) *
-                              waveform_value(w->gradient[i % 3], row);
+    const double g[3] = {waveform_value(w->gradient[0], row), waveform_value(w->gradient[1], row),
+                         waveform_value(w->gradient[2], row)};
+    for (int i = 0; i < 3; ++i)
+      for (int j = 0; j < 3; ++j)
+        spread[i][j] += weight * g[i] * g[j];
   }
   int main_axis = 2;
   for (int axis = 0; axis < 2; ++axis)
@@ -43,23 +45,51 @@ static bool find_normal(const sonde_waveform* w, const sonde_rf_pulse* pulse, do
   return length * length > 0.99 * n[main_axis] * (spread[0][0] + spread[1][1] + spread[2][2]);
 }
 
-/* The position follows from how the RF's phase falls with k, changes of sign aside. */
+/* A straight line through the origin, for how far the RF's phase falls over steps of k. */
+typedef struct phase_fit {
+  double sum, norm;
+  double step, turn[2]; /* turns over equal steps are summed first, which saves their angles */
+} phase_fit;
+
+static void add_fall(phase_fit* fit, double weight, double step, double radians) {
+  fit->sum += weight * step * radians;
+  fit->norm += weight * step * step;
+}
+
+static void begin_step(phase_fit* fit, double step) {
+  if (fit->turn[0] > 0.0)
+    add_fall(fit, fit->turn[0] + fabs(fit->turn[1]), fit->step, -atan2(fit->turn[1], fit->turn[0]));
+  *fit = (phase_fit){fit->sum, fit->norm, step};
+}
+
+/* The position follows from how the RF's phase falls with k, changes of sign aside. A row without
+ * a frequency has the phase of its middle. */
 static sonde_slice locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse,
                                 double gamma) {
   sonde_slice slice = {.thickness = NAN};
   if (!find_normal(w, pulse, slice.normal))
     return (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
-  double sum = 0.0, norm = 0.0;
-  for (int64_t row = pulse->first + 1; row < pulse->end; ++row) {
-    const double complex turn = waveform_rf(w, row) * conj(waveform_rf(w, row - 1));
-    const double step =
-        0.5 * (moment_of(w, row, gamma, slice.normal) + moment_of(w, row - 1, gamma, slice.normal));
-    const double weight = fabs(creal(turn)) + fabs(cimag(turn));
-    if (cimag(turn) != 0.0 && creal(turn) != 0.0)
-      sum -= weight * step * atan(cimag(turn) / creal(turn));
-    norm += weight * step * step;
+  phase_fit fit = {0};
+  double complex last = 0.0;
+  double since_last = 0.0;
+  for (int64_t row = pulse->first; row < pulse->end; ++row) {
+    const double complex rf = waveform_rf(w, row);
+    const double moment = moment_of(w, row, gamma, slice.normal);
+    const double turns = 1e-3 * waveform_value(w->rf_frequency, row) * w->duration[row];
+    const double half = turns == 0.0 ? 0.5 * moment : 0.0, step = since_last + half;
+    const double along = creal(rf) * creal(last) + cimag(rf) * cimag(last);
+    const double across = cimag(rf) * creal(last) - creal(rf) * cimag(last);
+    if (fabs(step - fit.step) > 1e-10 * fabs(step))
+      begin_step(&fit, step);
+    fit.turn[0] += fabs(along);
+    fit.turn[1] += along < 0.0 ? -across : across;
+    if (turns != 0.0)
+      add_fall(&fit, creal(rf * conj(rf)), moment, 2.0 * SONDE_PI * turns);
+    last = waveform_rf_after(w, row, w->duration[row]);
+    since_last = half;
   }
-  slice.position = norm > 0.0 ? sum / (2.0 * SONDE_PI * norm) : 0.0;
+  begin_step(&fit, 0.0);
+  slice.position = fit.norm > 0.0 ? fit.sum / (2.0 * SONDE_PI * fit.norm) : 0.0;
   return slice;
 }
 
@@ -68,10 +98,12 @@ static double small_tip_response(const sonde_waveform* w, const sonde_rf_pulse* 
   double complex sum = 0.0;
   double phase = 0.0;
   for (int64_t row = pulse->first; row < pulse->end; ++row) {
-    const double half = SONDE_PI * moment_of(w, row, gamma, normal) * position;
+    const double wound = 2.0 * SONDE_PI * moment_of(w, row, gamma, normal) * position;
+    const double half =
+        0.5 * wound - 1e-3 * SONDE_PI * waveform_value(w->rf_frequency, row) * w->duration[row];
     sum += waveform_rf(w, row) * w->duration[row] * (half == 0.0 ? 1.0 : sin(half) / half) *
            cexp(I * (phase + half));
-    phase += 2.0 * half;
+    phase += wound;
   }
   return cabs(sum);
 }
@@ -203,28 +235,25 @@ static void count_repetitions(shot* shots, int64_t count, double* const k[3], in
 
 /* ---- Readouts and shots ---- */
 
-/* Marks the samples that follow a pulse with 1 in `marks`. Both arrays may be NULL. */
-static int64_t find_shots(const sonde_waveform* w, double gamma, shot* shots, int32_t* marks) {
-  sonde_rf_pulse pulse = {0}, excitation = {0};
-  bool pending = sonde_waveform_next_pulse(w, gamma, &pulse), new_shot = true, after_pulse = false;
-  int64_t count = 0;
-  for (int64_t row = 0, sample = 0; row < w->rows; ++row) {
-    if (pending && row == pulse.first) {
-      after_pulse = true;
-      new_shot |= pulse.use == SONDE_RF_EXCITATION;
-      excitation = pulse.use == SONDE_RF_EXCITATION ? pulse : excitation;
-      pending = sonde_waveform_next_pulse(w, gamma, &pulse);
-    }
-    if (!waveform_is_sampled(w, row))
+/* Marks the samples that follow a pulse's centre with 1 in `marks`. Gives the number of shots. */
+static int64_t find_shots(pulse_intervals pulses, int64_t samples, shot* shots, int32_t* marks) {
+  int64_t sample = samples, count = 0, excitation = -1;
+  for (int64_t i = 0; i < pulses.count; ++i)
+    sample -= pulses.at[i].samples;
+  if (sample > 0)
+    shots[count++] = (shot){.samples = sample};
+  memset(marks, 0, (size_t)samples * sizeof *marks);
+  for (int64_t i = 0; i < pulses.count; sample += pulses.at[i++].samples) {
+    const pulse_interval* interval = &pulses.at[i];
+    if (interval->samples == 0)
       continue;
-    count += new_shot;
-    if (shots && marks) {
-      if (new_shot)
-        shots[count - 1] = (shot){.pulse = excitation, .first_sample = sample};
-      ++shots[count - 1].samples;
-      marks[sample++] = after_pulse;
+    if (count == 0 || interval->excitation != excitation) {
+      excitation = interval->excitation;
+      shots[count++] =
+          (shot){excitation < 0 ? (sonde_rf_pulse){0} : pulses.at[excitation].pulse, sample};
     }
-    new_shot = after_pulse = false;
+    shots[count - 1].samples += interval->samples;
+    marks[sample] = 1;
   }
   return count;
 }
@@ -246,11 +275,12 @@ static void copy_labels(const sonde_waveform* w, const double* column, int32_t* 
 }
 
 static sonde_status label(sonde_context* context, const sonde_waveform* w, double gamma,
-                          shot* shots, sonde_slice* of_shots, double* time, sonde_labels* labels) {
+                          pulse_intervals pulses, shot* shots, sonde_slice* of_shots, double* time,
+                          sonde_labels* labels) {
   const int64_t n = labels->samples;
   double* const k[3] = {time + n, time + 2 * n, time + 3 * n};
-  SONDE_TRY(sonde_waveform_trajectory(context, w, gamma, time, k));
-  const int64_t count = find_shots(w, gamma, shots, labels->readout);
+  sonde_trace_samples(w, gamma, pulses, time, k);
+  const int64_t count = find_shots(pulses, n, shots, labels->readout);
   count_readouts(time, n, labels->readout);
   copy_labels(w, w->readout, labels->readout);
 
@@ -277,7 +307,9 @@ sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* w
   const int64_t n = sonde_waveform_sample_count(waveform);
   if (n == 0)
     return SONDE_OK;
-  const int64_t count = find_shots(waveform, gamma, NULL, NULL);
+  pulse_intervals pulses;
+  SONDE_TRY(sonde_find_pathways(context, waveform, gamma, &pulses));
+  const int64_t count = pulses.count + 1; /* of shots, at most */
   shot* shots = sonde_allocate(context, count, sizeof *shots);
   sonde_slice* of_shots = sonde_allocate(context, count, sizeof *of_shots);
   double* trajectory = sonde_allocate(context, 4 * n, sizeof *trajectory);
@@ -288,8 +320,9 @@ sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* w
     labels->samples = n;
     labels->slice = labels->readout + n;
     labels->repetition = labels->slice + n;
-    status = label(context, waveform, gamma, shots, of_shots, trajectory, labels);
+    status = label(context, waveform, gamma, pulses, shots, of_shots, trajectory, labels);
   }
+  sonde_free(pulses.at);
   sonde_free(shots);
   sonde_free(of_shots);
   sonde_free(trajectory);

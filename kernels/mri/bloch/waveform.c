@@ -1,17 +1,46 @@
 #include "mri/bloch/waveform.h"
 
+#include "core/parallel.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-/* -1 if there is none. */
-static int64_t first_misfit(const double* values, int64_t rows, double lowest, double highest,
-                            bool whole) {
-  for (int64_t row = 0; values && row < rows; ++row) {
+typedef struct column_rule {
+  const char* name;
+  const double* values;
+  const char* allowed;
+  double lowest, highest;
+  bool whole;
+} column_rule;
+
+typedef struct column_check {
+  const column_rule* rules;
+  int64_t rows;
+  int64_t* misfits; /* each column's first such row, or -1 */
+} column_check;
+
+/* Without branches, so that it runs on vectors. Adding 2^52 rounds a count to a whole number. */
+static double count_misfits(const column_rule* rule, int64_t first, int64_t end) {
+  const double *values = rule->values, lowest = rule->lowest, highest = rule->highest;
+  const double rounder = rule->whole ? 0x1p52 : 0.0;
+  double count = 0.0;
+#pragma omp simd reduction(+ : count)
+  for (int64_t row = first; row < end; ++row) {
     const double value = values[row];
-    if (!(value >= lowest && value <= highest) || (whole && value != (double)(int32_t)value))
-      return row;
+    count +=
+        ((value >= lowest) & (value <= highest) & (value + rounder - rounder == value)) ? 0.0 : 1.0;
   }
-  return -1;
+  return count;
+}
+
+static void check_column(const void* untyped, int64_t column, void* scratch) {
+  (void)scratch;
+  const column_check* check = untyped;
+  const column_rule* rule = &check->rules[column];
+  int64_t row = rule->values && count_misfits(rule, 0, check->rows) > 0.0 ? 0 : -1;
+  while (row >= 0 && count_misfits(rule, row, row + 1) == 0.0)
+    ++row;
+  check->misfits[column] = row;
 }
 
 sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* waveform,
@@ -23,13 +52,7 @@ sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* 
   if (!waveform || waveform->rows < 1 || !waveform->duration)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "The waveform is empty. Give it at least one row with a duration.");
-  const struct {
-    const char* name;
-    const double* values;
-    const char* allowed;
-    double lowest, highest;
-    bool whole;
-  } columns[] = {
+  const column_rule columns[] = {
       {"Duration", waveform->duration, "0 or more, so that time runs forwards", 0, 1e12, false},
       {"B1x", waveform->b1[0], "a number of microtesla", -1e12, 1e12, false},
       {"B1y", waveform->b1[1], "a number of microtesla", -1e12, 1e12, false},
@@ -45,9 +68,19 @@ sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* 
       {"Readout", waveform->readout, "a whole number of 0 or more", 0, INT32_MAX, true},
       {"Slice", waveform->slice, "a whole number from 0 to 65535", 0, 65535, true},
       {"Repetition", waveform->repetition, "a whole number of 0 or more", 0, INT32_MAX, true}};
-  for (size_t c = 0; c < sizeof columns / sizeof *columns; ++c) {
-    const int64_t row = first_misfit(columns[c].values, waveform->rows, columns[c].lowest,
-                                     columns[c].highest, columns[c].whole);
+  enum {
+    COLUMNS = sizeof columns / sizeof *columns,
+    ROWS_WORTH_THREADS = 100000
+  };
+  int64_t misfits[COLUMNS];
+  const column_check check = {columns, waveform->rows, misfits};
+  if (waveform->rows >= ROWS_WORTH_THREADS)
+    SONDE_TRY(sonde_parallel_moment(context, COLUMNS, check_column, &check));
+  else
+    for (int c = 0; c < COLUMNS; ++c)
+      check_column(&check, c, NULL);
+  for (int c = 0; c < COLUMNS; ++c) {
+    const int64_t row = misfits[c];
     if (row >= 0)
       return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                         "%s is %g in row %" PRId64 " of the waveform. Make it %s.", columns[c].name,
@@ -88,75 +121,45 @@ bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse
 }
 
 double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end) {
-  double highest = 0.0;
-  for (int64_t row = first; row < end; ++row)
-    highest = fmax(highest, waveform_rf_amplitude(waveform, row));
-  double time = 0.0, peak_start = -1.0, peak_end = 0.0;
-  for (int64_t row = first; row < end; time += waveform->duration[row++]) {
-    if (waveform_value(waveform->rf_center, row) > 0.0)
+  double time = 0.0, highest = 0.0, peak_start = -1.0, peak_end = 0.0;
+  for (int64_t row = first; waveform->rf_center && row < end; time += waveform->duration[row++])
+    if (waveform->rf_center[row] > 0.0)
       return time + waveform->rf_center[row] * waveform->duration[row];
+  for (int64_t row = first; row < end; ++row) {
+    const double amplitude = waveform_rf_amplitude(waveform, row);
+    highest = amplitude > highest ? amplitude : highest;
+  }
+  time = 0.0;
+  for (int64_t row = first; row < end; time += waveform->duration[row++])
     if (waveform_rf_amplitude(waveform, row) >= (1.0 - 1e-5) * highest) {
       peak_start = peak_start < 0.0 ? time : peak_start;
       peak_end = time + waveform->duration[row];
     }
-  }
   return 0.5 * (peak_start + peak_end);
+}
+
+/* The axis follows the RF's phase, and a jump by more than a right angle is a change of sign. */
+double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end) {
+  double complex last = 0.0;
+  double area = 0.0, sign = 1.0;
+  for (int64_t row = first; row < end; ++row) {
+    if (!waveform_has_rf(waveform, row))
+      continue;
+    const double complex rf = waveform_rf(waveform, row);
+    sign = creal(rf) * creal(last) + cimag(rf) * cimag(last) < 0.0 ? -sign : sign;
+    area += sign * waveform_rf_amplitude(waveform, row) * waveform->duration[row];
+    last = waveform_rf_after(waveform, row, waveform->duration[row]);
+  }
+  return 360.0 * TURNS_PER_MICROTESLA * fabs(gamma * area);
 }
 
 bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
                                sonde_rf_pulse* pulse) {
   SONDE_MASK_TRAPS();
-  if (!waveform || !waveform->duration || !pulse)
+  if (!waveform || !waveform->duration || !pulse || !sonde_next_pulse_rows(waveform, pulse))
     return false;
-  const bool follows_another = pulse->end > 0;
-  if (!sonde_next_pulse_rows(waveform, pulse))
-    return false;
-  const int64_t first = pulse->first;
-  pulse->use = (sonde_rf_use)waveform_value(waveform->rf_use, first);
-  pulse->center = sonde_pulse_center(waveform, first, pulse->end);
-  if (pulse->use != SONDE_RF_UNKNOWN)
-    return true;
-  double area[2] = {0.0, 0.0};
-  for (int64_t row = first; row < pulse->end; ++row)
-    for (int part = 0; part < 2; ++part)
-      area[part] += waveform_value(waveform->b1[part], row) * waveform->duration[row];
-  const double degrees = 360.0 * TURNS_PER_MICROTESLA * fabs(gamma) * hypot(area[0], area[1]);
-  pulse->use = follows_another && degrees > SONDE_LEAST_REFOCUSING_FLIP ? SONDE_RF_REFOCUSING
-                                                                        : SONDE_RF_EXCITATION;
+  pulse->use = waveform_use(waveform, pulse->first);
+  pulse->center = sonde_pulse_center(waveform, pulse->first, pulse->end);
+  pulse->flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
   return true;
-}
-
-sonde_status sonde_waveform_trajectory(sonde_context* context, const sonde_waveform* waveform,
-                                       double gamma, double* time, double* const k[3]) {
-  SONDE_BEGIN(context);
-  SONDE_TRY(sonde_waveform_check(context, waveform, gamma));
-  sonde_rf_pulse current = {0};
-  double now = 0.0, to_center = INFINITY, moment[3] = {0.0, 0.0, 0.0};
-  for (int64_t row = 0, sample = 0; row < waveform->rows; ++row) {
-    if (row >= current.end && waveform_has_rf(waveform, row) &&
-        sonde_waveform_next_pulse(waveform, gamma, &current))
-      to_center = current.center;
-    const double duration = waveform->duration[row];
-    const bool at_center = to_center <= duration || (isfinite(to_center) && row + 1 == current.end);
-    const double before = at_center ? fmin(to_center, duration) : duration;
-    for (int axis = 0; axis < 3; ++axis) {
-      const double rate =
-          TURNS_PER_MILLITESLA * gamma * waveform_value(waveform->gradient[axis], row);
-      moment[axis] += rate * before;
-      if (at_center)
-        moment[axis] =
-            (current.use == SONDE_RF_REFOCUSING ? -moment[axis] : 0.0) + rate * (duration - before);
-    }
-    to_center = at_center ? INFINITY : to_center - duration;
-    now += duration;
-    if (!waveform_is_sampled(waveform, row))
-      continue;
-    if (time)
-      time[sample] = now;
-    for (int axis = 0; k && axis < 3; ++axis)
-      if (k[axis])
-        k[axis][sample] = moment[axis];
-    ++sample;
-  }
-  return SONDE_OK;
 }

@@ -28,11 +28,24 @@ static inline bool waveform_is_sampled(const sonde_waveform* waveform, int64_t r
 static inline int waveform_shim(const sonde_waveform* waveform, int64_t row) {
   return (int)waveform_value(waveform->rf_shim, row);
 }
+static inline sonde_rf_use waveform_use(const sonde_waveform* waveform, int64_t row) {
+  const double use = waveform_value(waveform->rf_use, row);
+  return use > 0.0 ? (sonde_rf_use)use : SONDE_RF_UNKNOWN;
+}
+/* The row's B1, so many ms after its start. */
+static inline double complex waveform_rf_after(const sonde_waveform* waveform, int64_t row,
+                                               double time) {
+  const double angle = -2e-3 * SONDE_PI * waveform_value(waveform->rf_frequency, row) * time;
+  const double complex start = waveform_rf(waveform, row);
+  return angle == 0.0 ? start : start * (cos(angle) + I * sin(angle));
+}
 
 /* Moves `first` and `end` on to the next pulse, or gives false. Start from {0}. */
 bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse);
 /* In ms from the start of the rows from `first` to before `end`. */
 double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end);
+/* As sonde_rf_pulse has it. */
+double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end);
 
 /* MHz/T times ms gives this many turns for each microtesla, and turns/m for each mT/m. */
 #define TURNS_PER_MICROTESLA 1e-3

@@ -74,6 +74,7 @@ static sonde_status find_window(sonde_context* context, const sonde_waveform* w,
 
 /* Runs twice: without memory it only counts. */
 typedef struct divider {
+  const sonde_waveform* given;
   const double* from[COLUMNS];
   double* to;
   int64_t room;
@@ -89,6 +90,12 @@ static void add_rows(divider* d, int64_t origin, double duration, double parts, 
     for (int column = in_pulse ? B1 : GRADIENT; column < (at_end ? COLUMNS : USE); ++column)
       if (column != USE && column != CENTER)
         d->to[column * d->room + row] = waveform_value(d->from[column], origin);
+    if (in_pulse && d->given->rf_frequency) {
+      const double complex rf =
+          waveform_rf_after(d->given, origin, ((double)part + 0.5) * duration / parts);
+      d->to[B1 * d->room + row] = creal(rf);
+      d->to[(B1 + 1) * d->room + row] = cimag(rf);
+    }
     d->to[row] = duration / parts;
     d->rows->origins[row] = origin;
     d->rows->count += in_pulse;
@@ -107,9 +114,14 @@ static void divide(divider* d, const sonde_waveform* w, window pulse, double ras
     const double near = slack * fmin(duration, pulse.duration);
     inside = inside < near ? 0.0 : inside > duration - near ? duration : inside;
     left -= row < pulse.first ? 0.0 : fmin(left, duration);
-    const double longest = raster_time > 0.0                ? raster_time
-                           : inside > pulse.duration / 32.0 ? fmax(0.005, pulse.duration / 4096.0)
-                                                            : inside;
+    /* Controls stand still, so RF that turns is cut into fiftieths of a turn, down to 1 us. */
+    const double hertz = fabs(waveform_value(w->rf_frequency, row));
+    const double steady = hertz > 0.0 ? fmax(20.0 / hertz, 0.001) : inside;
+    const double longest =
+        raster_time > 0.0
+            ? raster_time
+            : fmin(steady,
+                   inside > pulse.duration / 32.0 ? fmax(0.005, pulse.duration / 4096.0) : inside);
     /* A row of no length would be a control without effect, so within the pulse it is dropped. */
     if (inside > 0.0)
       add_rows(d, row, inside, fmax(ceil(inside / longest - slack), 1.0), true, inside == duration);
@@ -142,7 +154,8 @@ sonde_status sonde_design_rows(sonde_context* context, const sonde_design_params
   *rows = (design_rows){0};
   window pulse;
   SONDE_TRY(find_window(context, w, params->duration, &pulse));
-  divider d = {.from = {w->duration, w->b1[0], w->b1[1], w->gradient[0], w->gradient[1],
+  divider d = {.given = w,
+               .from = {w->duration, w->b1[0], w->b1[1], w->gradient[0], w->gradient[1],
                         w->gradient[2], NULL, NULL, w->adc, w->adc_phase, w->readout, w->slice,
                         w->repetition},
                .rows = rows};

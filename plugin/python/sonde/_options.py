@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Union
 
 import numpy as np
@@ -62,6 +62,8 @@ def _text(name: str, value: Any) -> str:
 
 
 def _names(name: str, value: object, is_list: bool) -> list[str]:
+    if is_list and isinstance(value, Mapping):
+        return [f"{key}={each}" for key, each in value.items()]
     is_many = is_list and isinstance(value, Iterable) and not isinstance(value, str)
     names = list(value) if is_many and isinstance(value, Iterable) else [value]
     if not all(isinstance(each, str) for each in names):

@@ -222,9 +222,9 @@ def test_a_rising_phase_is_a_positive_frequency_offset(read):
     ]
     for text in texts:
         table = run(read(text))
-        assert_close(
-            GAMMA * (table["B1x"] + 1j * table["B1y"]), 100 * np.exp(-2j * np.pi * ramp), 1e-6
-        )
+        assert_close(table["RFFrequency"], np.full(len(table["Time"]), 500), 1e-9)
+        b1 = GAMMA * (table["B1x"] + 1j * table["B1y"])
+        assert_close(b1, 100 * np.exp(-1j * np.pi * table["Time"]), 1e-6)
 
 
 @pytest.mark.parametrize("minor", [4, 5])
@@ -289,7 +289,7 @@ def test_line_ends_tabs_letter_case_and_a_byte_order_mark(read):
     [
         ("minor 5", "minor 6", ["[VERSION]", "1.6"]),
         ("[VERSION]", "a title", ["line 1,", "[VERSION]"]),
-        ("FOV 0.2 0.1 0.01", "RequiredExtensions ROTATIONS RF_SHIMS", ["line 7,", "RF_SHIMS"]),
+        ("FOV 0.2 0.1 0.01", "RequiredExtensions ROTATIONS WARP", ["line 7,", "WARP"]),
         ("FOV 0.2 0.1 0.01", "GradientRasterTime 0", ["line 7,", "GradientRasterTime"]),
         ("2 12 0 0 0 2 0 0", "2 12 0 0 0 9 0 0", ["line 11, in [BLOCKS]", "entry 9 in [TRAP]"]),
         ("2 12 0 0 0 2 0 0", "2 11 0 0 0 2 0 0", ["line 11, in [BLOCKS]", "110 us"]),
@@ -301,7 +301,9 @@ def test_line_ends_tabs_letter_case_and_a_byte_order_mark(read):
         ("1 2 0 50", "1 2 1 50", ["[RF]", "backwards"]),
         ("num_samples 100", "num_samples 1000000000000", ["[SHAPES]", "shape 1"]),
         ("[ADC]", "[AD]", ["[AD]"]),
-        ("[ADC]", "extension RF_SHIMS 1\n1 2 1 0 1 3.14\n\n[ADC]", ["RF_SHIMS", "without it"]),
+        ("[ADC]", "extension RF_SHIMS 1\n1 2 1 0 1\n[ADC]", ["RF_SHIMS", "3 values"]),
+        ("[ADC]", "extension RF_SHIMS 1\n1 1 1 0\n2 2 1 0 1 0\n[ADC]", ["RF_SHIMS", "same number"]),
+        ("[ADC]", "extension DELAYS 1\n1 0 0 0 TE\n[ADC]", ["DELAYS", "factor"]),
     ],
 )
 def test_malformed_files(read, old, new, words):
