@@ -38,7 +38,7 @@ def trapezoid(area: float, plateau: int) -> Array:
 
 
 def repetition(line: int) -> dict[str, Array]:
-    """A sinc for one slice of 5 mm, encoding, the readout and a spoiler. The last row is a pause."""
+    """A sinc for a slice of 5 mm, encoding, the readout and a spoiler. The last row is a pause."""
     echo = RAMP + PULSE // 2 + round(TE / RASTER)
     reading = echo - SAMPLES // 2 - 1  # the row of the first sample
     rewinding = reading + SAMPLES + RAMP

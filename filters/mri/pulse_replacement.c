@@ -340,8 +340,12 @@ static void report_timing(sonde_job* job, const pulse_splice* splice) {
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  const sonde_waveform sequence = waveform_of(job, SEQUENCE_PORT, s->waveform_units, s->gamma).rows;
-  const sonde_waveform table = waveform_of(job, PULSE_PORT, s->waveform_units, s->gamma).rows;
+  const sonde_timed_waveform given = waveform_of(job, SEQUENCE_PORT, s->waveform_units, s->gamma);
+  const sonde_timed_waveform pulse = waveform_of(job, PULSE_PORT, s->waveform_units, s->gamma);
+  const sonde_waveform sequence = given.rows, table = pulse.rows;
+  if (pulse.shims.count > 0)
+    fail(job, "Pulse has RF shims, but it is played with those of the pulse that it replaces. "
+              "Remove its column " SHIM_WEIGHTS ".");
   if (!job_holds_tables(job))
     return;
   job_progress_span(job, 0.0, 0.0); /* for the kernels that measure pulses */
@@ -359,7 +363,8 @@ static void run(sonde_job* job, const void* untyped) {
   splice_plan_timing(job, &splice);
   job_progress(job, 0.5);
   const sonde_waveform rows = splice_rows(job, &splice);
-  output_waveform(job, 0, &rows);
+  const sonde_output output = output_waveform(job, 0, &rows);
+  output_shims(job, &output, &rows, &given.shims);
   report_timing(job, &splice);
 }
 

@@ -1,5 +1,6 @@
 #include "filters/mri/pulse_roles.h"
 
+#include "core/vectors.h"
 #include "mri/bloch/waveform.h"
 
 static bool has_samples(const sonde_waveform* w, int64_t first, int64_t end) {
@@ -8,28 +9,25 @@ static bool has_samples(const sonde_waveform* w, int64_t first, int64_t end) {
   return first < end;
 }
 
-static bool is_marked(const sequence_pulse* pulse) {
-  return waveform_value(pulse->measured.rows.rf_use, 0) != 0.0;
+/* waveform_of() has found the uses that the samples show. Without any, the flip angle must tell. */
+static event_role role_of(sonde_rf_pulse place, bool is_sampled) {
+  if (place.use != SONDE_RF_UNKNOWN)
+    return place.use == SONDE_RF_REFOCUSING ? ROLE_REFOCUSING : ROLE_EXCITATION;
+  return is_sampled                                 ? ROLE_PREPARATION
+         : place.flip > SONDE_LEAST_REFOCUSING_FLIP ? ROLE_REFOCUSING
+                                                    : ROLE_EXCITATION;
 }
 
 static sequence_pulses list_pulses(sonde_job* job, const sonde_waveform* w, double gamma) {
   sequence_pulses pulses = {0};
-  bool has_marks[ROLE_PREPARATION] = {false};
+  const bool is_sampled = has_samples(w, 0, w->rows);
   for (sonde_rf_pulse place = {0}; sonde_waveform_next_pulse(w, gamma, &place);) {
     const sequence_pulse pulse = {measure_pulse(job, w, place, gamma, false),
-                                  place.use == SONDE_RF_REFOCUSING   ? ROLE_REFOCUSING
-                                  : place.use == SONDE_RF_EXCITATION ? ROLE_EXCITATION
-                                                                     : ROLE_PREPARATION};
+                                  role_of(place, is_sampled)};
     job_poll(job);
-    if (pulse.measured.energy == 0.0) /* it takes no time */
-      continue;
-    if (pulse.role != ROLE_PREPARATION)
-      has_marks[pulse.role] |= is_marked(&pulse);
-    APPEND(job, pulses, pulse);
+    if (pulse.measured.energy > 0.0) /* else it takes no time */
+      APPEND(job, pulses, pulse);
   }
-  for (sequence_pulse* p = pulses.at; p && p < pulses.at + pulses.count; ++p)
-    if (p->role != ROLE_PREPARATION && has_marks[p->role] && !is_marked(p))
-      p->role = ROLE_PREPARATION;
   return pulses;
 }
 
@@ -45,25 +43,31 @@ static bool* find_heard(sonde_job* job, const sonde_waveform* w, sequence_pulses
   return heard;
 }
 
+/* The strongest of each kind of pulse that is heard. */
 typedef LIST(const sequence_pulse*) pulse_examples;
 
-static bool has_example(pulse_examples examples, const sequence_pulse* pulse) {
+static const sequence_pulse** find_example(pulse_examples examples, const sequence_pulse* pulse,
+                                           event_role role) {
   for (int64_t i = 0; i < examples.count; ++i)
-    if (examples.at[i]->role == pulse->role &&
+    if (examples.at[i]->role == role &&
         pulses_are_alike(&examples.at[i]->measured, &pulse->measured))
-      return true;
-  return false;
+      return &examples.at[i];
+  return NULL;
 }
 
-/* A pulse that is not heard belongs to a dummy shot if one like it is heard. Without a mark it may
- * still be an inversion of the same shape, which starts a shot or follows its last sample. */
-static bool is_dummy(pulse_examples examples, const sequence_pulse* pulse, bool is_shot_heard,
-                     double gamma) {
-  const double flip = cabs(pulse->measured.area) * radians_per_microtesla(gamma, 1.0);
-  const bool inverts = pulse->role == ROLE_REFOCUSING
-                           ? is_shot_heard
-                           : flip > SONDE_LEAST_REFOCUSING_FLIP * SONDE_RADIANS_PER_DEGREE;
-  return has_example(examples, pulse) && (is_marked(pulse) || !inverts);
+/* A pulse that is not heard belongs to a dummy shot if one of its shape is heard. That leaves out
+ * the marked pulses of a T2 preparation, and takes in the unmarked, weaker ones that lead into a
+ * steady state. */
+static event_role role_of_unheard(pulse_examples examples, const sequence_pulse* pulse) {
+  const bool is_marked = pulse->role != ROLE_PREPARATION;
+  const sequence_pulse** example =
+      find_example(examples, pulse, is_marked ? pulse->role : ROLE_EXCITATION);
+  if (!example)
+    return ROLE_PREPARATION;
+  const measured_pulse *own = &pulse->measured, *heard = &(*example)->measured;
+  const bool leads_in = own->magnitude_area < 0.999 * heard->magnitude_area &&
+                        (own->selection == SELECTS_ALL || dot(own->normal, heard->normal) > 0.999);
+  return is_marked || leads_in ? (*example)->role : ROLE_PREPARATION;
 }
 
 sequence_pulses find_pulse_roles(sonde_job* job, const sonde_waveform* sequence, double gamma) {
@@ -72,21 +76,24 @@ sequence_pulses find_pulse_roles(sonde_job* job, const sonde_waveform* sequence,
   pulse_examples examples = {0};
   for (int64_t i = 0; i < pulses.count; ++i) {
     job_poll(job);
-    if (heard[i] && !has_example(examples, &pulses.at[i]))
-      APPEND(job, examples, &pulses.at[i]);
+    const sequence_pulse* p = &pulses.at[i];
+    if (!heard[i] || p->role == ROLE_PREPARATION)
+      continue;
+    const sequence_pulse** example = find_example(examples, p, p->role);
+    if (!example)
+      APPEND(job, examples, p);
+    else if (p->measured.magnitude_area > (*example)->measured.magnitude_area)
+      *example = p;
   }
-  bool is_excited = false, is_shot_heard = false;
+  bool is_excited = false;
   for (int64_t i = 0; i < pulses.count; ++i) {
     sequence_pulse* p = &pulses.at[i];
-    const bool excites = p->role == ROLE_EXCITATION;
-    if (examples.count > 0 && !heard[i] && !is_dummy(examples, p, is_shot_heard, gamma))
-      p->role = ROLE_PREPARATION;
+    const bool starts_shot = p->role == ROLE_EXCITATION;
+    if (examples.count > 0 && !heard[i])
+      p->role = role_of_unheard(examples, p);
     if (p->role == ROLE_REFOCUSING && !is_excited)
       p->role = ROLE_PREPARATION;
-    if (excites) {
-      is_excited = p->role == ROLE_EXCITATION;
-      is_shot_heard = heard[i];
-    }
+    is_excited = p->role == ROLE_EXCITATION || (is_excited && !starts_shot);
   }
   return pulses;
 }

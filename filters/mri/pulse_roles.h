@@ -4,8 +4,7 @@
 
 #include "filters/mri/pulse_splice.h"
 
-/* All pulses, with their roles. Inversion and saturation are preparations, even in a sequence that
- * does not mark them so. */
+/* All pulses, with their roles. Inversion and saturation are preparations. */
 sequence_pulses find_pulse_roles(sonde_job* job, const sonde_waveform* sequence, double gamma);
 
 #endif

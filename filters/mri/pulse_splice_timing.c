@@ -244,6 +244,10 @@ static int try_shot(sonde_job* job, pulse_splice* s, int64_t first, const int64_
     } else if (left == ROLE_EXCITATION && right != ROLE_REFOCUSING) {
       delay = AFTER_EXCITATION;
       change = unbalanced = delays[delay];
+    } else if (left == ROLE_PREPARATION && right == ROLE_READOUTS) { /* a stimulated echo */
+      delay = AFTER_EXCITATION;
+      change = unbalanced;
+      unbalanced = 0;
     } else {
       change = (left == ROLE_REFOCUSING) * delays[delay];
       if (right == ROLE_REFOCUSING) {

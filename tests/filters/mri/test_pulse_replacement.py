@@ -83,7 +83,9 @@ def echo_train(turn=None, flips=(180, 120, 140)):
 
 
 def proxy(waveform):
-    return source(Table(waveform)) if isinstance(waveform, dict) else waveform
+    if not isinstance(waveform, dict):
+        return waveform
+    return source(Table({name: np.asarray(values) for name, values in waveform.items()}))
 
 
 def replace(sequence, new, **properties):
@@ -274,6 +276,48 @@ def test_inversion_and_fat_saturation_stay(marked):
         expected = np.reshape(flips_of(old), (2, 4))
         expected[:, place] = flip
         np.testing.assert_allclose(flips_of(rows), expected.ravel())
+
+
+def test_a_marked_preparation_stays_and_an_unmarked_lead_in_does_not():
+    hard = [block(200, B1=np.full(20, flip / (7.2 * GAMMA * CELL)), RFUse=[use] * 20) for use, flip in ((1, 90), (2, 180), (1, 90))]
+    rephaser = block(Gz=lobe(-440, 100))
+    old = joined([*hard, block(Gz=lobe(900, 100)), pulse(0, 20), rephaser, pulse(1, 40), rephaser, readout()])
+    rows = run(replace(old, simple.SondeRFPulse(FlipAngle=60)))
+    np.testing.assert_allclose(flips_of(rows), [90, 180, 90, 30, 60])
+
+
+def test_a_stimulated_echo_stays_on_its_readout():
+    shot = [pulse(1, 90), block(Gx=lobe(45, 100), Gz=lobe(300, 100)), pulse(0, 90, cells=100)]
+    shot += [block(2000, Gy=lobe(900, 100)), pulse(0, 90, cells=100), block(Gz=lobe(740, 120))]
+    old = joined([*shot, readout()])
+    rows = run(replace(old, simple.SondeRFPulse(PulseDuration=6)))
+
+    def dephasing(rows):
+        end = np.cumsum(rows["Duration"])
+        first, second, third = (end[p[0] - 1] / 2 + end[p[-1]] / 2 for p in pulses_of(rows))
+        return end[rows["ADC"] > 0] - third - (second - first)
+
+    assert rows.fields["EchoTimeIncrease"] > 1
+    np.testing.assert_allclose(dephasing(rows), dephasing(old), atol=1e-9)
+
+
+def test_frequencies_and_shims_are_kept():
+    """Two block pulses of one row each, at 300 Hz, on different shims."""
+    weights = np.array([[1, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0]], float)
+    old = {
+        "Duration": [1.0, 9, 1, 9],
+        "B1x": [3.0, 0, 3, 0],
+        "RFFrequency": [300.0, 0, 300, 0],
+        "ADC": [0, 1, 0, 1],
+        "ShimWeights": weights,
+    }
+    rows = run(replace(old, {"Duration": [0.5, 1, 0.5], "B1x": [1.0, 2, 1]}))
+    for own, shim in zip(pulses_of(rows), weights[::2]):
+        b1 = rows["B1x"][own] + 1j * rows["B1y"][own]
+        middles = rows["Time"][own] + rows["Duration"][own] / 2
+        line = np.polyfit(middles - middles.mean(), np.unwrap(np.angle(b1)) / (2 * np.pi), 1)
+        np.testing.assert_allclose(line, [-0.3, -0.15], atol=1e-5)
+        assert (rows["ShimWeights"][own] == shim).all()
 
 
 def test_a_bipolar_gradient_keeps_its_shape():
