@@ -5,8 +5,9 @@
 enum {
   /* The Pulseq writer needs two cells of a line to find its corners. */
   SHORTEST_LINE = 2,
-  /* A lobe up to this long may be reshaped: rephasers, crushers and encoding gradients. */
-  LONGEST_PLAIN_LOBE = 400,
+  /* A lobe that is both longer and larger, 4 ms and 50 mT/m ms, weights for diffusion. */
+  LONGEST_CRUSHER = 400,
+  LARGEST_CRUSHER = 5000,
   /* A lobe this near to a slice's gradient is its rephaser or its crusher. */
   FARTHEST_NEIGHBOUR = 50
 };
@@ -98,12 +99,19 @@ static void find_lobes(sonde_job* job, gradient_gap* gap) {
       APPEND(job, gap->lobes, (gradient_lobe){.begin = begin});
     gradient_lobe* lobe = &gap->lobes.at[gap->lobes.count - 1];
     lobe->end = end;
-    *(old->values[row] > 0.0 ? &lobe->rises : &lobe->falls) = true;
+    lobe->areas[old->values[row] < 0.0] +=
+        fabs(old->values[row]) * (old->times[row + 1] - old->times[row]) / CELL_MICROSECONDS;
   }
 }
 
+static bool may_weight(const gradient_lobe* lobe) {
+  return lobe->end - lobe->begin > LONGEST_CRUSHER &&
+         lobe->areas[0] + lobe->areas[1] > LARGEST_CRUSHER;
+}
+
+/* Whether only its area matters, as for a rephaser, a crusher or an encoding gradient. */
 static bool is_plain(const gradient_lobe* lobe) {
-  return lobe->end - lobe->begin <= LONGEST_PLAIN_LOBE && !(lobe->rises && lobe->falls);
+  return !may_weight(lobe) && fmin(lobe->areas[0], lobe->areas[1]) == 0.0;
 }
 
 /* Gives a side the nearest lobe, if that lies within `distance` of what the side has. */
@@ -243,6 +251,10 @@ bool gap_fill(sonde_job* job, const gradient_gap* gap, int64_t change, gradient_
                       : s->shortest;
     slack -= cells[side] - s->shortest;
   }
+  /* A rest is a line too, so none may last for one cell. */
+  for (int side = 0; side < 2 && slack == 1; ++side)
+    if (gap->sides[side].is_rebuilt && side_fits(gap, side, cells[side] + 1))
+      cells[side] += slack--;
   add_side(job, steps, gap, 0, 0, cells[0]);
   const int64_t offset = (gap->keeps_to_end ? change : 0) - gap->begin - gap->sides[0].intrusion;
   int64_t now = cells[0];
@@ -250,8 +262,9 @@ bool gap_fill(sonde_job* job, const gradient_gap* gap, int64_t change, gradient_
   for (int64_t i = 0; i < gap->lobes.count; ++i) {
     const gradient_lobe* lobe = &gap->lobes.at[i];
     const int64_t wanted = lobe->begin + offset - now;
-    const int64_t rest = sonde_min(sonde_max(wanted, 0), slack);
-    has_moved |= rest != wanted && lobe->end - lobe->begin > LONGEST_PLAIN_LOBE;
+    int64_t rest = sonde_min(wanted < SHORTEST_LINE ? 0 : wanted, slack);
+    rest += slack - rest == 1;
+    has_moved |= (rest > wanted + 1 || rest < wanted - 1) && may_weight(lobe);
     add_copy(job, steps, now + rest, &gap->old, lobe->begin, lobe->end);
     now += rest + lobe->end - lobe->begin;
     slack -= rest;

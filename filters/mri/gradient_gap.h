@@ -27,7 +27,7 @@ typedef struct gap_side {
 /* From one zero of the gradient to the next. */
 typedef struct gradient_lobe {
   int64_t begin, end;
-  bool rises, falls; /* whether it is positive anywhere, and negative */
+  double areas[2]; /* above zero and below it, where it crosses within a cell */
 } gradient_lobe;
 
 /* The caller fills the members up to `sides`, and of those up to `owed`. */
@@ -59,7 +59,7 @@ void gap_analyse(sonde_job* job, gradient_gap* gap);
 /* `change` is the time that is added between the two events' centres. */
 int64_t gap_length(const gradient_gap* gap, int64_t change);
 bool gap_fits(const gradient_gap* gap, int64_t change);
-/* For a gap that fits. Gives whether a lobe as long as a diffusion gradient had to move. */
+/* For a gap that fits. Gives whether a lobe of the size of a diffusion gradient had to move. */
 bool gap_fill(sonde_job* job, const gradient_gap* gap, int64_t change, gradient_steps* steps);
 
 #endif

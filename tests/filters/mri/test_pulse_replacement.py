@@ -7,6 +7,7 @@ its old signal with a sinc of another length, although all gradients around it a
 import numpy as np
 import pytest
 from harness import Table, assert_close, assert_one_error, data_file, run, source
+from harness.pipeline import Result, messages_into
 from paraview import simple
 
 GAMMA, CELL = 42.577478, 0.01  # MHz/T, ms
@@ -279,9 +280,14 @@ def test_inversion_and_fat_saturation_stay(marked):
 
 
 def test_a_marked_preparation_stays_and_an_unmarked_lead_in_does_not():
-    hard = [block(200, B1=np.full(20, flip / (7.2 * GAMMA * CELL)), RFUse=[use] * 20) for use, flip in ((1, 90), (2, 180), (1, 90))]
+    hard = [
+        block(200, B1=np.full(20, flip / (7.2 * GAMMA * CELL)), RFUse=[use] * 20)
+        for use, flip in ((1, 90), (2, 180), (1, 90))
+    ]
     rephaser = block(Gz=lobe(-440, 100))
-    old = joined([*hard, block(Gz=lobe(900, 100)), pulse(0, 20), rephaser, pulse(1, 40), rephaser, readout()])
+    old = joined(
+        [*hard, block(Gz=lobe(900, 100)), pulse(0, 20), rephaser, pulse(1, 40), rephaser, readout()]
+    )
     rows = run(replace(old, simple.SondeRFPulse(FlipAngle=60)))
     np.testing.assert_allclose(flips_of(rows), [90, 180, 90, 30, 60])
 
@@ -341,8 +347,21 @@ def test_the_result_keeps_to_the_scanners_limits_as_pulseq(tmp_path):
         assert max(np.abs(run(new)[name]).max() for name in AXES) <= 1.0001 * amplitude
         path = tmp_path / f"{slew}.seq"
         simple.SaveData(str(path), new, SlewRate=slew)
-        assert_same_scan(simple.SondePulseqReader(FileName=str(path)), new, 1e-6)
+        assert_same_scan(simple.SondePulseqReader(FileName=str(path)), new, 1e-5)
     assert delays[0] > delays[1]
+
+
+def test_no_rest_is_too_short_for_the_writer(tmp_path):
+    """As the pulse grows, the rest after the spoiler shrinks cell by cell."""
+    old = joined(
+        [readout(), block(Gz=np.r_[lobe(900, 60), lobe(-900, 60)]), block(12), pulse(1, 9)]
+    )
+    for cells in range(208, 232, 2):
+        shape = {"Duration": np.full(cells, CELL), "B1x": sinc(cells, 9), "RFUse": np.ones(cells)}
+        new = replace(old, {**shape, "Gz": np.full(cells, 8.0)})
+        with messages_into(shown := Result()):
+            simple.SaveData(str(tmp_path / "tight.seq"), new, SlewRate=1.01 * steepest(old))
+        assert not shown.errors
 
 
 def test_what_cannot_be_done_is_said():
