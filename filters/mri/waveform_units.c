@@ -23,8 +23,12 @@ typedef struct survey {
 
 static double value_at(const double* column, int64_t row) { return column ? column[row] : 0.0; }
 
+/* fmax() is a call, which a million rows feel. */
+static double larger(double a, double b) { return a > b ? a : b; }
+
 static double rf_at(const sonde_waveform* w, int64_t row) {
-  return hypot(value_at(w->b1[0], row), value_at(w->b1[1], row));
+  const double x = value_at(w->b1[0], row), y = value_at(w->b1[1], row);
+  return sqrt(x * x + y * y);
 }
 
 static void survey_pulses(const sonde_waveform* w, double gamma, survey* all) {
@@ -34,12 +38,14 @@ static void survey_pulses(const sonde_waveform* w, double gamma, survey* all) {
     double area[2] = {0.0, 0.0};
     for (; row < w->rows && rf_at(w, row) > 0.0; ++row) {
       next.duration += w->duration[row];
-      next.peak = fmax(next.peak, rf_at(w, row));
+      next.peak = larger(next.peak, rf_at(w, row));
       next.rows += w->duration[row] > 0.0;
       next.turn += degrees * rf_at(w, row) * w->duration[row];
       for (int part = 0; part < 2; ++part)
         area[part] += value_at(w->b1[part], row) * w->duration[row];
     }
+    if (next.peak == 0.0)
+      continue;
     next.net_turn = degrees * hypot(area[0], area[1]);
     all->longest_pulse = fmax(all->longest_pulse, next.duration);
     all->strongest = next.turn > all->strongest.turn ? next : all->strongest;
@@ -48,16 +54,19 @@ static void survey_pulses(const sonde_waveform* w, double gamma, survey* all) {
 }
 
 sonde_vector largest_lobes(const sonde_waveform* rows, double gamma) {
-  sonde_vector largest = {0};
-  for (int axis = 0; axis < 3; ++axis) {
-    double lobe = 0.0;
-    for (int64_t row = 0; rows->gradient[axis] && row < rows->rows; ++row) {
-      const double gradient = rows->gradient[axis][row];
-      lobe = (lobe * gradient > 0.0 ? lobe : 0.0) + fabs(gamma) * gradient * rows->duration[row];
-      largest.at[axis] = fmax(largest.at[axis], fabs(lobe));
+  double lobes[3] = {0.0}, largest[3] = {0.0};
+  for (int64_t row = 0; row < rows->rows; ++row)
+    for (int axis = 0; axis < 3; ++axis) {
+      const double gradient = value_at(rows->gradient[axis], row);
+      if (!(lobes[axis] * gradient > 0.0)) {
+        largest[axis] = larger(largest[axis], fabs(lobes[axis]));
+        lobes[axis] = 0.0;
+      }
+      lobes[axis] += fabs(gamma) * gradient * rows->duration[row];
     }
-  }
-  return largest;
+  for (int axis = 0; axis < 3; ++axis)
+    largest[axis] = larger(largest[axis], fabs(lobes[axis]));
+  return vector_of(largest);
 }
 
 static survey survey_of(const sonde_waveform* w, double gamma) {
@@ -77,8 +86,8 @@ static survey survey_of(const sonde_waveform* w, double gamma) {
     all.sampled_time += is_sampled ? duration : 0.0;
     double strength = 0.0;
     for (int axis = 0; axis < 3; ++axis)
-      strength = fmax(strength, fabs(value_at(w->gradient[axis], row)));
-    all.peak_gradient = fmax(all.peak_gradient, strength);
+      strength = larger(strength, fabs(value_at(w->gradient[axis], row)));
+    all.peak_gradient = larger(all.peak_gradient, strength);
     const bool encodes = duration >= 1.0 && strength * gamma >= 3.0 * SONDE_PROTON_GAMMA &&
                          (is_sampled || rf_at(w, row) > 0.0);
     encoding = encodes ? encoding + duration : 0.0;

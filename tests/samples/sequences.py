@@ -8,7 +8,9 @@ def pulseq(minor=5, revision="0", definitions="", shapes=(), **sections):
     lines = ["[VERSION]", "major 1", f"minor {minor}", f"revision {revision}", ""]
     lines += ["[DEFINITIONS]", definitions, ""]
     for name, rows in sections.items():
-        title = f"[{name}]" if name.isupper() else "extension " + name.upper().replace("_", " ")
+        title = (
+            f"[{name}]" if name.isupper() else "extension " + " ".join(name.upper().rsplit("_", 1))
+        )
         lines += [title, *(f"{number} {row}" for number, row in _numbered(rows)), ""]
     lines.append("[SHAPES]")
     for number, shape in _numbered(shapes):

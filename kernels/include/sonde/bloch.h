@@ -110,18 +110,19 @@ SONDE_API sonde_status sonde_waveform_check(sonde_context* context, const sonde_
                                             double gamma);
 SONDE_API int64_t sonde_waveform_sample_count(const sonde_waveform* waveform);
 
-/* In degrees. A pulse that is made or given on its own, and turns spins further, turns them over.
- */
+/* In degrees, for a pulse that is judged on its own. */
 #define SONDE_LEAST_REFOCUSING_FLIP 135.0
 
 typedef struct sonde_rf_pulse {
   int64_t first, end; /* its first row, and the row after its last */
   double center;      /* ms from its start */
-  sonde_rf_use use;   /* as the waveform marks it */
+  sonde_rf_use use;   /* never unknown */
   double flip;        /* degrees: the area of B1 in a frame that follows its phase */
 } sonde_rf_pulse;
 
-/* Moves on to the next pulse, or gives false. Start from {0}. */
+/* Moves on to the next pulse, or gives false. Start from {0}. It sees one pulse at a time, so an
+ * unmarked one refocuses if it follows another and exceeds SONDE_LEAST_REFOCUSING_FLIP. For a
+ * sequence, call sonde_waveform_find_uses() first. */
 SONDE_API bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
                                          sonde_rf_pulse* pulse);
 

@@ -1,5 +1,6 @@
 /* Which readout, slice and repetition each sample belongs to. A shot is an excitation with the
  * samples that follow it. */
+#include "core/parallel.h"
 #include "core/random.h"
 #include "mri/bloch/pathways.h"
 
@@ -150,10 +151,28 @@ static int32_t nearest_slice(const sonde_labels* labels, const sonde_slice* slic
   return label;
 }
 
-static void find_slices(const sonde_waveform* w, double gamma, shot* shots, int64_t count,
-                        sonde_slice* of_shots, sonde_labels* labels) {
+typedef struct slice_search {
+  const sonde_waveform* waveform;
+  double gamma;
+  const shot* shots;
+  int64_t count;
+  sonde_slice* of_shots;
+} slice_search;
+
+enum {
+  SHOTS_IN_TASK = 16
+};
+
+static void locate_slices(const void* untyped, int64_t task, void* scratch) {
+  (void)scratch;
+  const slice_search* all = untyped;
+  for (int64_t s = task * SHOTS_IN_TASK; s < sonde_min(all->count, (task + 1) * SHOTS_IN_TASK); ++s)
+    all->of_shots[s] = locate_slice(all->waveform, &all->shots[s].pulse, all->gamma);
+}
+
+static void sort_slices(const sonde_waveform* w, double gamma, shot* shots, int64_t count,
+                        const sonde_slice* of_shots, sonde_labels* labels) {
   for (int64_t s = 0; s < count; ++s) {
-    of_shots[s] = locate_slice(w, &shots[s].pulse, gamma);
     /* Samples before the first excitation make no slice of their own. */
     if (shots[s].pulse.end == 0 && count > 1)
       continue;
@@ -284,7 +303,10 @@ static sonde_status label(sonde_context* context, const sonde_waveform* w, doubl
   count_readouts(time, n, labels->readout);
   copy_labels(w, w->readout, labels->readout);
 
-  find_slices(w, gamma, shots, count, of_shots, labels);
+  const slice_search search = {w, gamma, shots, count, of_shots};
+  SONDE_TRY(sonde_parallel_moment(context, (count + SHOTS_IN_TASK - 1) / SHOTS_IN_TASK,
+                                  locate_slices, &search));
+  sort_slices(w, gamma, shots, count, of_shots, labels);
   for (const shot* s = shots; s < shots + count; ++s)
     for (int64_t i = 0; i < s->samples; ++i)
       labels->slice[s->first_sample + i] = s->slice;

@@ -222,7 +222,7 @@ static double band_cost(const band* root, const pulse_interval* interval, const 
 static double timing_cost(const pulse_interval* interval, const pathway* path) {
   const double middle = 0.5 * (interval->sampled[0] + interval->sampled[1]);
   const double reach = 0.25 * (interval->sampled[1] - interval->sampled[0]) + 0.1 * middle;
-  return fabs(path->dephasing + middle) <= reach ? -0.5 : 1.5;
+  return fabs(path->dephasing + middle) <= reach ? -0.5 : 2.5;
 }
 
 /* ---- Listening ---- */

@@ -6,7 +6,7 @@
 
 /* A pulse, and the time from its centre to the next one's. */
 typedef struct pulse_interval {
-  sonde_rf_pulse pulse; /* its use is the marked one, or else the one found */
+  sonde_rf_pulse pulse; /* its use is the marked one, else the one found, else unknown */
   int64_t center_row;
   double into_row;            /* ms from that row's start to the centre */
   double duration, moment[3]; /* ms and 1/m */

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-static void add_moment(const sonde_waveform* w, double gamma, int64_t row, double duration,
-                       double moment[3]) {
+static inline void add_moment(const sonde_waveform* w, double gamma, int64_t row, double duration,
+                              double moment[3]) {
   for (int axis = 0; axis < 3; ++axis)
     moment[axis] +=
         TURNS_PER_MILLITESLA * gamma * waveform_value(w->gradient[axis], row) * duration;
@@ -66,12 +66,13 @@ static void measure(const sonde_waveform* w, double gamma, pulse_interval* inter
     time += w->duration[row] - skipped;
     skipped = 0.0;
     if (waveform_is_sampled(w, row))
-      add_sample(interval, time, moment);
+      add_sample(interval, time, (const double[]){moment[0], moment[1], moment[2]});
   }
   if (next)
     add_moment(w, gamma, next->center_row, next->into_row, moment);
   interval->duration = time + (next ? next->into_row : 0.0);
-  memcpy(interval->moment, moment, sizeof moment);
+  for (int axis = 0; axis < 3; ++axis)
+    interval->moment[axis] = moment[axis];
 }
 
 sonde_status sonde_find_pathways(sonde_context* context, const sonde_waveform* waveform,

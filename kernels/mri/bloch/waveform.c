@@ -91,10 +91,10 @@ sonde_status sonde_waveform_check(sonde_context* context, const sonde_waveform* 
 
 int64_t sonde_waveform_sample_count(const sonde_waveform* waveform) {
   SONDE_MASK_TRAPS();
-  int64_t count = 0;
-  for (int64_t row = 0; waveform && row < waveform->rows; ++row)
-    count += waveform_is_sampled(waveform, row);
-  return count;
+  if (!waveform || !waveform->adc)
+    return 0;
+  return (int64_t)count_misfits(&(column_rule){.values = waveform->adc}, 0,
+                                waveform->rows); /* not 0 */
 }
 
 /* A row at a zero crossing has no RF, but does not end the pulse. */
@@ -113,10 +113,14 @@ bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse
     ++first;
   if (first >= waveform->rows)
     return false;
+  const double* use = waveform->rf_use;
+  int64_t end = first + 1;
+  /* Within a marked pulse, the mark alone tells. */
+  while (end < waveform->rows &&
+         ((use && use[end] != 0.0 && use[end] == use[end - 1]) || continues_pulse(waveform, end)))
+    ++end;
   pulse->first = first;
-  pulse->end = first + 1;
-  while (pulse->end < waveform->rows && continues_pulse(waveform, pulse->end))
-    ++pulse->end;
+  pulse->end = end;
   return true;
 }
 
@@ -156,10 +160,16 @@ double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t fi
 bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
                                sonde_rf_pulse* pulse) {
   SONDE_MASK_TRAPS();
-  if (!waveform || !waveform->duration || !pulse || !sonde_next_pulse_rows(waveform, pulse))
+  if (!waveform || !waveform->duration || !pulse)
+    return false;
+  const bool follows_another = pulse->end > 0;
+  if (!sonde_next_pulse_rows(waveform, pulse))
     return false;
   pulse->use = waveform_use(waveform, pulse->first);
   pulse->center = sonde_pulse_center(waveform, pulse->first, pulse->end);
   pulse->flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
+  if (pulse->use == SONDE_RF_UNKNOWN)
+    pulse->use = follows_another && pulse->flip > SONDE_LEAST_REFOCUSING_FLIP ? SONDE_RF_REFOCUSING
+                                                                              : SONDE_RF_EXCITATION;
   return true;
 }

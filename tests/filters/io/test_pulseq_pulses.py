@@ -1,4 +1,4 @@
-"""Pulseq's long pulses, soft delays and RF shims, from the reader to the spins and back to files."""
+"""Pulseq's long pulses, soft delays and RF shims, from the reader to the spins and to files."""
 
 import numpy as np
 import pytest
