@@ -354,7 +354,7 @@ def test_the_result_keeps_to_the_scanners_limits_as_pulseq(tmp_path):
 def test_no_rest_is_too_short_for_the_writer(tmp_path):
     """As the pulse grows, the rest after the spoiler shrinks cell by cell."""
     old = joined(
-        [readout(), block(Gz=np.r_[lobe(900, 60), lobe(-900, 60)]), block(12), pulse(1, 9)]
+        [readout(), block(Gz=np.r_[lobe(300, 60), lobe(-300, 60)]), block(12), pulse(1, 9)]
     )
     for cells in range(208, 232, 2):
         shape = {"Duration": np.full(cells, CELL), "B1x": sinc(cells, 9), "RFUse": np.ones(cells)}
