@@ -48,6 +48,8 @@ static void record_sequence(sonde_job* job, const pulseq_file* file, const pulse
 static void find_uses(sonde_job* job, const pulseq_rows* rows, double gamma) {
   pulse_intervals found;
   job_check(job, sonde_find_pathways(job_context(job), &rows->waveform, gamma, &found));
+  for (int64_t i = 0; i < found.count; ++i) /* one that the file gives another use stays 0 */
+    found.at[i].is_marked = rows->uses[found.at[i].pulse.first] >= 0;
   sonde_write_uses(found, rows->uses);
   sonde_free(found.at);
   for (int64_t row = 0; row < rows->waveform.rows; ++row)

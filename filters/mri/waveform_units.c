@@ -88,8 +88,10 @@ static survey survey_of(const sonde_waveform* w, double gamma) {
     for (int axis = 0; axis < 3; ++axis)
       strength = larger(strength, fabs(value_at(w->gradient[axis], row)));
     all.peak_gradient = larger(all.peak_gradient, strength);
-    const bool encodes = duration >= 1.0 && strength * gamma >= 3.0 * SONDE_PROTON_GAMMA &&
-                         (is_sampled || rf_at(w, row) > 0.0);
+    const bool encodes =
+        duration >= 1.0 && strength * gamma >= 3.0 * SONDE_PROTON_GAMMA &&
+        (is_sampled || rf_at(w, row) > 0.0) &&
+        value_at(w->rf_frequency, row) == 0.0; /* as in continuous labelling of blood */
     encoding = encodes ? encoding + duration : 0.0;
     encoding_rows = encodes ? encoding_rows + 1 : 0;
     if (encoding_rows >= 8 || rf_at(w, row) > 0.0)

@@ -84,14 +84,24 @@ static double radians_of(const sonde_rf_pulse* pulse) {
   return fmin(pulse->flip, 180.0) * SONDE_RADIANS_PER_DEGREE;
 }
 
-static double tipping_cost(const sonde_rf_pulse* pulse) {
-  return cost_of(sin(radians_of(pulse)), pulse->flip < 90.0 ? 2.5 : 5.0);
+static double tipping_cost(const pulse_interval* interval) {
+  const sonde_rf_pulse* pulse = &interval->pulse;
+  return interval->is_far_off ? 8.0
+                              : cost_of(sin(radians_of(pulse)), pulse->flip < 90.0 ? 2.5 : 5.0);
 }
 
-static void play_unmarked(graph* g, const sonde_rf_pulse* pulse, int64_t index) {
-  const double mirrored = 0.5 - 0.5 * cos(radians_of(pulse)), tipping = tipping_cost(pulse);
-  const double refocusing = cost_of(mirrored, 3.0), passing = cost_of(1.0 - mirrored, 3.0);
+static void play_unmarked(graph* g, const pulse_interval* interval, int64_t index) {
+  const double mirrored =
+      interval->is_far_off ? 0.0 : 0.5 - 0.5 * cos(radians_of(&interval->pulse));
+  const double tipping = tipping_cost(interval), refocusing = cost_of(mirrored, 3.0);
+  const double passing = interval->is_far_off ? 0.0 : cost_of(1.0 - mirrored, 3.0) + detour_cost;
+  pathway earlier[MOST_PATHWAYS];
+  const int earlier_count = g->detoured.count;
+  memcpy(earlier, g->detoured.at, (size_t)earlier_count * sizeof *earlier);
   refocus(&g->detoured, refocusing);
+  /* One detour often brings a second, as with the two editing pulses of a spectrum. */
+  for (int i = 0; i < earlier_count; ++i)
+    offer(&g->detoured, &earlier[i], passing);
   for (int i = 0; i < g->stored.count; ++i) {
     pathway recalled = g->stored.at[i];
     offer(&g->detoured, &recalled, tipping);
@@ -100,7 +110,7 @@ static void play_unmarked(graph* g, const sonde_rf_pulse* pulse, int64_t index) 
   }
   for (int i = 0; i < g->direct.count; ++i) {
     pathway path = g->direct.at[i];
-    offer(&g->detoured, &path, passing + detour_cost);
+    offer(&g->detoured, &path, passing);
     path.stored = index;
     offer(&g->stored, &path, tipping + log(2.0) + detour_cost);
   }
@@ -113,7 +123,7 @@ static void play_unmarked(graph* g, const sonde_rf_pulse* pulse, int64_t index) 
 
 static void play(graph* g, const pulse_interval* interval, int64_t index) {
   if (!interval->is_marked) {
-    play_unmarked(g, &interval->pulse, index);
+    play_unmarked(g, interval, index);
   } else if (interval->pulse.use == SONDE_RF_REFOCUSING) {
     refocus(&g->direct, 0.0);
     refocus(&g->detoured, 0.0);
@@ -250,7 +260,7 @@ static void go_on_from(graph* g, pathway chosen, const pulse_interval* interval,
   chosen.stored = 0;
   g->direct.at[g->direct.count++] = chosen;
   if (chosen.excitation != index && !interval->is_marked)
-    g->direct.at[g->direct.count++] = excited_by(index, tipping_cost(&interval->pulse) + 1.0);
+    g->direct.at[g->direct.count++] = excited_by(index, tipping_cost(interval) + 1.0);
 }
 
 static void hear(graph* g, const band* common, pulse_intervals all, int64_t index) {

@@ -75,6 +75,24 @@ static void measure(const sonde_waveform* w, double gamma, pulse_interval* inter
     interval->moment[axis] = moment[axis];
 }
 
+/* As in a Bloch-Siegert or saturation pulse: the phase runs through many turns, changes of sign
+ * aside. That of an adiabatic sweep comes back. */
+static bool is_far_off(const sonde_waveform* w, const pulse_interval* interval) {
+  for (int axis = 0; axis < 3; ++axis)
+    if (waveform_value(w->gradient[axis], interval->center_row) != 0.0)
+      return false;
+  double complex last = 0.0;
+  double turns = 0.0;
+  for (int64_t row = interval->pulse.first; row < interval->pulse.end; ++row) {
+    const double complex step = waveform_rf(w, row) * conj(last);
+    if (creal(step) != 0.0 && cimag(step) != 0.0)
+      turns -= atan(cimag(step) / creal(step)) / (2.0 * SONDE_PI);
+    turns += 1e-3 * waveform_value(w->rf_frequency, row) * w->duration[row];
+    last = waveform_rf_after(w, row, w->duration[row]);
+  }
+  return fabs(turns) > 8.0;
+}
+
 sonde_status sonde_find_pathways(sonde_context* context, const sonde_waveform* waveform,
                                  double gamma, pulse_intervals* found) {
   *found = (pulse_intervals){0};
@@ -82,8 +100,10 @@ sonde_status sonde_find_pathways(sonde_context* context, const sonde_waveform* w
   for (int64_t i = 0; i < found->count; ++i) {
     sonde_rf_pulse* pulse = &found->at[i].pulse;
     measure(waveform, gamma, &found->at[i], i + 1 < found->count ? &found->at[i + 1] : NULL);
-    if (!found->at[i].is_marked)
-      pulse->flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
+    if (found->at[i].is_marked)
+      continue;
+    pulse->flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
+    found->at[i].is_far_off = is_far_off(waveform, &found->at[i]);
   }
   pulse_interval lead_in = {0};
   if (found->count > 0)

@@ -63,7 +63,7 @@ def type_of(option: Row) -> str:
         "switch": "bool",
         "array": "str | None",
         "text": "Text",
-        "texts": "str | Sequence[str]",
+        "texts": "str | Sequence[str] | dict[str, float]",
         "file": "Path",
         "files": "Paths",
     }[kind]

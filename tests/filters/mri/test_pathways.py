@@ -15,7 +15,7 @@ class Sequence:
     """Hard pulses, lobes of given moments in 1/m, and the k that its samples are meant to have."""
 
     def __init__(self):
-        self.rows, self.k = [], []
+        self.rows, self.k, self.frequencies = [], [], {}
 
     def pulse(self, degrees):
         self.rows.append([0.2, degrees / (0.072 * GAMMA), 0, 0, 0, 0])
@@ -34,7 +34,8 @@ class Sequence:
         rows, turn = np.array(self.rows, float), np.eye(3) if turn is None else turn
         rows[:, 2:5] = rows[:, 2:5] @ turn
         names = ["Duration", "B1x", "Gx", "Gy", "Gz", "ADC"]
-        waveform = source(Table(dict(zip(names, rows.T.copy()))))
+        hertz = np.array([self.frequencies.get(row, 0.0) for row in range(len(rows))])
+        waveform = source(Table(dict(zip(names, rows.T.copy()), RFFrequency=hertz)))
         spin = source(Data({"T1": np.zeros((1, 1, 1))}))
         table = run(simple.SondeBlochSimulation(Input=spin, Waveform=waveform), 1)
         found = np.array([table["Kx"], table["Ky"], table["Kz"]]).T
@@ -121,6 +122,24 @@ def spokes(flip):
     return s
 
 
+def bloch_siegert():
+    """A pulse 4 kHz off resonance, after the phase encoding."""
+    s = Sequence()
+    for y in LINES:
+        s.pulse(30).lobe(y=y).pulse(700)
+        s.frequencies[len(s.rows) - 1] = 4000
+        s.rows[-1][:2] = 8, s.rows[-1][1] / 40
+        s.lobe(-100).read(y).lobe(200, -y, ms=30)
+    return s
+
+
+def edited_press():
+    """The water passes two narrow inversions, whose crushers cancel only then."""
+    s = Sequence().pulse(90).lobe(x=900, ms=5).pulse(180).lobe(900, 700, ms=8).pulse(180)
+    s.lobe(0, 700, 800, ms=8).pulse(180).lobe(500, 1400, 800, ms=5).pulse(180)
+    return s.lobe(-500, ms=6).read(step=0, start=0)
+
+
 def inverted(s):
     return s.pulse(180).lobe(z=1500, ms=40)
 
@@ -142,6 +161,8 @@ SEQUENCES = {
     "diffusion": lambda: spin_echo_epi(120, diffusion=3e4),
     "uncrushed spin echo": lambda: encoded_before_refocusing(120),
     "PRESS": lambda: press(110),
+    "edited PRESS": edited_press,
+    "Bloch-Siegert": bloch_siegert,
     "STEAM": lambda: steam(90, 1),
     "turbo STEAM": lambda: steam(15, 8),
     "reversed FISP": reversed_fisp,
