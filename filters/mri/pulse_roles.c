@@ -9,21 +9,27 @@ static bool has_samples(const sonde_waveform* w, int64_t first, int64_t end) {
   return first < end;
 }
 
-/* waveform_of() has found the uses that the samples show. Without any, the flip angle must tell. */
-static event_role role_of(sonde_rf_pulse place, bool is_sampled) {
-  if (place.use != SONDE_RF_UNKNOWN)
-    return place.use == SONDE_RF_REFOCUSING ? ROLE_REFOCUSING : ROLE_EXCITATION;
-  return is_sampled                                 ? ROLE_PREPARATION
-         : place.flip > SONDE_LEAST_REFOCUSING_FLIP ? ROLE_REFOCUSING
-                                                    : ROLE_EXCITATION;
+/* waveform_of() marks the uses that the samples show. Only without samples and marks is a pulse
+ * judged on its own. */
+static bool tells_uses(const sonde_waveform* w) {
+  for (int64_t row = 0; row < w->rows; ++row)
+    if (waveform_is_sampled(w, row) || waveform_use(w, row) != SONDE_RF_UNKNOWN)
+      return true;
+  return false;
+}
+
+static event_role role_of(sonde_rf_use use) {
+  return use == SONDE_RF_EXCITATION   ? ROLE_EXCITATION
+         : use == SONDE_RF_REFOCUSING ? ROLE_REFOCUSING
+                                      : ROLE_PREPARATION;
 }
 
 static sequence_pulses list_pulses(sonde_job* job, const sonde_waveform* w, double gamma) {
   sequence_pulses pulses = {0};
-  const bool is_sampled = has_samples(w, 0, w->rows);
+  const bool is_marked = tells_uses(w);
   for (sonde_rf_pulse place = {0}; sonde_waveform_next_pulse(w, gamma, &place);) {
     const sequence_pulse pulse = {measure_pulse(job, w, place, gamma, false),
-                                  role_of(place, is_sampled)};
+                                  role_of(is_marked ? waveform_use(w, place.first) : place.use)};
     job_poll(job);
     if (pulse.measured.energy > 0.0) /* else it takes no time */
       APPEND(job, pulses, pulse);
