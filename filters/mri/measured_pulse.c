@@ -109,7 +109,7 @@ measured_pulse measure_pulse(sonde_job* job, const sonde_waveform* waveform, son
 /* Mx + i My after the pulse, of spins in its middle that start along x, y and z. */
 static void play(sonde_job* job, const measured_pulse* p, double gamma, double complex after[3]) {
   const double start[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-  double end[2][3];
+  double end[2][3] = {{0.0}};
   sonde_spins spins = sonde_spins_defaults();
   spins.size[0] = 3;
   spins.size[1] = spins.size[2] = 1;

@@ -126,6 +126,7 @@ SLIPS = [
     Slip("BlochSimulation", "LengthUnit", {"xyz": 1e4}, meant="mm"),
     Slip("BlochSimulation", "RelaxationArrayUnit", {"T1": 1e-3, "T2": 1e-3}, {}, "s", "ms", "s"),
     Slip("PulseDesign", **METRES, meant="mm"),
+    Slip("PulseReplacement", "SlewRate", properties={"SlewRate": 1.5e5}),
     Slip("RFPulse", "PulseDuration", properties={"PulseDuration": 0.002, "RasterTime": 5e-5}),
     Slip("StokesSynthesis", **RADIANS),
     array_unit("StokesSynthesis", "FieldStrength", 1e-4, "T", "G", "Tesla"),

@@ -352,16 +352,13 @@ def test_the_result_keeps_to_the_scanners_limits_as_pulseq(tmp_path):
 
 
 def test_no_rest_is_too_short_for_the_writer(tmp_path):
-    """As the pulse grows, the rest after the spoiler shrinks cell by cell."""
-    old = joined(
-        [readout(), block(Gz=np.r_[lobe(300, 60), lobe(-300, 60)]), block(12), pulse(1, 9)]
-    )
-    for cells in range(208, 232, 2):
-        shape = {"Duration": np.full(cells, CELL), "B1x": sinc(cells, 9), "RFUse": np.ones(cells)}
-        new = replace(old, {**shape, "Gz": np.full(cells, 8.0)})
-        with messages_into(shown := Result()):
-            simple.SaveData(str(tmp_path / "tight.seq"), new, SlewRate=1.01 * steepest(old))
-        assert not shown.errors
+    """The pulse fills most of the rests before it, which differ by one cell from shot to shot."""
+    shots = [[block(Gz=lobe(300, 60)), block(rest), pulse(1, 9)] for rest in range(55, 125)]
+    old = joined([part for shot in shots for part in (*shot, block(200), readout())])
+    new = replace(old, simple.SondeRFPulse(PulseDuration=3, SliceThickness=3))
+    with messages_into(shown := Result()):
+        simple.SaveData(str(tmp_path / "tight.seq"), new, SlewRate=steepest(old))
+    assert not shown.errors
 
 
 def test_what_cannot_be_done_is_said():
