@@ -29,7 +29,7 @@ static bool has_gradient(const sonde_waveform* rows) {
 
 /* Positions are rounded to a nanometre, so that the pulses of one slice stay equal. */
 static sonde_slice slice_of(const sonde_waveform* rows, double gamma) {
-  sonde_slice slice = sonde_pulse_slice(rows, &(sonde_rf_pulse){.end = rows->rows}, gamma);
+  sonde_slice slice = sonde_locate_slice(rows, &(sonde_rf_pulse){.end = rows->rows}, gamma);
   slice.position = round(1e9 * slice.position) / 1e9;
   return slice;
 }

@@ -65,7 +65,7 @@ static void begin_step(phase_fit* fit, double step) {
 
 /* The position follows from how the RF's phase falls with k, changes of sign aside. A row without
  * a frequency has the phase of its middle. */
-sonde_slice sonde_pulse_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma) {
+sonde_slice sonde_locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma) {
   sonde_slice slice = {.thickness = NAN};
   if (!find_normal(w, pulse, slice.normal))
     return (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
@@ -166,7 +166,7 @@ static void locate_slices(const void* untyped, int64_t task, void* scratch) {
   (void)scratch;
   const slice_search* all = untyped;
   for (int64_t s = task * SHOTS_IN_TASK; s < sonde_min(all->count, (task + 1) * SHOTS_IN_TASK); ++s)
-    all->of_shots[s] = sonde_pulse_slice(all->waveform, &all->shots[s].pulse, all->gamma);
+    all->of_shots[s] = sonde_locate_slice(all->waveform, &all->shots[s].pulse, all->gamma);
 }
 
 static void sort_slices(const sonde_waveform* w, double gamma, shot* shots, int64_t count,

@@ -47,7 +47,7 @@ double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t
 /* As sonde_rf_pulse has it. */
 double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end);
 /* Without its thickness. */
-sonde_slice sonde_pulse_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma);
+sonde_slice sonde_locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma);
 
 /* MHz/T times ms gives this many turns for each microtesla, and turns/m for each mT/m. */
 #define TURNS_PER_MICROTESLA 1e-3
