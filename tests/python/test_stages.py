@@ -9,7 +9,7 @@ import sonde
 from samples import data as vtk_samples
 from samples import spectra
 from samples.kspace import random_values, write_cfl, write_parboil
-from samples.sequences import two_slices
+from samples.sequences import pulseq, two_slices
 from samples.snapshots import write_muram
 from samples.speckle import SPACING, rf_frame
 from scenes import BOX, PROBE, WAVELENGTHS, corona, frame, tissue, uniform, waveform
@@ -109,6 +109,14 @@ WRITERS = {
     "PulseqWriter": ("RFPulse", "pulse.seq"),
     "RFShapeWriter": ("RFPulse", "pulse.pta"),
 }
+
+
+def test_soft_delays_from_a_dict(tmp_path):
+    text = pulseq(BLOCKS=["100 0 0 0 0 0 1"], EXTENSIONS=["1 1 0"], delays_1=["0 0 1 TD"])
+    (tmp_path / "delay.seq").write_text(text)
+    assert sonde.read(tmp_path / "delay.seq", soft_delays={"TD": 2.5})["Duration"][0] == 2.5
+    with pytest.raises(sonde.SondeError, match="not in s"):
+        sonde.read(tmp_path / "delay.seq", soft_delays={"TD": 0.0025})
 
 
 def by_bare_name(names):

@@ -117,7 +117,6 @@ typedef struct sonde_rf_pulse {
   int64_t first, end; /* its first row, and the row after its last */
   double center;      /* ms from its start */
   sonde_rf_use use;   /* never unknown */
-  double flip;        /* degrees: the area of B1 in a frame that follows its phase */
 } sonde_rf_pulse;
 
 /* Moves on to the next pulse, or gives false. Start from {0}. It sees one pulse at a time, so an

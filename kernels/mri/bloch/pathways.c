@@ -13,6 +13,8 @@
 static const double typical_t1 = 1500.0, typical_t2 = 200.0;
 /* Few sequences read a pathway that passes a pulse by, or that rests along z. */
 static const double detour_cost = 3.0;
+/* For any effect of a pulse far off resonance. */
+static const double far_off_cost = 8.0;
 
 typedef struct pathway {
   double k[3], dephasing; /* 1/m, and ms of free precession */
@@ -80,20 +82,19 @@ static pathway excited_by(int64_t pulse, double cost) {
 }
 
 /* An adiabatic pulse has an area beyond 180 degrees, and turns spins over. */
-static double radians_of(const sonde_rf_pulse* pulse) {
-  return fmin(pulse->flip, 180.0) * SONDE_RADIANS_PER_DEGREE;
+static double radians_of(const pulse_interval* interval) {
+  return fmin(interval->flip, 180.0) * SONDE_RADIANS_PER_DEGREE;
 }
 
 static double tipping_cost(const pulse_interval* interval) {
-  const sonde_rf_pulse* pulse = &interval->pulse;
-  return interval->is_far_off ? 8.0
-                              : cost_of(sin(radians_of(pulse)), pulse->flip < 90.0 ? 2.5 : 5.0);
+  if (interval->is_far_off)
+    return far_off_cost;
+  return cost_of(sin(radians_of(interval)), interval->flip < 90.0 ? 2.5 : 5.0);
 }
 
 static void play_unmarked(graph* g, const pulse_interval* interval, int64_t index) {
-  const double mirrored =
-      interval->is_far_off ? 0.0 : 0.5 - 0.5 * cos(radians_of(&interval->pulse));
-  const double tipping = tipping_cost(interval), refocusing = cost_of(mirrored, 3.0);
+  const double mirrored = 0.5 - 0.5 * cos(radians_of(interval)), tipping = tipping_cost(interval);
+  const double refocusing = interval->is_far_off ? far_off_cost : cost_of(mirrored, 3.0);
   const double passing = interval->is_far_off ? 0.0 : cost_of(1.0 - mirrored, 3.0) + detour_cost;
   pathway earlier[MOST_PATHWAYS];
   const int earlier_count = g->detoured.count;
@@ -298,7 +299,7 @@ static bool is_near(double a, double b) { return fabs(a - b) <= 1e-4 * fabs(a); 
 /* The same flip and centre, and the same time to the pulse before or to the one after. */
 static bool plays_alike(pulse_intervals all, int64_t one, int64_t other) {
   const pulse_interval *a = &all.at[one], *b = &all.at[other];
-  return is_near(a->pulse.flip, b->pulse.flip) && is_near(a->pulse.center, b->pulse.center) &&
+  return is_near(a->flip, b->flip) && is_near(a->pulse.center, b->pulse.center) &&
          (is_near(a->duration, b->duration) ||
           (one > 0 && other > 0 && is_near(a[-1].duration, b[-1].duration)));
 }

@@ -10,6 +10,7 @@ typedef struct pulse_interval {
   int64_t center_row;
   double into_row;            /* ms from that row's start to the centre */
   double duration, moment[3]; /* ms and 1/m */
+  double flip;                /* degrees, of an unmarked pulse */
   bool is_far_off; /* an unmarked pulse that selects no slice, far from the spins' frequency */
   int64_t samples;
   /* Of the samples, from the centre: their first and last time, and their moments' statistics. */

@@ -98,11 +98,11 @@ sonde_status sonde_find_pathways(sonde_context* context, const sonde_waveform* w
   *found = (pulse_intervals){0};
   SONDE_TRY(list_pulses(context, waveform, found));
   for (int64_t i = 0; i < found->count; ++i) {
-    sonde_rf_pulse* pulse = &found->at[i].pulse;
+    const sonde_rf_pulse* pulse = &found->at[i].pulse;
     measure(waveform, gamma, &found->at[i], i + 1 < found->count ? &found->at[i + 1] : NULL);
     if (found->at[i].is_marked)
       continue;
-    pulse->flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
+    found->at[i].flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
     found->at[i].is_far_off = is_far_off(waveform, &found->at[i]);
   }
   pulse_interval lead_in = {0};

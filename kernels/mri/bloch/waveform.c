@@ -167,9 +167,10 @@ bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
     return false;
   pulse->use = waveform_use(waveform, pulse->first);
   pulse->center = sonde_pulse_center(waveform, pulse->first, pulse->end);
-  pulse->flip = sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end);
   if (pulse->use == SONDE_RF_UNKNOWN)
-    pulse->use = follows_another && pulse->flip > SONDE_LEAST_REFOCUSING_FLIP ? SONDE_RF_REFOCUSING
-                                                                              : SONDE_RF_EXCITATION;
+    pulse->use = follows_another && sonde_pulse_flip(waveform, gamma, pulse->first, pulse->end) >
+                                        SONDE_LEAST_REFOCUSING_FLIP
+                     ? SONDE_RF_REFOCUSING
+                     : SONDE_RF_EXCITATION;
   return true;
 }

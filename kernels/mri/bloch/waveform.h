@@ -44,7 +44,7 @@ static inline double complex waveform_rf_after(const sonde_waveform* waveform, i
 bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse);
 /* In ms from the start of the rows from `first` to before `end`. */
 double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end);
-/* As sonde_rf_pulse has it. */
+/* In degrees: the area of B1 in a frame that follows its phase. */
 double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end);
 
 /* MHz/T times ms gives this many turns for each microtesla, and turns/m for each mT/m. */
