@@ -1,14 +1,13 @@
 /* Plays a waveform on spins, and gives their magnetisation and the signal: docs/bloch.md. */
-#include "filters/core/points.h"
-#include "filters/mri/kspace_table.h"
-#include "filters/mri/packed_notes.h"
 #include "filters/mri/phantom.h"
+#include "filters/mri/signal_model.h"
+#include "filters/mri/signal_table.h"
 #include "filters/mri/spins.h"
 
 typedef struct {
   sonde_scalar_setting density;
   sonde_spin_settings spins;
-  int spins_per_voxel[3];
+  sonde_model_settings voxels;
   sonde_vector_setting velocity;
   double velocity_scale;
   const char* sensitivities;
@@ -23,11 +22,8 @@ static const sonde_option options[] = {
     QUANTITY("ProtonDensity", density, "The equilibrium magnetisation, in any unit.",
              .initial = "1", .least = -INFINITY, .most = INFINITY, .unit = "1"),
     INCLUDE(spin_options, spins),
-    GROUP("Voxels and flow"),
-    NUMBER("SpinsPerVoxel", spins_per_voxel, .initial = "1 1 1", .most = 1e6, .unit = "1",
-           .help = "How many spins fill each voxel of an image, along its three axes; 0 counts as "
-                   "1. The results are their mean. A spoiler needs more spins along its axis than "
-                   "it winds turns across the voxel."),
+    INCLUDE(model_options, voxels),
+    GROUP("Flow"),
     QUANTITY("Velocity", velocity,
              "The three components of the velocity at which the spins move, in straight lines.",
              .least = -INFINITY, .most = INFINITY, .unit = "units of Velocity Scale"),
@@ -47,30 +43,28 @@ static const sonde_option options[] = {
                    "end. With 0 they are shown at the end. The signal is always whole."),
     WAVEFORM_UNITS_OPTION(waveform_units),
     INCLUDE(bloch_solver_options, solver),
+    NUMBER("Tolerance", solver.tolerance, .least = 1e-5, .most = 0.1, .unit = "1",
+           .flags = ADVANCED | SETS_SIZE, .shown_if = "SignalModel!=Spins",
+           .help = "The phase graph keeps as many states, and as many layers across a slice, as "
+                   "give its echoes to this share of their root mean square."),
     {0}};
 
 enum {
   DENSITY = SPINS_QUANTITIES,
+  T2_STAR,
+  DIFFUSIVITY,
   VELOCITY,
   SENSITIVITIES,
   QUANTITIES
 };
 
 static const sonde_array_spec spin_arrays[] = {MAGNETIZATION_ARRAYS, {0}};
-static const sonde_array_spec kspace_arrays[] = {
-    {"Time", "ms", "When the sample is taken.", 1, SONDE_FLOAT64},
-    K_ARRAYS(K_PER_METRE, SONDE_FLOAT64),
-    {"Signal", "as the proton density",
-     "The sum of sensitivity times Mx + i My: a real and an imaginary part for each coil.", 2,
-     SONDE_FLOAT64},
-    LABEL_ARRAYS,
-    PACKED_NOTES_ARRAY,
-    {0}};
 
 /* An animation plays the start of the waveform for each frame, and all of it once for the signal,
  * which is kept for as long as the options and both inputs stay the same. */
 typedef struct kept_signal {
   double* values; /* NULL if there is none */
+  sonde_model_used model;
   uint64_t stamps[3];
   sonde_pool pool;
 } kept_signal;
@@ -92,6 +86,7 @@ static void select_quantities(sonde_job* job, const settings* s, sonde_quantity*
   quantities[SENSITIVITIES] =
       input_select_optional(job, input, "Sensitivities", s->sensitivities, ANY_COMPONENTS);
   spins_select(job, &s->spins, quantities);
+  select_graph_quantities(job, &s->voxels, &quantities[T2_STAR], &quantities[DIFFUSIVITY]);
 }
 
 static int count_coils(sonde_job* job, const sonde_quantity* sensitivities) {
@@ -125,7 +120,8 @@ static sonde_spins spins_of_batch(const settings* s, const sonde_batch* batch, d
   spins.proton_density = *batch->quantities[DENSITY].at;
   fields_store(batch->quantities[VELOCITY], spins.velocity);
   spins.velocity_unit = s->velocity_scale;
-  memcpy(spins.spins_per_voxel, s->spins_per_voxel, sizeof s->spins_per_voxel);
+  memcpy(spins.spins_per_voxel, s->voxels.spins_per_voxel, sizeof spins.spins_per_voxel);
+  add_graph_quantities(batch->quantities[T2_STAR], batch->quantities[DIFFUSIVITY], &spins);
   if (batch->quantities[SENSITIVITIES].count > 0) {
     spins.coils = batch->quantities[SENSITIVITIES].count / 2;
     spins.sensitivities = batch->quantities[SENSITIVITIES].at;
@@ -151,31 +147,84 @@ static sonde_waveform rows_of_frame(sonde_job* job, const settings* s,
   return waveform_until(job, waveform, time);
 }
 
-/* Collective. Fills the first output with the spins after `frame`, or with NULL after all `rows`.
- * Gives this rank's share of the signal's `count` numbers. */
-static double* simulate(sonde_job* job, const settings* s, const sonde_quantity* quantities,
-                        double length_unit, const sonde_waveform* rows, const sonde_waveform* frame,
-                        int64_t count) {
+/* What one run plays. */
+typedef struct scan_setup {
+  const settings* s;
+  sonde_quantity quantities[QUANTITIES];
+  double length_unit;
+  const sonde_waveform *rows, *frame; /* the spins are shown after `frame`, which may be `rows` */
+  const sonde_labels* labels;
+  int64_t signal_numbers;   /* 0 if the signal is not wanted */
+  const sonde_graph* graph; /* NULL for point spins */
+} scan_setup;
+
+static void survey_batch(sonde_job* job, const scan_setup* scan, const sonde_batch* batch,
+                         sonde_survey* survey) {
+  const sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  job_check(job,
+            sonde_survey_spins(job_context(job), &scan->s->solver, scan->rows, &spins, survey));
+}
+
+/* Collective. An image is one batch, which is given; other data are gone through once more. */
+static const sonde_graph* graph_of(sonde_job* job, const scan_setup* scan,
+                                   const sonde_batch* first) {
+  const sonde_span whole = job_span(job);
+  job_progress_within(job, whole, 0.0, 0.0);
+  sonde_survey* survey = NEW(job, sonde_survey, 1);
+  if (!job_input(job, 0)->all_images) {
+    sonde_batches* batches = batches_of_input(job, scan->quantities, QUANTITIES);
+    for (const sonde_batch* batch; (batch = next_batch(job, batches));)
+      survey_batch(job, scan, batch, survey);
+  } else if (first) {
+    survey_batch(job, scan, first, survey);
+  }
+  job_progress_within(job, whole, 0.0, 0.1);
+  const sonde_graph* graph = plan_phase_graph(
+      job, scan->quantities, QUANTITIES, survey,
+      (sonde_graph_request){&scan->s->solver, scan->rows, scan->labels,
+                            .wants_signal = scan->signal_numbers > 0, .until = scan->frame});
+  job_progress_within(job, whole, 0.1, 1.0);
+  return graph;
+}
+
+static void play_point_spins(sonde_job* job, const scan_setup* scan, const sonde_spins* spins,
+                             sonde_bloch_result result) {
+  const sonde_bloch_params* solver = &scan->s->solver;
+  if (scan->frame != scan->rows) {
+    const sonde_span whole = job_span(job);
+    const double frame_rows = (double)scan->frame->rows;
+    const double share = result.signal ? frame_rows / (frame_rows + (double)scan->rows->rows) : 1.0;
+    const sonde_bloch_result signal_alone = {.signal = result.signal};
+    result.signal = NULL;
+    job_progress_within(job, whole, 0.0, share);
+    job_check(job, sonde_bloch_simulate(job_context(job), solver, scan->frame, spins, &result));
+    job_progress_within(job, whole, share, 1.0);
+    result = signal_alone;
+  }
+  if (scan->frame == scan->rows || result.signal)
+    job_check(job, sonde_bloch_simulate(job_context(job), solver, scan->rows, spins, &result));
+}
+
+/* Collective. Fills the first output, and gives this rank's share of the signal. */
+static double* simulate(sonde_job* job, scan_setup* scan) {
+  const settings* s = scan->s;
+  const int64_t count = scan->signal_numbers;
   double *signal = NEW(job, double, count), *part = NEW(job, double, count);
   sonde_array_spec specs[MAGNETIZATION_ARRAY_COUNT];
   magnetization_specs(s->solver.precision, specs);
   sonde_batches* batches =
-      batches_with_results(job, 0, quantities, QUANTITIES, specs, COUNT_OF(specs));
-  for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
-    const sonde_spins spins = spins_of_batch(s, batch, length_unit);
+      batches_with_results(job, 0, scan->quantities, QUANTITIES, specs, COUNT_OF(specs));
+  const sonde_batch* batch = next_batch(job, batches);
+  if (uses_phase_graph(job, &s->voxels, &s->solver, &scan->quantities[T2_STAR], scan->rows))
+    scan->graph = graph_of(job, scan, batch);
+  for (; batch; batch = next_batch(job, batches)) {
+    const sonde_spins spins = spins_of_batch(s, batch, scan->length_unit);
     sonde_bloch_result result = magnetization_result(batch->results);
-    const sonde_span whole = job_span(job);
-    if (frame) {
-      const double share =
-          count > 0 ? (double)frame->rows / (double)(frame->rows + rows->rows) : 1.0;
-      job_progress_within(job, whole, 0.0, share);
-      job_check(job, sonde_bloch_simulate(job_context(job), &s->solver, frame, &spins, &result));
-      result = (sonde_bloch_result){0};
-      job_progress_within(job, whole, share, 1.0);
-    }
     result.signal = count > 0 ? part : NULL;
-    if (!frame || count > 0)
-      job_check(job, sonde_bloch_simulate(job_context(job), &s->solver, rows, &spins, &result));
+    if (scan->graph)
+      job_check(job, sonde_graph_run(job_context(job), scan->graph, &spins, &result));
+    else
+      play_point_spins(job, scan, &spins, result);
     for (int64_t i = 0; i < count; ++i)
       signal[i] += part[i];
   }
@@ -183,61 +232,14 @@ static double* simulate(sonde_job* job, const settings* s, const sonde_quantity*
   return signal;
 }
 
-/* ---- The k-space table ---- */
-
-static void record_slices(sonde_job* job, const sonde_labels* labels) {
-  const int64_t count = labels->slice_count;
-  double *positions = NEW(job, double, count), *thicknesses = NEW(job, double, count);
-  double* normals = NEW(job, double, 3 * count);
-  for (int64_t i = 0; i < count; ++i) {
-    positions[i] = labels->slices[i].position;
-    thicknesses[i] = labels->slices[i].thickness;
-    vector_store(vector_of(labels->slices[i].normal), &normals[3 * i]);
-  }
-  sonde_notes* notes = output_notes(job, 1);
-  notes_set_numbers(job, notes, "SlicePositions", positions, count);
-  notes_set_numbers(job, notes, "SliceNormal", normals, 3 * count);
-  notes_set_numbers(job, notes, "SliceThickness", thicknesses, count);
-}
-
-static void add_column(sonde_job* job, const sonde_output* table, sonde_array_spec spec,
-                       const void* values) {
-  void* column = output_add_as(job, table, spec).at->data;
-  const int64_t bytes = table->box.size[0] * spec.components * sonde_type_bytes(spec.type);
-  if (bytes > 0)
-    memcpy(column, values, (size_t)bytes);
-}
-
-static void output_kspace(sonde_job* job, const sonde_timed_waveform* waveform, double gamma,
-                          const double* signal, int coils) {
-  const int64_t samples = sonde_waveform_sample_count(&waveform->rows);
-  const sonde_output table = output_table(job, 1, samples);
-  double *time = output_add(job, &table, "Time").at->data, *k[3];
-  for (int axis = 0; axis < 3; ++axis)
-    k[axis] = output_add(job, &table, k_column_name(axis)).at->data;
-  job_check(job, sonde_waveform_trajectory(job_context(job), &waveform->rows, gamma, time, k));
-  for (int64_t i = 0; i < samples; ++i)
-    time[i] += waveform->start;
-  sonde_array_spec spec = output_spec(job, 1, "Signal");
-  spec.components = 2 * coils;
-  add_column(job, &table, spec, signal);
-
-  const sonde_labels* labels = waveform_labels(job, &waveform->rows, gamma);
-  add_column(job, &table, output_spec(job, 1, "Readout"), labels->readout);
-  add_column(job, &table, output_spec(job, 1, "Slice"), labels->slice);
-  add_column(job, &table, output_spec(job, 1, "Repetition"), labels->repetition);
-  if (labels->slice_count > 0)
-    record_slices(job, labels);
-  output_packed_notes(job, &table);
-}
-
-static void record_scan(sonde_job* job, const sonde_quantity* quantities, double length_unit) {
+static void record_scan(sonde_job* job, const scan_setup* scan, const sonde_model_used* model) {
   /* The phantom may be a reconstruction, whose notes describe another scan. */
   static const char* const stale[] = {"FieldOfView", "SlicePositions", "SliceNormal",
                                       "SliceThickness", "SpinSteps"};
   for (int i = 0; i < COUNT_OF(stale); ++i)
     drop_note(job, stale[i]);
-  record_phantom(job, 1, quantities, QUANTITIES, length_unit);
+  record_phantom(job, 1, scan->quantities, QUANTITIES, scan->length_unit);
+  record_model(job, 1, model, scan->length_unit);
   if (!arrays_add_missing(job_notes(job), &job_table(job, 1)->notes))
     fail_for_memory(job);
 }
@@ -256,27 +258,30 @@ static void describe(sonde_job* job, const void* untyped) {
 
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
-  sonde_quantity quantities[QUANTITIES];
-  select_quantities(job, s, quantities);
-  const int coils = count_coils(job, &quantities[SENSITIVITIES]);
+  scan_setup scan = {s};
+  select_quantities(job, s, scan.quantities);
+  const int coils = count_coils(job, &scan.quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
-  const double length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
-  refuse_absurd_speeds(job, &quantities[VELOCITY]);
+  scan.length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
+  refuse_absurd_speeds(job, &scan.quantities[VELOCITY]);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
+  scan.rows = &waveform.rows;
+  scan.frame = animates ? &frame : scan.rows;
+  scan.labels = waveform_labels(job, scan.rows, s->solver.gamma);
 
   kept_signal* kept = job_kept(job);
   const uint64_t stamps[3] = {job_settings_stamp(job), job_input(job, 0)->stamp,
                               job_table(job, 1)->stamp};
   if (!animates || team_any(job, !kept->values || memcmp(stamps, kept->stamps, sizeof stamps) != 0))
     forget(kept);
-  const int64_t count = kept->values ? 0 : sonde_waveform_sample_count(&waveform.rows) * coils * 2;
+  const int64_t count = scan.signal_numbers = kept->values ? 0 : scan.labels->samples * coils * 2;
   job_require_memory(job, 3.0 * sizeof(double) * (double)count); /* sum, part and column */
-  double* signal =
-      simulate(job, s, quantities, length_unit, &waveform.rows, animates ? &frame : NULL, count);
+  double* signal = simulate(job, &scan);
   if (kept->values) {
     signal = kept->values;
   } else {
+    kept->model = model_used(scan.graph);
     team_reduce(job, signal, count, SONDE_SUM);
     job_check(job, sonde_signal_add_noise(job_context(job), s->noise, s->seed, count, signal));
   }
@@ -285,17 +290,18 @@ static void run(sonde_job* job, const void* untyped) {
     kept->values = signal;
     memcpy(kept->stamps, stamps, sizeof stamps);
   }
-  record_scan(job, quantities, length_unit);
+  record_scan(job, &scan, &kept->model);
   if (job_holds_tables(job))
-    output_kspace(job, &waveform, s->solver.gamma, signal, coils);
+    output_signal_table(job, 1, &waveform, s->solver.gamma, scan.labels, signal, coils);
 }
 
 const sonde_stage_kind bloch_simulation_stage = {
     .name = "BlochSimulation",
     .summary = "Play an MR waveform on spins.",
     .purpose = "Play an MR waveform on spins, and get their magnetisation and the received signal.",
-    .help = "Solves the Bloch equation with relaxation at every point of the input, exactly for "
-            "each row of the waveform. A real B1 tips +z towards +y. The first output has the "
+    .help = "Solves the Bloch equation with relaxation in every voxel or at every point of the "
+            "input, exactly for each row of the waveform. "
+            "A real B1 tips +z towards +y. The first output has the "
             "spins after the last row, and the second a row for each ADC sample.",
     .has_times = true,
     SETTINGS_FROM(options, defaults),
@@ -303,7 +309,7 @@ const sonde_stage_kind bloch_simulation_stage = {
     .inputs = {{"Input", SONDE_PORT_DATA_SET, "The spins: an image, or any points."},
                {"Waveform", SONDE_PORT_TABLE, "The sequence to play." WAVEFORM_TABLE_HELP}},
     .outputs = {{"Spins", SONDE_PORT_LIKE_INPUT, spin_arrays, "Slice"},
-                {"KSpace", SONDE_PORT_TABLE, kspace_arrays, .hidden = true}},
+                {"KSpace", SONDE_PORT_TABLE, signal_table_arrays, .hidden = true}},
     .describe = describe,
     .run = run,
     .kept_bytes = sizeof(kept_signal),

@@ -7,8 +7,9 @@
 #include <zlib.h>
 
 /* Users' files hold this order. Another list needs another FORMAT. */
-static const char* const names[] = {"SpinLengthUnit", "SpinBounds",  "SpinSteps",     "FieldOfView",
-                                    "SlicePositions", "SliceNormal", "SliceThickness"};
+static const char* const names[] = {"SpinLengthUnit", "SpinBounds",     "SpinSteps",
+                                    "FieldOfView",    "SlicePositions", "SliceNormal",
+                                    "SliceThickness", "SpinsFillVoxels"};
 enum {
   FORMAT = 1,
   LARGEST_WORD = 0xFFFF

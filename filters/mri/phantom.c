@@ -58,6 +58,7 @@ const sonde_phantom* phantom_of(sonde_job* job, const sonde_notes* notes) {
   if (bounds.count != 6)
     return NULL;
   sonde_phantom* phantom = NEW(job, sonde_phantom, 1);
+  phantom->fills_voxels = note_number(notes, "SpinsFillVoxels", 0.0) != 0.0;
   memcpy(phantom->bounds, bounds.at, sizeof phantom->bounds);
   if (steps.count == 9)
     memcpy(phantom->steps, steps.at, sizeof phantom->steps);
@@ -110,7 +111,7 @@ double phantom_spins_in_voxel(const sonde_phantom* phantom, const sonde_vector a
       continue;
     const double layers = edges[a] / spacings[a];
     const double all_layers = extent_along(phantom, axes[a]) / spacings[a] + 1.0;
-    spins *= size[a] == 1 ? clamped(layers, 1.0, all_layers) : layers;
+    spins *= size[a] == 1 ? clamped(layers, phantom->fills_voxels ? 0.0 : 1.0, all_layers) : layers;
     box *= spacings[a];
     --unmatched_axes;
   }

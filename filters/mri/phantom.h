@@ -8,6 +8,7 @@
 typedef struct sonde_phantom {
   double bounds[3][2]; /* the least and the greatest x, y and z */
   double steps[3][3];  /* of the lattice; 0 along a flat axis, and for spins on no lattice */
+  bool fills_voxels;   /* else its spins are points */
 } sonde_phantom;
 
 /* Collective. Notes the first input's spins on the k-space table of `port`. */
@@ -21,8 +22,8 @@ const sonde_phantom* phantom_of(sonde_job* job, const sonde_notes* notes);
 double phantom_center(const sonde_phantom* phantom, sonde_vector axis, double field_of_view);
 
 /* How many spins lie in a voxel with these edges along `axes`. Along an axis where the image's
- * `size` is 1, the edge is a slice's thickness or infinite: it holds at least one layer of spins,
- * and at most all of them. */
+ * `size` is 1, the edge is a slice's thickness or infinite: it holds at most all layers of spins,
+ * and of point spins at least one. */
 double phantom_spins_in_voxel(const sonde_phantom* phantom, const sonde_vector axes[3],
                               const double edges[3], const int64_t size[3]);
 

@@ -17,7 +17,7 @@ const sonde_option spin_options[] = {
              .most = INFINITY, .flags = OR_NOT_FINITE, .unit = "ms"),
     QUANTITY("T2", t2, "The transverse relaxation time in ms; 0 or infinity for none.",
              .most = INFINITY, .flags = OR_NOT_FINITE, .unit = "ms"),
-    ARRAY_UNIT("Relaxation", "T1 T2", "ms s", SHORTEST_USUAL_T1, INFINITY),
+    ARRAY_UNIT("Relaxation", "T1 T2 T2Star", "ms s", SHORTEST_USUAL_T1, INFINITY),
     QUANTITY("OffResonance", off_resonance,
              "The frequency offset in Hz; a positive one lowers the phase with time.",
              .least = -INFINITY, .most = INFINITY, .unit = "Hz"),

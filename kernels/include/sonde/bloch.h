@@ -68,6 +68,11 @@ typedef struct sonde_spins {
    * does. With no shims, all RF meets `b1_scale` alone. */
   int shims;
   const sonde_field* transmit;
+
+  /* Only the phase graph has these. */
+  sonde_field t2_star;        /* ms; 0, or more than T2, for T2 */
+  int diffusivities;          /* 1 by default, or 6 for a tensor: XX, YY, ZZ, XY, YZ and XZ */
+  sonde_field diffusivity[6]; /* mm^2/s */
 } sonde_spins;
 
 typedef enum sonde_bloch_solver {
@@ -79,6 +84,7 @@ typedef struct sonde_bloch_params {
   double gamma; /* MHz/T */
   sonde_bloch_solver solver;
   sonde_type precision; /* SONDE_FLOAT32 or SONDE_FLOAT64 */
+  double tolerance; /* of the phase graph: the error that it may have, as a share of the echoes */
 } sonde_bloch_params;
 
 /* Start from {0}: what has no data is not computed. A spin whose values are not finite, or whose
@@ -100,6 +106,14 @@ SONDE_API sonde_status sonde_bloch_simulate(sonde_context* context,
                                             const sonde_waveform* waveform,
                                             const sonde_spins* spins,
                                             const sonde_bloch_result* result);
+
+/* The same for tissue that fills the voxels, by a phase graph at each: spoilers spoil, and slices
+ * have their profile. The spins must be at rest; `spins_per_voxel` plays no part. */
+SONDE_API sonde_status sonde_phase_graph_simulate(sonde_context* context,
+                                                  const sonde_bloch_params* params,
+                                                  const sonde_waveform* waveform,
+                                                  const sonde_spins* spins,
+                                                  const sonde_bloch_result* result);
 
 /* Adds Gaussian noise to `count` numbers. A number's noise depends on the seed and its index. */
 SONDE_API sonde_status sonde_signal_add_noise(sonde_context* context, double sigma, uint64_t seed,

@@ -13,12 +13,15 @@ sonde_spins sonde_spins_defaults(void) {
                        .signal_weight = one,
                        .coils = 1,
                        .velocity_unit = 1.0,
-                       .spins_per_voxel = {1, 1, 1}};
+                       .spins_per_voxel = {1, 1, 1},
+                       .diffusivities = 1};
 }
 
 sonde_bloch_params sonde_bloch_defaults(void) {
-  return (sonde_bloch_params){
-      .gamma = SONDE_PROTON_GAMMA, .solver = SONDE_BLOCH_EXACT, .precision = SONDE_FLOAT32};
+  return (sonde_bloch_params){.gamma = SONDE_PROTON_GAMMA,
+                              .solver = SONDE_BLOCH_EXACT,
+                              .precision = SONDE_FLOAT32,
+                              .tolerance = 0.003};
 }
 
 static sonde_status run(sonde_context* context, const bloch_job* job, sonde_type precision,

@@ -110,13 +110,19 @@ static void apply_receiver_phase(const sonde_waveform* waveform, int coils, doub
 sonde_status sonde_open_bloch_job(sonde_context* context, const sonde_bloch_params* params,
                                   const sonde_waveform* waveform, const sonde_spins* spins,
                                   const sonde_bloch_result* result, bloch_job* job) {
-  *job = (bloch_job){0};
   if (!params || !spins || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "An argument is NULL. Pass the parameters, the spins and the result.");
   SONDE_TRY(check_params(context, params, spins));
   SONDE_TRY(sonde_waveform_check(context, waveform, params->gamma));
   SONDE_TRY(check_shims(context, waveform, spins->shims));
+  return sonde_fill_bloch_job(context, waveform, spins, result, job);
+}
+
+sonde_status sonde_fill_bloch_job(sonde_context* context, const sonde_waveform* waveform,
+                                  const sonde_spins* spins, const sonde_bloch_result* result,
+                                  bloch_job* job) {
+  *job = (bloch_job){0};
   SONDE_TRY(take_fields(context, spins, result, job));
   job->count = sonde_sample_count(spins->size);
   memcpy(job->lattice.size, spins->size, sizeof spins->size);
@@ -138,14 +144,26 @@ sonde_status sonde_open_bloch_job(sonde_context* context, const sonde_bloch_para
   return SONDE_OK;
 }
 
+void sonde_store_magnetization(const bloch_job* job, int64_t first, int64_t count, double* rows) {
+  for (int64_t i = 0; i < count; ++i) {
+    const double x = rows[OUT_MAGNETIZATION * count + i],
+                 y = rows[(OUT_MAGNETIZATION + 1) * count + i];
+    rows[OUT_TRANSVERSE * count + i] = sqrt(x * x + y * y);
+    rows[OUT_PHASE * count + i] = atan2(y, x) / SONDE_RADIANS_PER_DEGREE;
+    rows[OUT_VALID * count + i] = !isnan(x);
+  }
+  for (int output = 0; output < OUT_COUNT; ++output)
+    sonde_field_write(&job->outputs[output], first, count, SONDE_FLOAT64, rows + output * count);
+}
+
 sonde_status sonde_close_bloch_job(sonde_context* context, const sonde_waveform* waveform,
                                    bloch_job* job, sonde_status status) {
   if (status == SONDE_OK && job->signal)
     apply_receiver_phase(waveform, job->coils, job->signal);
   if (status == SONDE_OK && *job->invalid > 0)
-    sonde_warn(context,
-               "Some spins have a negative T1 or T2, or a value that is not finite. They hold NaN, "
-               "have 0 in Valid and are left out of the signal.");
+    sonde_warn(context, "Some spins have a negative relaxation time or diffusivity, or a value "
+                        "that is not finite. They hold NaN, "
+                        "have 0 in Valid and are left out of the signal.");
   sonde_free(job->invalid);
   sonde_free(job->maps);
   return status;

@@ -48,6 +48,12 @@ typedef struct bloch_job {
 sonde_status sonde_open_bloch_job(sonde_context* context, const sonde_bloch_params* params,
                                   const sonde_waveform* waveform, const sonde_spins* spins,
                                   const sonde_bloch_result* result, bloch_job* job);
+/* The same, where the waveform and the spins' settings have passed already. */
+sonde_status sonde_fill_bloch_job(sonde_context* context, const sonde_waveform* waveform,
+                                  const sonde_spins* spins, const sonde_bloch_result* result,
+                                  bloch_job* job);
+/* `rows` has room for all outputs of `count` spins, and holds the magnetisation: NaN if invalid. */
+void sonde_store_magnetization(const bloch_job* job, int64_t first, int64_t count, double* rows);
 /* After success, it applies the receiver's phase and warns of invalid spins. Gives `status`. */
 sonde_status sonde_close_bloch_job(sonde_context* context, const sonde_waveform* waveform,
                                    bloch_job* job, sonde_status status);

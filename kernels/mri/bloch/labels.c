@@ -44,8 +44,7 @@ static bool find_normal(const sonde_waveform* w, const sonde_rf_pulse* pulse, do
 }
 
 /* The position follows from how the RF's phase falls with k, changes of sign aside. */
-static sonde_slice locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse,
-                                double gamma) {
+sonde_slice sonde_locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma) {
   sonde_slice slice = {.thickness = NAN};
   if (!find_normal(w, pulse, slice.normal))
     return (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
@@ -121,7 +120,7 @@ static int32_t nearest_slice(const sonde_labels* labels, const sonde_slice* slic
 static void find_slices(const sonde_waveform* w, double gamma, shot* shots, int64_t count,
                         sonde_slice* of_shots, sonde_labels* labels) {
   for (int64_t s = 0; s < count; ++s) {
-    of_shots[s] = locate_slice(w, &shots[s].pulse, gamma);
+    of_shots[s] = sonde_locate_slice(w, &shots[s].pulse, gamma);
     /* Samples before the first excitation make no slice of their own. */
     if (shots[s].pulse.end == 0 && count > 1)
       continue;

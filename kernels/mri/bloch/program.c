@@ -224,9 +224,7 @@ static void choose_maps(const pulse_list* pulses, int32_t* maps, bloch_program* 
 sonde_status sonde_compile_waveform(sonde_context* context, const sonde_waveform* waveform,
                                     const sonde_bloch_params* params, const sonde_spins* spins,
                                     bool sampled, bloch_program* program) {
-  *program = (bloch_program){0};
-  for (int axis = 0; axis < 3 && spins->velocity_unit != 0.0; ++axis)
-    program->moves |= spins->velocity[axis].data || spins->velocity[axis].constant != 0.0;
+  *program = (bloch_program){.moves = sonde_spins_move(spins)};
   pulse_list pulses = {0}; /* a moving spin meets each pulse in another place */
   if (!program->moves && params->solver == SONDE_BLOCH_EXACT)
     SONDE_TRY(sonde_list_pulses(context, waveform, params->precision, &pulses));

@@ -52,6 +52,13 @@ typedef struct bloch_program {
   bool moves; /* some spin may have a velocity */
 } bloch_program;
 
+static inline bool sonde_spins_move(const sonde_spins* spins) {
+  bool moves = false;
+  for (int axis = 0; axis < 3 && spins->velocity_unit != 0.0; ++axis)
+    moves |= spins->velocity[axis].data || spins->velocity[axis].constant != 0.0;
+  return moves;
+}
+
 /* Without `sampled`, the ADC column is ignored. */
 sonde_status sonde_compile_waveform(sonde_context* context, const sonde_waveform* waveform,
                                     const sonde_bloch_params* params, const sonde_spins* spins,

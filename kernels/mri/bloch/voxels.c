@@ -59,14 +59,7 @@ static void average(const batch* b, const bloch_job* spins, double* means) {
       means[(OUT_MAGNETIZATION + axis) * n + v] = sum / (double)b->spins;
     }
   }
-  for (int64_t v = 0; v < n; ++v) {
-    const double x = means[OUT_MAGNETIZATION * n + v], y = means[(OUT_MAGNETIZATION + 1) * n + v];
-    means[OUT_TRANSVERSE * n + v] = hypot(x, y);
-    means[OUT_PHASE * n + v] = atan2(y, x) / SONDE_RADIANS_PER_DEGREE;
-    means[OUT_VALID * n + v] = !isnan(x);
-  }
-  for (int output = 0; output < OUT_COUNT; ++output)
-    sonde_field_write(&b->voxels->outputs[output], b->first, n, SONDE_FLOAT64, means + output * n);
+  sonde_store_magnetization(b->voxels, b->first, n, means);
 }
 
 static sonde_status run_batch(sonde_context* context, bloch_driver* driver, const batch* b) {

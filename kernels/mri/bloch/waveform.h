@@ -33,6 +33,9 @@ static inline int waveform_shim(const sonde_waveform* waveform, int64_t row) {
 bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse);
 /* In ms from the start of the rows from `first` to before `end`. */
 double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end);
+/* Without its thickness. It needs only the pulse's rows. */
+sonde_slice sonde_locate_slice(const sonde_waveform* waveform, const sonde_rf_pulse* pulse,
+                               double gamma);
 
 /* MHz/T times ms gives this many turns for each microtesla, and turns/m for each mT/m. */
 #define TURNS_PER_MICROTESLA 1e-3
