@@ -46,8 +46,9 @@ bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse
 double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end);
 /* In degrees: the area of B1 in a frame that follows its phase. */
 double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end);
-/* Without its thickness. */
-sonde_slice sonde_locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma);
+/* Without its thickness. It needs only the pulse's rows. */
+sonde_slice sonde_locate_slice(const sonde_waveform* waveform, const sonde_rf_pulse* pulse,
+                               double gamma);
 
 /* MHz/T times ms gives this many turns for each microtesla, and turns/m for each mT/m. */
 #define TURNS_PER_MICROTESLA 1e-3
