@@ -25,10 +25,10 @@ from paraview import simple
 
 GAMMA, RASTER = 42.577478, 0.01  # MHz/T, ms
 FLIP, TE, TR = 25.0, 5.0, 1000.0  # degrees, ms
-WIDTH, SAMPLES, LINES = 0.3, 320, 48  # the field of view in m, and the matrix along z and x
+WIDTH, SAMPLES, LINES = 0.3, 384, 32  # the field of view in m, and the matrix along z and x
 T1, T2, RADIUS = 300.0, 100.0, 80.0  # ms and mm, of the cylinder
 SLICES = {"Slices": 6, "SliceThickness": 5, "SliceSeparation": 25, "FlipAngle": FLIP}
-RAMP, PULSE, ENCODING = 20, 256, 150  # rows
+RAMP, PULSE, ENCODING = 20, 256, 138  # rows
 
 
 def trapezoid(area: float, plateau: int) -> Array:
@@ -77,11 +77,11 @@ def flash() -> Proxy:
 
 
 def cylinder() -> Proxy:
-    """Along z, where its samples are close enough for the slices' edges."""
-    steps = (1000 * WIDTH / LINES, 40.0, 0.5)
-    x, y, z = (np.arange(-n, n + 1) * step for n, step in zip((15, 2, 170), steps))
-    inside = 0.5 - 0.5 * np.tanh((np.hypot(x, y[:, None]) - RADIUS) / 6)
-    density = inside * (abs(z) < 82)[:, None, None]
+    """Along z. Its voxels are as thick as a slice: the simulation finds the profile within them."""
+    steps = (1000 * WIDTH / LINES, 40.0, 5.0)
+    x, y, z = (np.arange(-n, n + 1) * step for n, step in zip((10, 2, 16), steps))
+    inside = 0.5 - 0.5 * np.tanh((np.hypot(x, y[:, None]) - RADIUS) / 8)
+    density = np.broadcast_to(inside, (len(z), *inside.shape))
     return image({"ProtonDensity": density}, steps, (x[0], y[0], z[0]))
 
 
@@ -89,7 +89,10 @@ def first_repetition(sequence: Proxy, title: str) -> Proxy:
     series = {"B1x": "B1x (µT)", "Gz": "Gz (mT/m)", "Gx": "Gx (mT/m)"}
     time = values(sequence, "Duration").cumsum()
     early = {name: values(sequence, name)[time < 20] for name in series}
-    return chart(table({"Time": time[time < 20], **early}), title, "Time", "time (ms)", series)
+    view = chart(table({"Time": time[time < 20], **early}), title, "Time", "time (ms)", series)
+    view.LegendLocation = "BottomRight"
+    view.LeftAxisUseCustomRange, view.LeftAxisRangeMinimum, view.LeftAxisRangeMaximum = 1, -25, 25
+    return view
 
 
 def report(name: str, sequence: Proxy, pulse: Proxy, phantom: Proxy) -> list[Proxy]:
@@ -108,12 +111,12 @@ def report(name: str, sequence: Proxy, pulse: Proxy, phantom: Proxy) -> list[Pro
     # The image is the mean along y. So long a TR leaves no saturation to speak of.
     density = values(phantom, "ProtonDensity")
     filling = density[len(density) // 2, :, density.shape[2] // 2].mean()
-    expected = values(alone, "Transverse").ravel() * (abs(z) < 82)
+    expected = values(alone, "Transverse").ravel()
     found = values(picture, "Magnitude")[:, 0, LINES // 2] / (filling * np.exp(-TE / T2))
-    error = np.linalg.norm(found - expected) / np.linalg.norm(expected)
+    inner = abs(z) < 80
+    error = np.linalg.norm((found - expected)[inner]) / np.linalg.norm(expected[inner])
     print(f"  {name}: error {error:.1%} in L2 against the profile of the pulse alone")
 
-    inner = abs(z) < 90
     profiles = table({"z": z[inner], "Image": found[inner], "Pulse": expected[inner]})
     series = {"Image": "in the image", "Pulse": "pulse alone"}
     profile = chart(profiles, "Through the middle", "z", "z (mm)", series)

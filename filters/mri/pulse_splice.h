@@ -26,9 +26,9 @@ typedef struct new_pulse {
 typedef struct pulse_setting {
   double complex factor; /* of its RF */
   bool is_conjugated;
-  double turn[3][3];   /* from its gradient to the sequence's */
-  double shift[3];     /* m */
-  double frequency;    /* Hz */
+  double turn[3][3]; /* from its gradient to the sequence's */
+  double shift[3];   /* m */
+  double frequency;  /* Hz */
 } pulse_setting;
 
 typedef struct sequence_pulse {
@@ -44,7 +44,7 @@ typedef struct sequence_event {
   int64_t begin, end;
   const sequence_pulse* replaced; /* NULL if the event stays as it is */
   /* The rest is of a replaced pulse. Its gradient is held before and after the RF, up to edges. */
-  double start;       /* of the new RF, in microseconds of the old sequence */
+  double start;         /* of the new RF, in microseconds of the old sequence */
   bool keeps_gradient;  /* the old gradient suits it, and stays */
   gap_side sides[2][3]; /* otherwise: before and after it, on each axis */
 } sequence_event;
@@ -52,9 +52,9 @@ typedef struct sequence_event {
 typedef struct sequence_gap {
   gradient_gap axes[3];
   bool is_analysed; /* else it stays as it is */
-  bool is_heard; /* samples follow before the next excitation */
-  bool may_weight; /* it lies where a spin echo has its diffusion gradients */
-  int64_t change; /* the cells that it gains between the events' centres */
+  bool is_heard;    /* samples follow before the next excitation */
+  bool may_weight;  /* it lies where a spin echo has its diffusion gradients */
+  int64_t change;   /* the cells that it gains between the events' centres */
 } sequence_gap;
 
 typedef struct pulse_splice {
@@ -64,8 +64,8 @@ typedef struct pulse_splice {
   double gamma;
   gradient_limits limits;
 
-  LIST(sequence_event) events; /* the first and the last are borders */
-  sequence_gap* gaps;          /* each follows the event of its number */
+  LIST(sequence_event) events;          /* the first and the last are borders */
+  sequence_gap* gaps;                   /* each follows the event of its number */
   int64_t echo_delay, repetition_delay; /* cells */
   bool has_moved_long_lobe;
 } pulse_splice;

@@ -82,8 +82,7 @@ static void add_gap(row_writer* w, const sequence_gap* gap) {
   copy_and_skip(w, gap->axes->begin, gap->axes->end);
   for (int axis = 0; axis < 3; ++axis)
     w->splice->has_moved_long_lobe |=
-        gap_fill(w->job, &gap->axes[axis], gap->change, &w->steps[axis]) &&
-        gap->may_weight;
+        gap_fill(w->job, &gap->axes[axis], gap->change, &w->steps[axis]) && gap->may_weight;
   const double length = CELL_MICROSECONDS * (double)gap_length(gap->axes, gap->change);
   int64_t at[3] = {0};
   for (double now = 0.0; now < length - INSTANT;) {
@@ -124,7 +123,8 @@ static void add_rf(row_writer* w, const sequence_event* e) {
   const pulse_setting* setting = &e->replaced->setting;
   const sonde_waveform* rows = &s->pulse->measured.rows;
   const double* times = s->pulse->edges;
-  const double center = fmin(fmax(1000 * s->pulse->measured.place.center, INSTANT), times[rows->rows]);
+  const double center =
+      fmin(fmax(1000 * s->pulse->measured.place.center, INSTANT), times[rows->rows]);
   double turns = 0.0; /* since the centre */
   for (int64_t row = 0; row < rows->rows && times[row] < center; ++row)
     turns -= 1e-3 * precession_in(s, e, row) * (fmin(center, times[row + 1]) - times[row]);
@@ -132,9 +132,9 @@ static void add_rf(row_writer* w, const sequence_event* e) {
     const double length = times[row + 1] - times[row], rate = 1e-3 * precession_in(s, e, row);
     const double own = 1e-6 * waveform_value(rows->rf_frequency, row);
     const double turning = rate + (setting->is_conjugated ? -own : own);
-    const double complex b1 = setting->factor * (setting->is_conjugated
-                                                     ? conj(waveform_rf(rows, row))
-                                                     : waveform_rf(rows, row));
+    const double complex b1 =
+        setting->factor *
+        (setting->is_conjugated ? conj(waveform_rf(rows, row)) : waveform_rf(rows, row));
     const int64_t parts = turning == 0.0 ? length > 0.0 : (int64_t)ceil(length / RF_RASTER - 1e-6);
     double gradient[3];
     gradient_in(s, e, row, gradient);
@@ -148,8 +148,7 @@ static void add_rf(row_writer* w, const sequence_event* e) {
       const double into = (center - times[row] - since) / step;
       set(w, w->out.b1[0], creal(played));
       set(w, w->out.b1[1], cimag(played));
-      set(w, w->out.rf_use,
-          e->role == ROLE_REFOCUSING ? SONDE_RF_REFOCUSING : SONDE_RF_EXCITATION);
+      set(w, w->out.rf_use, e->role == ROLE_REFOCUSING ? SONDE_RF_REFOCUSING : SONDE_RF_EXCITATION);
       set(w, w->out.rf_center, into > 1e-9 && into <= 1.0 + 1e-9 ? fmin(into, 1.0) : 0.0);
     }
     turns += rate * length;

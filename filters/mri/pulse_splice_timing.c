@@ -175,7 +175,8 @@ static void analyse(sonde_job* job, const pulse_splice* s, int64_t number) {
     gap_analyse(job, gap);
   }
   s->gaps[number].is_analysed = true;
-  s->gaps[number].may_weight = s->gaps[number].is_heard && (left->role == ROLE_REFOCUSING || right->role == ROLE_REFOCUSING);
+  s->gaps[number].may_weight =
+      s->gaps[number].is_heard && (left->role == ROLE_REFOCUSING || right->role == ROLE_REFOCUSING);
 }
 
 static bool has_new_gradient(const sequence_event* e) { return e->replaced && !e->keeps_gradient; }

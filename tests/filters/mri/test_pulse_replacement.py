@@ -97,7 +97,7 @@ def play(waveform, port=1, z=(-10, 10, 81), xy=(13.0, 7.0), **properties):
     """On a line of point spins."""
     line = simple.Line(Point1=[*xy, z[0]], Point2=[*xy, z[1]], Resolution=z[2] - 1)
     stage = simple.SondeBlochSimulation(
-        Input=line, Waveform=proxy(waveform), Precision="Double", **properties
+        Input=line, Waveform=proxy(waveform), SignalModel="Spins", Precision="Double", **properties
     )
     return run(stage, port)
 
