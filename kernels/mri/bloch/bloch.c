@@ -21,7 +21,7 @@ sonde_bloch_params sonde_bloch_defaults(void) {
   return (sonde_bloch_params){.gamma = SONDE_PROTON_GAMMA,
                               .solver = SONDE_BLOCH_EXACT,
                               .precision = SONDE_FLOAT32,
-                              .tolerance = 0.003};
+                              .tolerance = 0.01};
 }
 
 static sonde_status run(sonde_context* context, const bloch_job* job, sonde_type precision,

@@ -92,17 +92,53 @@ static bool hear_each_sample(const hearing* h) {
   return true;
 }
 
-static bool hear_readout(pathways* p, int64_t number) {
+/* The least turns in a step that an echo has, if its readout is taken as straight. Layers resolve
+ * the pulses and not the tissue, so their axis is left out. */
+static double miss_of_center(const pathways* p, const graph_echo* echo) {
+  const graph_sequence* sequence = &p->rules->timeline->sequence;
+  double ends[2][3];
+  for (int end = 0; end < 2; ++end) {
+    const dephasing at =
+        dephasing_plus(echo->state, 1.0,
+                       sample_offset(sequence->offsets.at, &sequence->readouts.at[echo->readout],
+                                     echo->first + end * (echo->count - 1)));
+    for (int a = 0; a < 3; ++a)
+      ends[end][a] = a == p->band->across ? 0.0 : dot(at.k, p->band->axes[a]);
+  }
+  const double way[3] = {ends[1][0] - ends[0][0], ends[1][1] - ends[0][1], ends[1][2] - ends[0][2]};
+  const double share = fmin(fmax(-dot(ends[0], way) / (dot(way, way) + 1e-30), 0.0), 1.0);
+  for (int a = 0; a < 3; ++a)
+    ends[0][a] += share * way[a];
+  return sqrt(dot(ends[0], ends[0]));
+}
+
+/* Tissue has little to give far from the centre of k-space. So an echo that misses it by more than
+ * the readout's strongest does counts less, as it would for a disc ten voxels wide. */
+static void weigh_by_spectrum(pathways* p, int64_t step, int64_t first) {
+  const double core = 0.05;
+  const graph_node* nodes = p->nodes.at + SIDES * p->levels.at[step].first_row;
+  graph_echo *strongest = p->echoes.at + first, *end = p->echoes.at + p->echoes.count;
+  for (graph_echo* echo = strongest; echo < end; ++echo)
+    if (nodes[echo->slot].power * echo->weight * echo->weight >
+        nodes[strongest->slot].power * strongest->weight * strongest->weight)
+      strongest = echo;
+  const double meant = core + miss_of_center(p, strongest);
+  for (graph_echo* echo = p->echoes.at + first; echo < end; ++echo)
+    echo->weight *= (float)fmin(meant / (core + miss_of_center(p, echo)), 1.0);
+}
+
+static bool hear_readout(pathways* p, int64_t step, int64_t number) {
   const graph_timeline* t = p->rules->timeline;
+  const int64_t first = p->echoes.count;
   hearing h = {p,       NULL, number, &t->sequence.readouts.at[number], &t->readouts.at[number],
                {{0}, 0}};
   /* A state can be heard only if its turns along each axis are within `slack` of `middle`. */
   double middle[3] = {0.0}, slack[3] = {HALF_BAND, HALF_BAND, HALF_BAND};
   for (int a = 0; a < 3; ++a)
     for (int i = 0; i < 3; ++i) {
-      const double step = p->band->axes[a][i];
-      middle[a] -= step * (h.timed->to_start.k[i] + 0.5 * (h.timed->low[i] + h.timed->high[i]));
-      slack[a] += fabs(step) * 0.5 * (h.timed->high[i] - h.timed->low[i]);
+      const double along = p->band->axes[a][i];
+      middle[a] -= along * (h.timed->to_start.k[i] + 0.5 * (h.timed->low[i] + h.timed->high[i]));
+      slack[a] += fabs(along) * 0.5 * (h.timed->high[i] - h.timed->low[i]);
     }
   for (h.state = p->live.at; h.state < p->live.at + p->live.count; ++h.state) {
     bool is_near = !p->rules->for_signal || !is_longitudinal(h.state);
@@ -115,6 +151,8 @@ static bool hear_readout(pathways* p, int64_t number) {
     if (!(h.readout->is_steady ? hear_steady_readout(&h) : hear_each_sample(&h)))
       return false;
   }
+  if (p->rules->for_signal && p->echoes.count > first + 1)
+    weigh_by_spectrum(p, step, first);
   return true;
 }
 
@@ -196,6 +234,15 @@ static dephasing winding_after(const open_row* row, const graph_transfer* t, int
                               : mixed_winding(row, 1.0, t->stored, t->stored, t->rested);
 }
 
+/* Whether the gradients that are left could bring a row back into the band. */
+static bool can_return(const pathways* p, const open_row* row) {
+  const dephasing winding = mixed_winding(row, 1.0, 1.0, 1.0, 1.0);
+  bool can = true;
+  for (int a = 0; a < 3; ++a)
+    can &= fabs(dot(winding.k, p->band->axes[a])) <= p->turns_left[a];
+  return can;
+}
+
 /* Makes the next level's nodes, and the states that are followed further. */
 static bool close_rows(pathways* p, int64_t step, double threshold) {
   const int64_t count = SIDES * p->rows.count;
@@ -212,18 +259,21 @@ static bool close_rows(pathways* p, int64_t step, double threshold) {
 
   const graph_transfer* transfer = &p->levels.at[step].transfer;
   const float least = (float)(threshold * threshold);
+  bool is_strong = true, matters = true;
   for (int32_t node = 0; node < count; ++node) {
     const int32_t number = node / SIDES, side = node % SIDES;
     const float *powers = p->powers.at + (int64_t)SIDES * number, power = powers[side];
-    const bool is_strong =
-        number == 0 || powers[0] > least || powers[1] > least || powers[2] > least;
-    const bool is_followed = node == SIDE_Z || (is_strong && power > 1e-4F * least);
+    if (side == 0 && number > 0) {
+      is_strong = powers[0] > least || powers[1] > least || powers[2] > least;
+      matters = !is_strong || can_return(p, &p->rows.at[number]);
+    }
+    const bool is_followed = node == SIDE_Z || (is_strong && matters && power > 1e-4F * least);
     live_state state = {.cell = p->rows.at[number].cell, .node = node};
     if (is_followed && node != SIDE_Z)
       state.winding = winding_after(&p->rows.at[number], transfer, side);
     if (is_followed)
       PUSH(p->live, state);
-    p->has_dropped |= !is_followed && power > 0.0F;
+    p->has_dropped |= !is_followed && matters && power > 0.0F;
     PUSH(p->nodes, (graph_node){power, -1});
     for (int axis = 0; diffuses && axis < 3; ++axis)
       PUSH(p->windings, (float)state.winding.k[axis]);
@@ -251,6 +301,29 @@ static bool start_tracing(pathways* p) {
   return true;
 }
 
+static void count_turns_left(pathways* p, int64_t step, double sign) {
+  for (int a = 0; a < 3; ++a)
+    p->turns_left[a] +=
+        sign * fabs(dot(p->rules->timeline->steps.at[step].to_center.total.k, p->band->axes[a]));
+}
+
+/* All that the steps wind, the most that a readout does, the band and a cell to spare. */
+static void start_turns_left(pathways* p) {
+  const graph_timeline* t = p->rules->timeline;
+  for (int a = 0; a < 3; ++a) {
+    double most = 0.0;
+    for (const timed_readout* r = t->readouts.at; r < t->readouts.at + t->readouts.count; ++r) {
+      double turns = fabs(dot(r->to_start.k, p->band->axes[a]));
+      for (int i = 0; i < 3; ++i)
+        turns += fabs(p->band->axes[a][i]) * (r->high[i] - r->low[i]);
+      most = turns > most ? turns : most;
+    }
+    p->turns_left[a] = most + 2.0 * HALF_BAND;
+  }
+  for (int64_t step = 0; step < t->steps.count; ++step)
+    count_turns_left(p, step, 1.0);
+}
+
 /* Judged by the present rows, so that the error comes early. */
 static bool outgrows_memory(const pathways* p, int64_t step) {
   const double steps_left = (double)(p->rules->timeline->steps.count - step);
@@ -264,11 +337,13 @@ pathway_outcome sonde_trace_pathways(pathways* p, double threshold, echo_sketch*
   const graph_timeline* t = p->rules->timeline;
   if (!start_tracing(p) || !sonde_start_rehearsal(p, sketch))
     return PATHWAYS_NO_MEMORY;
+  start_turns_left(p);
   for (int64_t step = 0, next_look = 0; step < t->steps.count; ++step) {
+    count_turns_left(p, step, -1.0);
     const timed_step* timed = &t->steps.at[step];
     const bool listens = p->rules->for_signal == (step + 1 < t->steps.count);
     for (int64_t readout = timed->first_readout; listens && readout < timed->end_readout; ++readout)
-      if (!hear_readout(p, readout))
+      if (!hear_readout(p, step, readout))
         return PATHWAYS_NO_MEMORY;
     p->levels.at[step + 1].first_echo = p->echoes.count;
     if (!open_rows(p, step))

@@ -77,6 +77,7 @@ typedef struct pathways {
   GROWING(float) windings;    /* three for each node, where there is diffusion */
   GROWING(graph_echo) echoes; /* with their nodes in the place of their slots */
   bool has_dropped;
+  double turns_left[3]; /* how far out along each axis a state can still be heard */
 
   GROWING(live_state) live;
   GROWING(open_row) rows;

@@ -9,8 +9,8 @@
 
 /* The shares of the tolerance. The first two bound a change, and the error that is left is less. */
 #define THRESHOLD_SHARE 0.7
-#define LAYERS_SHARE 0.7
-#define SILENCE_SHARE 0.3
+#define LAYERS_SHARE 0.8
+#define SILENCE_SHARE 0.1
 #define PRUNING_SHARE 0.5
 /* Of the equilibrium magnetisation. Errors are measured against echoes of at least this. */
 #define FAINTEST_ECHO 1e-4
@@ -26,6 +26,7 @@ typedef struct zone_search {
   echo_sketch echoes;
   double threshold, strength, budget;
   double change; /* since the threshold before */
+  double leeway; /* the share of the tolerance that it takes up */
   bool is_traced, is_settled;
   pathway_outcome outcome;
 } zone_search;
@@ -35,7 +36,8 @@ typedef struct layering {
   zone_search* zones;
   int64_t count;
   echo_sketch echoes;
-  double strength;
+  double strength, leeway;
+  double change; /* since the layering before */
 } layering;
 
 struct group_search {
@@ -75,9 +77,11 @@ static double usual_step(const graph_timeline* t, const double* axis, double lea
   return count > 0 ? values[count / 2] : INFINITY;
 }
 
-/* Coarse cells are an eighth of the band, and keep a spoiler's orders apart. Those along shared
- * axes are so fine that merging moves no voxel's phase by more than 0.002 turns. */
-static void choose_cells(group_search* g, bool shares_sites) {
+/* Coarse cells are a quarter of the band at a tolerance of 1%, and keep a spoiler's orders apart.
+ * Those along shared axes are so fine that merging moves no voxel's phase by more than 0.002 turns.
+ */
+static void choose_cells(group_search* g, double tolerance, bool shares_sites) {
+  const double coarse = fmin(2.5 * sqrt(tolerance), 0.25);
   const double no_ties = 1.0137; /* or round windings would lie on the cells' edges */
   const graph_band* band = g->first_band;
   const graph_timeline* t = g->rules.timeline;
@@ -85,7 +89,7 @@ static void choose_cells(group_search* g, bool shares_sites) {
   for (int a = 0; a < 3; ++a) {
     g->is_shared[a] = shares_sites && !band->is_selective[a];
     const double cell = g->is_shared[a] ? 2e-3 / band->farthest[a]
-                                        : fmin(0.125, 0.5 * usual_step(t, band->axes[a], 1e-3));
+                                        : fmin(coarse, 0.5 * usual_step(t, band->axes[a], 1e-3));
     for (int i = 0; i < 3; ++i)
       g->rules.cells[a][i] = no_ties * band->axes[a][i] / cell;
     /* With more rows than this, merging saves more than sharing. */
@@ -143,6 +147,7 @@ static void share_tolerance(layering* l, double tolerance) {
     for (int i = 0; i < SKETCH_NUMBERS; ++i)
       l->echoes.at[i] += z->echoes.at[i];
     sum += z->strength;
+    l->leeway = fmax(l->leeway, z->leeway);
     strongest = fmax(strongest, z->strength);
   }
   for (const zone_search* z = l->zones; z < l->zones + l->count; ++z)
@@ -151,8 +156,8 @@ static void share_tolerance(layering* l, double tolerance) {
   const double uncancelled =
       sum > l->strength * sqrt(strong) ? l->strength * sqrt(strong) / sum : 1.0;
   for (zone_search* z = l->zones; z < l->zones + l->count; ++z)
-    z->budget =
-        tolerance * fmax(uncancelled * 0.5 * (z->strength + sum / strong), FAINTEST_ECHO / strong);
+    z->budget = tolerance * z->leeway *
+                fmax(uncancelled * 0.5 * (z->strength + sum / strong), FAINTEST_ECHO / strong);
 }
 
 /* Lowers the thresholds that are still too high. */
@@ -192,6 +197,33 @@ static sonde_status fail_for_states(const search* s) {
                     s->tolerance);
 }
 
+/* Takes the coarser layering if the finer has hardly changed the echoes. */
+static sonde_status judge_layering(search* s, group_search* g) {
+  layering *present = &g->present, *coarser = &g->coarser;
+  present->change =
+      coarser->count > 0 ? sonde_sketch_distance(&present->echoes, &coarser->echoes) : INFINITY;
+  const double rounding = 2e-6;
+  const double allowed =
+      LAYERS_SHARE * s->tolerance * present->leeway * present->strength + rounding;
+  /* Among thousands of states, other probes merge others, and no layers take that scatter away. */
+  const bool is_scatter = present->leeway == 1.0 && coarser->count > 0 &&
+                          (present->change <= allowed || present->change > 0.7 * coarser->change);
+  if (is_scatter && present->change > 2.0 * s->tolerance * present->strength)
+    sonde_warn(s->context,
+               "The signal is good to about %.0f%% only, as many of its pathways are merged. Lower "
+               "Tolerance to keep more of them apart.",
+               100.0 * present->change / present->strength);
+  if (is_scatter || present->change <= 0.4 * allowed) {
+    release_layering(present);
+    *present = *coarser;
+    *coarser = (layering){0};
+  } else if (present->change > allowed && present->band.across >= 0) {
+    return refine_layers(s, g);
+  }
+  g->is_settled = true;
+  return SONDE_OK;
+}
+
 static sonde_status judge(search* s, group_search* g) {
   for (const zone_search* z = g->present.zones; z < g->present.zones + g->present.count; ++z) {
     if (z->outcome == PATHWAYS_DONE)
@@ -200,23 +232,12 @@ static sonde_status judge(search* s, group_search* g) {
       return fail_for_states(s);
     release_layering(&g->present);
     release_layering(&g->coarser);
-    choose_cells(g, false);
+    choose_cells(g, s->tolerance, false);
     return start_layering(s->context, g, *g->first_band, FIRST_THRESHOLD);
   }
   share_tolerance(&g->present, s->tolerance);
-  if (!have_thresholds_settled(&g->present, g->coarser.count > 0))
-    return SONDE_OK;
-  const double rounding = 2e-6;
-  if (g->coarser.count > 0 && sonde_sketch_distance(&g->present.echoes, &g->coarser.echoes) <=
-                                  LAYERS_SHARE * s->tolerance * g->present.strength + rounding) {
-    release_layering(&g->present);
-    g->present = g->coarser;
-    g->coarser = (layering){0};
-  } else if (g->present.band.across >= 0) {
-    return refine_layers(s, g);
-  }
-  g->is_settled = true;
-  return SONDE_OK;
+  return have_thresholds_settled(&g->present, g->coarser.count > 0) ? judge_layering(s, g)
+                                                                    : SONDE_OK;
 }
 
 /* ---- Tasks ---- */
@@ -238,6 +259,9 @@ static void work_on_zone(const void* untyped, int64_t task, void* scratch) {
   z->strength = sonde_sketch_distance(&z->echoes, NULL);
   z->change = z->is_traced ? sonde_sketch_distance(&z->echoes, &before) : INFINITY;
   z->is_traced = true;
+  /* Where the states are few, they are cheap, and the result may as well be better. */
+  const double rows = (double)p->nodes.count / (double)(SIDES * p->rules->timeline->steps.count);
+  z->leeway = fmin(fmax(rows / 1500.0, 0.3), 1.0);
   z->is_settled = !p->has_dropped;
   if (s->prunes && z->outcome == PATHWAYS_DONE)
     z->outcome = sonde_prune_pathways(p, &z->echoes, PRUNING_SHARE * z->budget, &z->zone.program);
@@ -342,7 +366,7 @@ static sonde_status run_search(search* s, pathway_rules rules, const graph_band*
     g->is_settled = !g->rules.tissues->is_there;
     if (g->is_settled)
       continue;
-    choose_cells(g, sonde_has_few_tissues(g->rules.tissues));
+    choose_cells(g, s->tolerance, sonde_has_few_tissues(g->rules.tissues));
     SONDE_TRY(start_layering(s->context, g, *band, FIRST_THRESHOLD));
   }
   SONDE_TRY(settle(s, from, from + 0.7 * (to - from)));
