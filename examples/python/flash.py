@@ -34,7 +34,8 @@ RAMP, PULSE, ENCODING = 20, 256, 138  # rows
 def trapezoid(area: float, plateau: int) -> Array:
     """In mT/m, for an area in 1/m."""
     rise = (np.arange(RAMP) + 0.5) / RAMP
-    return np.r_[rise, np.ones(plateau), rise[::-1]] * area / (GAMMA * RASTER * (plateau + RAMP))
+    shape: Array = np.concatenate([rise, np.ones(plateau), rise[::-1]])
+    return shape * (area / (GAMMA * RASTER * (plateau + RAMP)))
 
 
 def repetition(line: int) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from .atmospheres import granules, magnetised
 from .data import Data
 from .flows import texture
 from .kspace import random_values, write_cfl, write_parboil
-from .sequences import two_slices
+from .sequences import gradient_echo, two_slices
 from .snapshots import write_muram
 from .speckle import rf_frame, write_metaimage
 from .spectra import HINODE_WAVELENGTHS, random_atmosphere, triplet, write_hinode_scan
@@ -67,6 +67,7 @@ def write_medical_data(folder):
     phantom = Data({"ProtonDensity": 1.0 + (x > y)}, (10.0, 10.0, 10.0), (-40.0, -40.0, -20.0))
     save(folder / "phantom.vti", phantom)
     (folder / "epi.seq").write_text(two_slices().replace("FOV 0.2 0.1", "FOV 0.6 0.6"))
+    (folder / "gre.seq").write_text(gradient_echo())
     write_cfl(folder / "ksp", random_values(1, 50, 4, 2))
     write_cfl(folder / "traj", np.random.default_rng(1).uniform(-4, 4, (3, 50, 4)))
     write_cfl(folder / "sens", random_values(8, 8, 8, 2))

@@ -29,6 +29,24 @@ def sinc(count, degrees):
     return degrees / 360e-6 / shape.sum(), np.abs(shape), 0.5 * (shape < 0)
 
 
+def gradient_echo():
+    """Two repetitions of one line, with ramps that a scanner can play."""
+    peak, magnitude, phase = sinc(1000, 30)
+    shot = ["140 1 0 0 1 0 0", "100 0 2 0 3 0 0", "300 0 0 0 0 0 0", "140 0 4 0 0 1 0"]
+    return pulseq(
+        BLOCKS=2 * [*shot, "900 0 0 0 0 0 0"],
+        RF=[f"{peak} 1 2 0 500 200 0 0 0 0 e"],
+        TRAP=[
+            "8e5 200 1000 200 0",
+            "-7.5e4 200 600 200 0",
+            "-6e5 200 600 200 0",
+            "1e5 200 1000 200 0",
+        ],
+        ADC=["10 100000 200 0 0 0 0 0"],
+        shapes=[magnitude, phase],
+    )
+
+
 def two_slices():
     """Slices of 10 mm at z = 20 and -20 mm, each read with two lines, and all of it twice."""
     peak, magnitude, phase = sinc(100, 30)
