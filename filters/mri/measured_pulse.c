@@ -139,13 +139,13 @@ double complex pulse_phasor(sonde_job* job, const measured_pulse* p, bool refocu
     play(job, p, gamma, after);
     const double complex mirrored =
         (after[0] + I * after[1]) * unit_phasor(2 * SONDE_PI * (p->turns[1] - p->turns[0]));
-    const double complex axis = unit_phasor(0.5 * carg(mirrored));
+    const double complex axis = unit_phasor(0.5 * argument(mirrored));
     value = !refocuses ? -I * after[2] * unit_phasor(2 * SONDE_PI * p->turns[1])
             : creal(axis * conj(value)) < 0.0 ? -axis
                                               : axis;
     value *= refocuses ? 1.0 : copysign(1.0, gamma);
   }
-  return unit_phasor(carg(value));
+  return unit_phasor(argument(value));
 }
 
 static bool is_near(double a, double b) { return fabs(a - b) <= 1e-3 * fmax(fabs(a), fabs(b)); }
@@ -153,7 +153,7 @@ static bool is_near(double a, double b) { return fabs(a - b) <= 1e-3 * fmax(fabs
 bool pulses_are_alike(const measured_pulse* a, const measured_pulse* b) {
   return a->selection == b->selection && is_near(a->duration, b->duration) &&
          is_near(a->moment, b->moment) && fabs(a->frequency - b->frequency) < 1.0 &&
-         is_near(a->magnitude_area * cabs(b->peak), b->magnitude_area * cabs(a->peak));
+         is_near(a->magnitude_area * modulus(b->peak), b->magnitude_area * modulus(a->peak));
 }
 
 static pulse_band find_band(sonde_job* job, const measured_pulse* p, double gamma) {
@@ -166,7 +166,7 @@ static pulse_band find_band(sonde_job* job, const measured_pulse* p, double gamm
     const double speed = p->polarity != 0 ? fabs(gradient_along(w, row, p->normal)) : 1.0;
     total += lengths[row] = speed * w->duration[row];
     samples[row] = speed > 0.0 ? waveform_rf(w, row) / speed : 0.0;
-    highest = fmax(highest, cabs(samples[row]));
+    highest = fmax(highest, modulus(samples[row]));
   }
   const sonde_rf_profile profile = rf_profile_of(job, samples, lengths, w->rows);
   const pulse_band band = {
@@ -192,6 +192,6 @@ pulse_band pulse_band_of(sonde_job* job, known_bands* known, const measured_puls
 
 double pulse_flip(sonde_job* job, known_bands* known, const measured_pulse* pulse, double gamma) {
   return pulse_acts_at_middle(pulse)
-             ? cabs(pulse->area) * radians_per_microtesla(gamma, 1.0) / SONDE_RADIANS_PER_DEGREE
+             ? modulus(pulse->area) * radians_per_microtesla(gamma, 1.0) / SONDE_RADIANS_PER_DEGREE
              : pulse_band_of(job, known, pulse, gamma).flip;
 }

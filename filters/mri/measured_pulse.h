@@ -6,6 +6,9 @@
 
 #include <sonde/bloch.h>
 
+static inline double modulus(double complex z) { return hypot(creal(z), cimag(z)); }
+static inline double argument(double complex z) { return atan2(cimag(z), creal(z)); }
+
 typedef enum pulse_selection {
   SELECTS_ALL, /* it has no gradient */
   SELECTS_PLANE,
@@ -35,12 +38,12 @@ measured_pulse measure_pulse(sonde_job* job, const sonde_waveform* waveform, son
 
 /* False where the middle lies between two bands, so that `area` tells neither phase nor flip. */
 static inline bool pulse_acts_at_middle(const measured_pulse* pulse) {
-  return cabs(pulse->area) > 0.1 * pulse->magnitude_area;
+  return modulus(pulse->area) > 0.1 * pulse->magnitude_area;
 }
 
 /* Whether the RF keeps to one axis. */
 static inline bool pulse_is_real(const measured_pulse* pulse) {
-  return cabs(pulse->square_area) > 0.99 * pulse->energy;
+  return modulus(pulse->square_area) > 0.99 * pulse->energy;
 }
 
 /* The direction of B1 in a plain pulse that leaves the middle's spins at the same phase. Between

@@ -153,8 +153,8 @@ static replacement read_pulse(sonde_job* job, const settings* s, sonde_waveform 
     r.pulse.is_steady &= is_constant(m->rows.gradient[axis], m->rows.rows);
   follow_own_gradients(job, &table, r.use, &r.pulse);
 
-  const bool is_hard = fabs(m->energy - cabs(m->peak) * m->magnitude_area) < 1e-6 * m->energy &&
-                       cabs(m->area) > 0.999 * m->magnitude_area;
+  const bool is_hard = fabs(m->energy - modulus(m->peak) * m->magnitude_area) < 1e-6 * m->energy &&
+                       modulus(m->area) > 0.999 * m->magnitude_area;
   r.keeps_thickness = s->thickness == THICKNESS_OF_SEQUENCE ||
                       (s->thickness == THICKNESS_AUTO && m->selection == SELECTS_ALL && !is_hard);
   if (r.keeps_thickness && m->selection != SELECTS_ALL && m->polarity == 0)
@@ -174,7 +174,7 @@ static double complex own_phasor(sonde_job* job, const settings* s, const replac
   const measured_pulse* pulse = &r->pulse.measured;
   if (pulse_acts_at_middle(pulse))
     return pulse_phasor(job, pulse, r->use == SONDE_RF_REFOCUSING, s->gamma);
-  return pulse_is_real(pulse) ? unit_phasor(0.5 * carg(pulse->square_area)) : 1.0;
+  return pulse_is_real(pulse) ? unit_phasor(0.5 * argument(pulse->square_area)) : 1.0;
 }
 
 static pulse_setting setting_for(sonde_job* job, const settings* s, replacement* r,
