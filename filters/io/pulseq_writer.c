@@ -88,6 +88,11 @@ static double add_blocks(sonde_job* job, const settings* s, const pulseq_export*
     if (block.busy_until > block.first && next >= block.busy_until)
       end_block(job, from, &gradients, &block,
                 pulseq_choose_border(&gradients, block.busy_until, next));
+    /* pypulseq keeps six digits of an event's delay, so a long wait gets a block of its own. */
+    const int64_t longest_wait = 50000, lead = 1000;
+    if (block.busy_until == block.first && next - block.first > longest_wait)
+      end_block(job, from, &gradients, &block,
+                pulseq_choose_border(&gradients, next - lead, next - lead / 2));
     add_to_block(job, from, &block, events.at[i]);
   }
   end_block(job, from, &gradients, &block, end);

@@ -361,6 +361,18 @@ def test_no_rest_is_too_short_for_the_writer(tmp_path):
     assert not shown.errors
 
 
+def test_delays_in_the_file_have_six_digits(tmp_path):
+    """pypulseq rounds them to that, which would move a pulse after a long TR."""
+    old = joined([pulse(1, 90), readout(), block(100), pulse(1, 90), readout()])
+    old["Duration"][460] = 10000.0
+    simple.SaveData(
+        str(tmp_path / "slow.seq"), replace(old, simple.SondeRFPulse(PulseDuration=2.27))
+    )
+    events = (tmp_path / "slow.seq").read_text().split("[RF]\n")[1].split("\n\n")[0]
+    delays = [float(line.split()[6]) for line in events.splitlines()]
+    assert len(delays) == 2 and max(delays) < 1e6
+
+
 def test_what_cannot_be_done_is_said():
     sequence, plain = gradient_echo(), simple.SondeRFPulse()
     time = np.arange(200) / 20
