@@ -1,5 +1,6 @@
 sonde_add_method(graph
-  SOURCES band.c growing.c phase_graph.c pathways.c planner.c probes.c pruning.c rehearsal.c sites.c timeline.c tissues.c
+  SOURCES band.c echoes.c growing.c phase_graph.c pathways.c planner.c
+    probes.c pruning.c rehearsal.c sites.c timeline.c tissues.c
   LANES graph_lanes.c
   CUDA graph_cuda.cu
   PRECISIONS f32 f64)

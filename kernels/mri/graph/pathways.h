@@ -58,6 +58,20 @@ typedef struct live_state {
   int32_t node;
 } live_state;
 
+static inline bool is_longitudinal(const live_state* state) {
+  return state->node % SIDES == SIDE_Z;
+}
+
+/* The box of the states that a readout can hear, in turns along the band's axes. */
+typedef struct earshot {
+  double middle[3], slack[3];
+} earshot;
+
+/* What all steps before one have wound along those axes: in sum, and to and fro. */
+typedef struct waypoint {
+  double turns[3], travel[3], time;
+} waypoint;
+
 /* A row while it is put together. The windings of F(-K) are negated. */
 typedef struct open_row {
   dephasing windings[SIDES];
@@ -77,7 +91,10 @@ typedef struct pathways {
   GROWING(float) windings;    /* three for each node, where there is diffusion */
   GROWING(graph_echo) echoes; /* with their nodes in the place of their slots */
   bool has_dropped;
-  double turns_left[3]; /* how far out along each axis a state can still be heard */
+
+  GROWING(earshot) earshots;
+  GROWING(waypoint) course;
+  double farthest_heard[3], longest_step[3];
 
   GROWING(live_state) live;
   GROWING(open_row) rows;
@@ -107,9 +124,21 @@ bool sonde_place_probes(const pathway_rules* rules, const graph_band* band, int6
                         int layers, zone_probes* probes);
 void sonde_release_probes(zone_probes* probes);
 
+/* ---- echoes.c. The first two give false if memory ran out. ---- */
+
+/* Comes before the others. */
+bool sonde_chart_course(pathways* p);
+/* Adds the echoes of the live states. */
+bool sonde_hear_step(pathways* p, int64_t step);
+/* For a state that a step starts with: whether any of its descendants could still be heard, and
+ * whether it will be heard itself within so many ms, if it stays transverse. */
+bool sonde_can_return(const pathways* p, int64_t step, const double k[3]);
+bool sonde_is_on_course(const pathways* p, int64_t step, const double k[3], double lifetime);
+
 /* ---- pathways.c ---- */
 
-/* Follows the rows in which some state's amplitude is above `threshold`. */
+/* Follows the rows in which some state's amplitude is above `threshold`, and the states above a
+ * sixteenth of it that will be heard. */
 pathway_outcome sonde_trace_pathways(pathways* p, double threshold, echo_sketch* sketch);
 void sonde_release_pathways(pathways* p);
 

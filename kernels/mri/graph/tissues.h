@@ -29,6 +29,9 @@ typedef struct tissue_group {
   bool is_there;
 } tissue_group;
 
+/* The first probe has the longest T2. */
+static inline double least_r2_of(const tissue_group* group) { return -group->probes[0].score; }
+
 /* It holds no pointers, so ranks can send it. Start from zeros. */
 typedef struct sonde_survey {
   tissue_group groups[TISSUE_GROUPS];

@@ -237,6 +237,58 @@ static void a_steady_drive_equals_one_row(void** state) {
   }
 }
 
+/* A pulse in its own frame against the same in steps of 0.1 us, and a shim against a turned pulse.
+ */
+static void a_row_has_its_own_frequency_and_shim(void** state) {
+  (void)state;
+  enum {
+    ROWS = 20000
+  };
+  row* rows = test_memory(ROWS, sizeof *rows);
+  for (int n = 0; n < ROWS; ++n) {
+    rows[n] = hard_pulse(0.8 * 120.0 / ROWS, 30.0 - 360.0 * 0.45 * 1e-4 * (n + 0.5), 1e-4);
+    rows[n].gz = 3;
+  }
+  sonde_spins spins = spins_along_z(41, -10, 0.5);
+  spins.t2 = sonde_field_constant(30.0);
+  const outcome steps = simulate(params_in(SONDE_FLOAT64), waveform_of(rows, ROWS), &spins);
+  row whole = hard_pulse(120, 0, 2.0);
+  whole.gz = 3;
+  sonde_waveform waveform = waveform_of(&whole, 1);
+  waveform.rf_frequency = (double[]){450.0};
+  waveform.rf_shim = (double[]){1.0};
+  spins.shims = 2;
+  spins.transmit =
+      (sonde_field[]){sonde_field_constant(1.0), sonde_field_constant(0.0),
+                      sonde_field_constant(0.4 * sqrt(3.0)), sonde_field_constant(0.4)};
+  FOR_EACH_PRECISION(precision) {
+    const outcome o = simulate(params_in(precision), waveform, &spins);
+    for (int i = 0; i < 3 * 41; ++i)
+      assert_near(o.m[i / 3][i % 3], steps.m[i / 3][i % 3], tolerance_of(precision));
+  }
+}
+
+/* Spins with a velocity, however small, meet each pulse anew. */
+static void recurring_pulses_equal_those_played_row_by_row(void** state) {
+  (void)state;
+  const sonde_waveform waveform = gradient_echo_rows(
+      (gradient_echo){4, 12, 0, 4.0, 70.0, 0.5, 2.0, 10.0, {0.1}, 100, 5.0, .apart = 4.0});
+  sonde_spins spins = spins_along_z(101, -10, 0.2);
+  spins.t1 = ramp(101, 5, 900);
+  spins.t2 = ramp(101, 0.5, 60);
+  spins.b1_scale = ramp(101, 1.3, 0.7);
+  sonde_spins moving = spins;
+  moving.velocity[0] = sonde_field_constant(1e-30);
+  const outcome anew = simulate(params_in(SONDE_FLOAT64), waveform, &moving);
+  FOR_EACH_PRECISION(precision) {
+    const outcome o = simulate(params_in(precision), waveform, &spins);
+    for (int i = 0; i < 3 * 101; ++i)
+      assert_near(o.m[i / 3][i % 3], anew.m[i / 3][i % 3], tolerance_of(precision));
+    for (int i = 0; i < 96; ++i)
+      assert_near(cabs(o.signal[i] - anew.signal[i]), 0.0, 10.0 * tolerance_of(precision));
+  }
+}
+
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(readouts_are_the_fourier_sum),
@@ -247,6 +299,8 @@ int main(int argc, char** argv) {
       cmocka_unit_test(spins_move_during_a_pulse),
       cmocka_unit_test(a_gradient_dephases_the_spins_of_a_voxel),
       cmocka_unit_test(a_bad_voxel_is_reported_from_any_batch),
+      cmocka_unit_test(a_row_has_its_own_frequency_and_shim),
+      cmocka_unit_test(recurring_pulses_equal_those_played_row_by_row),
       cmocka_unit_test(a_steady_drive_equals_one_row)};
   return RUN_TESTS(argc, argv, tests);
 }

@@ -1,48 +1,12 @@
-/* Waveforms and lists of spins for the MR tests. */
+/* Lists of spins for the MR tests, and their simulation. */
 #ifndef SONDE_TEST_SPINS_H
 #define SONDE_TEST_SPINS_H
 
-#include "core/context.h"
 #include "support/check.h"
-
-#include <sonde/bloch.h>
+#include "support/waveforms.h"
 
 #include <complex.h>
 #include <math.h>
-
-/* Radians in a ms, for each microtesla. */
-#define GAMMA_RADIANS (2e-3 * SONDE_PI * SONDE_PROTON_GAMMA)
-
-typedef struct row {
-  double duration, b1x, b1y, gx, gy, gz, adc, adc_phase, use;
-} row;
-
-static inline sonde_waveform waveform_of(const row* rows, int64_t count) {
-  double* c = test_memory(9 * count, sizeof(double));
-  for (int64_t i = 0; i < count; ++i) {
-    const row r = rows[i];
-    const double values[9] = {r.duration, r.b1x, r.b1y,       r.gx, r.gy,
-                              r.gz,       r.adc, r.adc_phase, r.use};
-    for (int column = 0; column < 9; ++column)
-      c[column * count + i] = values[column];
-  }
-  return (sonde_waveform){.rows = count,
-                          .duration = c,
-                          .b1 = {c + count, c + 2 * count},
-                          .gradient = {c + 3 * count, c + 4 * count, c + 5 * count},
-                          .adc = c + 6 * count,
-                          .adc_phase = c + 7 * count,
-                          .rf_use = c + 8 * count};
-}
-#define WAVEFORM(...)                                                                              \
-  waveform_of((const row[]){__VA_ARGS__}, sizeof((const row[]){__VA_ARGS__}) / sizeof(row))
-
-static inline row hard_pulse(double degrees, double phase, double duration) {
-  const double b1 = degrees * SONDE_RADIANS_PER_DEGREE / (GAMMA_RADIANS * duration);
-  return (row){.duration = duration,
-               .b1x = b1 * cos(phase * SONDE_RADIANS_PER_DEGREE),
-               .b1y = b1 * sin(phase * SONDE_RADIANS_PER_DEGREE)};
-}
 
 static inline sonde_spins spins_along_z(int64_t count, double first, double step) {
   sonde_spins spins = sonde_spins_defaults();
@@ -78,8 +42,9 @@ static inline sonde_bloch_params params_in(sonde_type precision) {
   return params;
 }
 
-static inline outcome simulate(sonde_bloch_params params, sonde_waveform waveform,
-                               const sonde_spins* spins) {
+static inline outcome simulate_by(__typeof__(sonde_bloch_simulate)* model,
+                                  sonde_bloch_params params, sonde_waveform waveform,
+                                  const sonde_spins* spins) {
   const int64_t nx = spins->size[0], ny = spins->size[1], nz = spins->size[2], n = nx * ny * nz;
   const outcome o = {test_memory(n, sizeof *o.m), test_memory(n, 8), test_memory(n, 8),
                      test_memory(n, 8),
@@ -91,8 +56,12 @@ static inline outcome simulate(sonde_bloch_params params, sonde_waveform wavefor
                                .signal = (double*)o.signal};
   for (int axis = 0; axis < 3; ++axis)
     result.magnetization[axis] = sonde_field_component(o.m, SONDE_FLOAT64, nx, ny, nz, 3, axis);
-  assert_ok(sonde_bloch_simulate(test_context(), &params, &waveform, spins, &result));
+  assert_ok(model(test_context(), &params, &waveform, spins, &result));
   return o;
+}
+static inline outcome simulate(sonde_bloch_params params, sonde_waveform waveform,
+                               const sonde_spins* spins) {
+  return simulate_by(sonde_bloch_simulate, params, waveform, spins);
 }
 
 static inline double complex transverse_of(const outcome* o, int64_t i) {
