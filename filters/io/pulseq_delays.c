@@ -30,7 +30,7 @@ static void add_block(sonde_job* job, const pulseq_file* file, double* duration,
   const char* name = (const char*)&rule[SOFT_DELAY_NAME];
   const double factor = rule[SOFT_DELAY_FACTOR], offset = rule[SOFT_DELAY_OFFSET];
   int64_t index = texts_find(all->names, name);
-  if (index < 0) {
+  if (index < 0 || !all->delays.at) {
     const double initial = (*duration * file->block_raster - offset) * factor / 1000;
     if ((index = all->names.count) == 1000)
       fail(job, "The sequence has over 1000 names of soft delays. Write it with fewer.");
@@ -48,7 +48,7 @@ static soft_delay* delay_named(sonde_job* job, const soft_delays* all, const cha
   int64_t index = texts_find(all->names, name);
   for (int64_t i = 0; index < 0 && i < all->names.count; ++i)
     index = is_spelled_like(all->names.at[i], name) ? i : -1;
-  if (all->names.count == 0)
+  if (!all->delays.at)
     fail(job, "SoftDelays sets '%s', but the sequence has no soft delays. Leave it empty.", name);
   if (index < 0)
     fail(job, "SoftDelays sets '%s', but the sequence has no such delay. Choose from %s.", name,
@@ -78,9 +78,10 @@ static void read_setting(sonde_job* job, const soft_delays* all, const char* set
   const char* separators = " \t\r\n,;";
   for (const char* at = setting; *(at += strspn(at, separators));) {
     const char* equals = at + strcspn(at, "=:,;");
+    const char* number = equals + (*equals == '=' || *equals == ':');
     char* end = NULL;
-    const double value = *equals == '=' || *equals == ':' ? strtod(equals + 1, &end) : NAN;
-    if (!isfinite(value) || end == equals + 1)
+    const double value = strtod(number, &end);
+    if (number == equals || end == number || !isfinite(value))
       fail(job, "SoftDelays holds '%.80s'. Give each name with its value in ms, as in TE=30.5.",
            setting);
     set_delay(job, delay_named(job, all, name_tidied(job, at, equals)), value);

@@ -26,7 +26,7 @@ static sonde_fields weight_components(sonde_job* job, const sonde_table* table) 
     if (is_shim_column(table->columns.at[i]->name))
       APPEND(job, columns, table->columns.at[i]);
   if (columns.count > 1)
-    qsort((void*)columns.at, (size_t)columns.count, sizeof *columns.at, compare_columns);
+    qsort((void*)columns.at, (size_t)columns.count, sizeof(sonde_array*), compare_columns);
   LIST(sonde_field) all = {0};
   for (int64_t i = 0; i < columns.count; ++i) {
     const sonde_array* column = columns.at[i];
