@@ -165,7 +165,8 @@ static void refuse_absurd_arrays(sonde_job* job, const sonde_setting* unit,
   sonde_texts absurd = {0};
   for (int64_t i = 0; i < names.count; ++i) {
     const sonde_setting* selector = find_setting(job->stage, text_of(job, "%sArray", names.at[i]));
-    const sonde_quantity* array = input_find_array(input, selector->texts.at[0]);
+    /* Stages that share the row need not have all its quantities. */
+    const sonde_quantity* array = selector ? input_find_array(input, selector->texts.at[0]) : NULL;
     if (!array)
       continue;
     sonde_quantity scaled = *array;

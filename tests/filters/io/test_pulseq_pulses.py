@@ -215,7 +215,7 @@ def turned_by(fields):
     return m
 
 
-@pytest.mark.parametrize("model", ["PointSpins", "PhaseGraph"])
+@pytest.mark.parametrize("model", ["Spins", "PhaseGraph"])
 def test_shims_weigh_the_maps_and_survive_files(read, tmp_path, model):
     given = read(shimmed([1, 0, 2, 1]))
     one, two = MAPS.reshape(5, 4).view(complex).T
