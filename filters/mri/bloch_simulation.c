@@ -3,6 +3,7 @@
 #include "filters/mri/signal_model.h"
 #include "filters/mri/signal_table.h"
 #include "filters/mri/spins.h"
+#include "filters/mri/transmit.h"
 
 typedef struct {
   sonde_scalar_setting density;
@@ -10,7 +11,7 @@ typedef struct {
   sonde_model_settings voxels;
   sonde_vector_setting velocity;
   double velocity_scale;
-  const char* sensitivities;
+  const char *b1_maps, *sensitivities;
   double noise;
   int seed, animation_steps;
   sonde_waveform_units waveform_units;
@@ -22,6 +23,7 @@ static const sonde_option options[] = {
     QUANTITY("ProtonDensity", density, "The equilibrium magnetisation, in any unit.",
              .initial = "1", .least = -INFINITY, .most = INFINITY, .unit = "1"),
     INCLUDE(spin_options, spins),
+    B1_MAPS_OPTION(b1_maps),
     INCLUDE(model_options, voxels),
     GROUP("Flow"),
     QUANTITY("Velocity", velocity,
@@ -55,6 +57,7 @@ enum {
   DIFFUSIVITY,
   VELOCITY,
   SENSITIVITIES,
+  B1_MAPS,
   QUANTITIES
 };
 
@@ -85,6 +88,7 @@ static void select_quantities(sonde_job* job, const settings* s, sonde_quantity*
       input_select(job, input, "Velocity", s->velocity.array, s->velocity.constant, 3);
   quantities[SENSITIVITIES] =
       input_select_optional(job, input, "Sensitivities", s->sensitivities, ANY_COMPONENTS);
+  quantities[B1_MAPS] = transmit_select(job, s->b1_maps);
   spins_select(job, &s->spins, quantities);
   select_graph_quantities(job, &s->voxels, &quantities[T2_STAR], &quantities[DIFFUSIVITY]);
 }
@@ -153,6 +157,7 @@ typedef struct scan_setup {
   sonde_quantity quantities[QUANTITIES];
   double length_unit;
   const sonde_waveform *rows, *frame; /* the spins are shown after `frame`, which may be `rows` */
+  const sonde_shims* shims;
   const sonde_labels* labels;
   int64_t signal_numbers;   /* 0 if the signal is not wanted */
   const sonde_graph* graph; /* NULL for point spins */
@@ -160,9 +165,12 @@ typedef struct scan_setup {
 
 static void survey_batch(sonde_job* job, const scan_setup* scan, const sonde_batch* batch,
                          sonde_survey* survey) {
-  const sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  const sonde_mark mark = job_mark(job);
+  sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
   job_check(job,
             sonde_survey_spins(job_context(job), &scan->s->solver, scan->rows, &spins, survey));
+  job_rewind(job, mark);
 }
 
 /* Collective. An image is one batch, which is given; other data are gone through once more. */
@@ -218,7 +226,8 @@ static double* simulate(sonde_job* job, scan_setup* scan) {
   if (uses_phase_graph(job, &s->voxels, &s->solver, &scan->quantities[T2_STAR], scan->rows))
     scan->graph = graph_of(job, scan, batch);
   for (; batch; batch = next_batch(job, batches)) {
-    const sonde_spins spins = spins_of_batch(s, batch, scan->length_unit);
+    sonde_spins spins = spins_of_batch(s, batch, scan->length_unit);
+    transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
     sonde_bloch_result result = magnetization_result(batch->results);
     result.signal = count > 0 ? part : NULL;
     if (scan->graph)
@@ -263,10 +272,12 @@ static void run(sonde_job* job, const void* untyped) {
   const int coils = count_coils(job, &scan.quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   scan.length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
+  transmit_check(job, &scan.quantities[B1_MAPS], &waveform.shims);
   refuse_absurd_speeds(job, &scan.quantities[VELOCITY]);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
   scan.rows = &waveform.rows;
+  scan.shims = &waveform.shims;
   scan.frame = animates ? &frame : scan.rows;
   scan.labels = waveform_labels(job, scan.rows, s->solver.gamma);
 
