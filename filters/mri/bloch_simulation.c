@@ -163,17 +163,14 @@ typedef struct scan_setup {
   const sonde_graph* graph; /* NULL for point spins */
 } scan_setup;
 
-static sonde_spins driven_spins(sonde_job* job, const scan_setup* scan, const sonde_batch* batch) {
-  sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
-  transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
-  return spins;
-}
-
 static void survey_batch(sonde_job* job, const scan_setup* scan, const sonde_batch* batch,
                          sonde_survey* survey) {
-  const sonde_spins spins = driven_spins(job, scan, batch);
+  const sonde_mark mark = job_mark(job);
+  sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
   job_check(job,
             sonde_survey_spins(job_context(job), &scan->s->solver, scan->rows, &spins, survey));
+  job_rewind(job, mark);
 }
 
 /* Collective. An image is one batch, which is given; other data are gone through once more. */
@@ -229,7 +226,8 @@ static double* simulate(sonde_job* job, scan_setup* scan) {
   if (uses_phase_graph(job, &s->voxels, &s->solver, &scan->quantities[T2_STAR], scan->rows))
     scan->graph = graph_of(job, scan, batch);
   for (; batch; batch = next_batch(job, batches)) {
-    const sonde_spins spins = driven_spins(job, scan, batch);
+    sonde_spins spins = spins_of_batch(s, batch, scan->length_unit);
+    transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
     sonde_bloch_result result = magnetization_result(batch->results);
     result.signal = count > 0 ? part : NULL;
     if (scan->graph)
@@ -274,12 +272,12 @@ static void run(sonde_job* job, const void* untyped) {
   const int coils = count_coils(job, &scan.quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   scan.length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
-  scan.shims = &waveform.shims;
-  transmit_check(job, &scan.quantities[B1_MAPS], scan.shims);
+  transmit_check(job, &scan.quantities[B1_MAPS], &waveform.shims);
   refuse_absurd_speeds(job, &scan.quantities[VELOCITY]);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
   scan.rows = &waveform.rows;
+  scan.shims = &waveform.shims;
   scan.frame = animates ? &frame : scan.rows;
   scan.labels = waveform_labels(job, scan.rows, s->solver.gamma);
 

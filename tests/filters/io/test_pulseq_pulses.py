@@ -215,7 +215,8 @@ def turned_by(fields):
     return m
 
 
-def test_shims_weigh_the_maps_and_survive_files(read, tmp_path):
+@pytest.mark.parametrize("model", ["Spins", "PhaseGraph"])
+def test_shims_weigh_the_maps_and_survive_files(read, tmp_path, model):
     given = read(shimmed([1, 0, 2, 1]))
     one, two = MAPS.reshape(5, 4).view(complex).T
     first = 0.5 * one + np.exp(-1.2j) * two
@@ -224,7 +225,7 @@ def test_shims_weigh_the_maps_and_survive_files(read, tmp_path):
     assert not save(tmp_path / "copy.seq", given).errors
     copies = [simple.OpenDataFile(str(tmp_path / name)) for name in ("copy.csv", "copy.seq")]
     for waveform in (given, *copies):
-        assert_close(moment(waveform, {"B1Maps": MAPS}), right, 1e-8)
+        assert_close(moment(waveform, {"B1Maps": MAPS}, SignalModel=model), right, 1e-8)
 
 
 @pytest.mark.parametrize("conjugates", [1, 0])
