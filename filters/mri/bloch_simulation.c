@@ -303,7 +303,7 @@ static void run(sonde_job* job, const void* untyped) {
   }
   record_scan(job, &scan, &kept->model);
   if (job_holds_tables(job))
-    output_signal_table(job, 1, &waveform, s->solver.gamma, scan.labels, signal, coils);
+    output_signal_table(job, 1, &waveform, scan.labels, signal, coils);
 }
 
 const sonde_stage_kind bloch_simulation_stage = {

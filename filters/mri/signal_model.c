@@ -57,7 +57,7 @@ bool asks_for_point_spins(const sonde_model_settings* s, const sonde_bloch_param
 static bool fills_space(sonde_job* job, const sonde_input* input) {
   bool has_cells = input->all_lattices;
   for (int64_t i = 0; i < input->blocks.count; ++i)
-    has_cells |= input->blocks.at[i]->cells > 0 && input->blocks.at[i]->cell_dimension > 0;
+    has_cells |= input->blocks.at[i]->cells > 0 && input->blocks.at[i]->cell_dimension > 1;
   return team_any(job, has_cells);
 }
 

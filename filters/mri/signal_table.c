@@ -37,16 +37,14 @@ static void add_column(sonde_job* job, const sonde_output* table, sonde_array_sp
 }
 
 void output_signal_table(sonde_job* job, int port, const sonde_timed_waveform* waveform,
-                         double gamma, const sonde_labels* labels, const double* signal,
-                         int coils) {
+                         const sonde_labels* labels, const double* signal, int coils) {
   const int64_t samples = labels->samples;
   const sonde_output table = output_table(job, port, samples);
-  double *time = output_add(job, &table, "Time").at->data, *k[3];
-  for (int axis = 0; axis < 3; ++axis)
-    k[axis] = output_add(job, &table, k_column_name(axis)).at->data;
-  job_check(job, sonde_waveform_trajectory(job_context(job), &waveform->rows, gamma, time, k));
+  double* time = output_add(job, &table, "Time").at->data;
   for (int64_t i = 0; i < samples; ++i)
-    time[i] += waveform->start;
+    time[i] = waveform->start + labels->time[i];
+  for (int axis = 0; axis < 3; ++axis)
+    add_column(job, &table, output_spec(job, port, k_column_name(axis)), labels->k[axis]);
   sonde_array_spec spec = output_spec(job, port, "Signal");
   spec.components = 2 * coils;
   add_column(job, &table, spec, signal);

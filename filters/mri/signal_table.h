@@ -7,6 +7,6 @@
 extern const sonde_array_spec signal_table_arrays[];
 /* Only on the rank that holds the tables, and after the notes of the spins. */
 void output_signal_table(sonde_job* job, int port, const sonde_timed_waveform* waveform,
-                         double gamma, const sonde_labels* labels, const double* signal, int coils);
+                         const sonde_labels* labels, const double* signal, int coils);
 
 #endif

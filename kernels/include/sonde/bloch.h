@@ -169,6 +169,7 @@ typedef struct sonde_labels {
   int32_t *readout, *slice, *repetition;
   int64_t slice_count;
   sonde_slice* slices;
+  double *time, *k[3]; /* as sonde_waveform_trajectory() gives them */
 } sonde_labels;
 
 SONDE_API sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* waveform,

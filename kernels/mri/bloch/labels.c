@@ -293,10 +293,12 @@ static void copy_labels(const sonde_waveform* w, const double* column, int32_t* 
 }
 
 static sonde_status label(sonde_context* context, const sonde_waveform* w, double gamma,
-                          pulse_intervals pulses, shot* shots, sonde_slice* of_shots, double* time,
+                          pulse_intervals pulses, shot* shots, sonde_slice* of_shots,
                           sonde_labels* labels) {
   const int64_t n = labels->samples;
-  double* const k[3] = {time + n, time + 2 * n, time + 3 * n};
+  double *time = labels->time, **k = labels->k;
+  for (int axis = 0; axis < 3; ++axis)
+    k[axis] = time + (axis + 1) * n;
   sonde_trace_samples(w, gamma, pulses, time, k);
   const int64_t count = find_shots(pulses, n, shots, labels->readout);
   count_readouts(time, n, labels->readout);
@@ -333,20 +335,19 @@ sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* w
   const int64_t count = pulses.count + 1; /* of shots, at most */
   shot* shots = sonde_allocate(context, count, sizeof *shots);
   sonde_slice* of_shots = sonde_allocate(context, count, sizeof *of_shots);
-  double* trajectory = sonde_allocate(context, 4 * n, sizeof *trajectory);
+  labels->time = sonde_allocate(context, 4 * n, sizeof *labels->time);
   labels->readout = sonde_allocate(context, 3 * n, sizeof *labels->readout);
   labels->slices = sonde_allocate(context, count, sizeof *labels->slices);
   sonde_status status = SONDE_ERROR_MEMORY;
-  if (shots && of_shots && trajectory && labels->readout && labels->slices) {
+  if (shots && of_shots && labels->time && labels->readout && labels->slices) {
     labels->samples = n;
     labels->slice = labels->readout + n;
     labels->repetition = labels->slice + n;
-    status = label(context, waveform, gamma, pulses, shots, of_shots, trajectory, labels);
+    status = label(context, waveform, gamma, pulses, shots, of_shots, labels);
   }
   sonde_free(pulses.at);
   sonde_free(shots);
   sonde_free(of_shots);
-  sonde_free(trajectory);
   if (status != SONDE_OK)
     sonde_labels_release(labels);
   return status;
@@ -355,6 +356,7 @@ sonde_status sonde_labels_create(sonde_context* context, const sonde_waveform* w
 void sonde_labels_release(sonde_labels* labels) {
   if (!labels)
     return;
+  sonde_free(labels->time);
   sonde_free(labels->readout);
   sonde_free(labels->slices);
   *labels = (sonde_labels){0};

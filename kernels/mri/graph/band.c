@@ -76,23 +76,14 @@ static bool find_slabs(const graph_timeline* t, graph_band* band) {
   return true;
 }
 
-/* The most turns along each axis at which the signal is meant to be sampled. */
-static sonde_status find_sampled(sonde_context* context, const graph_timeline* t,
-                                 const graph_band* band, double sampled[3]) {
-  const int64_t count = t->sequence.samples;
-  double* k = sonde_allocate(context, 3 * count, sizeof *k);
-  if (!k)
-    return SONDE_ERROR_MEMORY;
-  const sonde_status status = sonde_waveform_trajectory(context, t->waveform, t->gamma, NULL,
-                                                        (double*[]){k, k + count, k + 2 * count});
-  for (int64_t i = 0; status == SONDE_OK && i < count; ++i)
-    for (int a = 0; a < 3; ++a) {
-      const double per_metre[3] = {k[i], k[count + i], k[2 * count + i]};
-      const double turns = t->length_unit * fabs(dot(per_metre, band->axes[a]));
-      sampled[a] = turns > sampled[a] ? turns : sampled[a];
-    }
-  sonde_free(k);
-  return status;
+/* The most turns along a step at which the signal is meant to be sampled. */
+static double sampled_along(const graph_timeline* t, const double step[3]) {
+  double most = 0.0;
+  for (int64_t sample = 0; sample < t->labels->samples; ++sample) {
+    const double turns = fabs(dot(meant_winding(t, sample).k, step));
+    most = turns > most ? turns : most;
+  }
+  return most;
 }
 
 /* ---- The axes ---- */
@@ -235,8 +226,8 @@ void sonde_move_to_layer(const graph_band* band, int64_t layer, double point[3])
 
 /* An axis with one sample, or none, takes its band from the sequence: all that is sampled is heard,
  * and what is wound as far as 50 turns/m beside that is spoiled. */
-static double flat_scale(const graph_timeline* t, const double axis[3], bool has_step,
-                         double sampled) {
+static double flat_scale(const graph_timeline* t, const double axis[3], bool has_step) {
+  const double sampled = sampled_along(t, axis);
   const double widest = 0.01 / (t->length_unit * length_of(axis));
   const double factor = sampled * widest > 0.5 ? 0.5 / sampled : widest;
   return has_step ? fmax(factor, 1.0) : factor;
@@ -245,19 +236,14 @@ static double flat_scale(const graph_timeline* t, const double axis[3], bool has
 static sonde_status size_axes(sonde_context* context, const graph_timeline* t,
                               const bool is_flat[3], const bool has_step[3], bool for_signal,
                               graph_band* band) {
-  bool is_stretched[3], needs_samples = false;
-  for (int a = 0; a < 3; ++a) {
-    is_stretched[a] = length_of(band->axes[a]) > 1.02 * length_of(band->voxel_steps[a]);
-    needs_samples |= a != band->across && (is_flat[a] || is_stretched[a]);
-  }
-  double sampled[3] = {0.0}, sites = 1.0;
-  if (needs_samples)
-    SONDE_TRY(find_sampled(context, t, band, sampled));
+  double sites = 1.0;
   for (int a = 0; a < 3; ++a) {
     if (is_flat[a] && a != band->across)
-      scale(band->axes[a], flat_scale(t, band->axes[a], has_step[a], sampled[a]));
+      scale(band->axes[a], flat_scale(t, band->axes[a], has_step[a]));
     /* Moving the columns has narrowed the band in the slice's plane. */
-    const double least = !is_flat[a] && is_stretched[a] && sampled[a] > 0.502 ? 2.0 : 1.0;
+    const bool is_stretched =
+        !is_flat[a] && length_of(band->axes[a]) > 1.02 * length_of(band->voxel_steps[a]);
+    const double least = is_stretched && sampled_along(t, band->axes[a]) > HALF_BAND ? 2.0 : 1.0;
     const double finer = fmax(STEPS_IN_A_TURN * reach_along(t, band->axes[a]), least);
     const bool is_cut = for_signal && (a == band->across || !is_flat[a]);
     const double parts = is_cut ? ceil(finer - 1e-6) : 1.0;
@@ -273,8 +259,7 @@ static sonde_status size_axes(sonde_context* context, const graph_timeline* t,
 }
 
 sonde_status sonde_find_band(sonde_context* context, const graph_timeline* t,
-                             const sonde_labels* labels, const sonde_survey* survey,
-                             bool for_signal, graph_band* band) {
+                             const sonde_survey* survey, bool for_signal, graph_band* band) {
   *band = (graph_band){.parts = {1, 1, 1}, .across = -1, .layers = 1};
   if (!find_slabs(t, band))
     return sonde_fail_to_grow(context);
@@ -285,7 +270,7 @@ sonde_status sonde_find_band(sonde_context* context, const graph_timeline* t,
   for (int a = 0; a < 3; ++a)
     is_flat[a] = !has_step[a] || survey->lattice.size[a] == 1;
 
-  const sonde_slice* slice = first_slice(labels);
+  const sonde_slice* slice = first_slice(t->labels);
   if (slice) {
     memcpy(band->normal, slice->normal, sizeof band->normal);
     band->across = axis_across(t, band, is_flat);

@@ -9,6 +9,9 @@
 #include "mri/graph/timeline.h"
 #include "mri/graph/tissues.h"
 
+/* In turns along an axis. A sample on the band's edge is heard, however its k was rounded. */
+#define HALF_BAND 0.502
+
 /* Where a kind of pulse acts. */
 typedef struct graph_slab {
   double normal[3], center, half_width;
@@ -38,8 +41,7 @@ typedef struct graph_band {
 /* With `for_signal`, sites fill the voxels as the pulses need. Else they are the voxels' centres.
  * Free the slabs even after a failure. */
 sonde_status sonde_find_band(sonde_context* context, const graph_timeline* timeline,
-                             const sonde_labels* labels, const sonde_survey* survey,
-                             bool for_signal, graph_band* band);
+                             const sonde_survey* survey, bool for_signal, graph_band* band);
 /* The same with another number of layers in a voxel. */
 graph_band sonde_band_with_layers(const graph_band* band, int layers);
 

@@ -2,9 +2,6 @@
 #include "core/vectors.h"
 #include "mri/graph/pathways.h"
 
-/* In turns along an axis. A sample on the band's edge is heard, however its k was rounded. */
-#define HALF_BAND 0.502
-
 static void turns_along_axes(const pathways* p, const double k[3], double turns[3]) {
   for (int a = 0; a < 3; ++a)
     turns[a] = dot(k, p->band->axes[a]);
@@ -37,6 +34,35 @@ static double dephasing_time(const hearing* h, int sample) {
          sample_offset(h->p->rules->timeline->sequence.offsets.at, h->readout, sample).time;
 }
 
+/* How near the centre a state comes among these samples, as if the readout were straight, in turns
+ * along the axes. Layers resolve the pulses and not the tissue, so their axis is left out. */
+static double miss_of_center(const hearing* h, dephasing start, int first, int end) {
+  const dephasing* offsets = h->p->rules->timeline->sequence.offsets.at;
+  double from[3], way[3];
+  turns_along_axes(h->p, dephasing_plus(start, 1.0, sample_offset(offsets, h->readout, first)).k,
+                   from);
+  turns_along_axes(h->p, dephasing_plus(start, 1.0, sample_offset(offsets, h->readout, end - 1)).k,
+                   way);
+  for (int a = 0; a < 3; ++a) {
+    way[a] = a == h->p->band->across ? 0.0 : way[a] - from[a];
+    from[a] = a == h->p->band->across ? 0.0 : from[a];
+  }
+  const double share = fmin(fmax(-dot(from, way) / (dot(way, way) + 1e-30), 0.0), 1.0);
+  for (int a = 0; a < 3; ++a)
+    from[a] += share * way[a];
+  return sqrt(dot(from, from));
+}
+
+/* Tissue has little to give far from the centre of k-space. So an echo that misses it by more than
+ * the trajectory does counts less, as it would for a disc ten voxels wide. */
+static double weight_in_signal(const hearing* h, int first, int end) {
+  const graph_timeline* t = h->p->rules->timeline;
+  const double core = 0.05;
+  const double meant = miss_of_center(h, meant_winding(t, h->readout->first_sample), first, end);
+  return sqrt((end - first) / (double)t->sequence.samples) *
+         fmin((core + meant) / (core + miss_of_center(h, h->start, first, end)), 1.0);
+}
+
 static bool add_echo(const hearing* h, int first, int end) {
   pathways* p = h->p;
   const pathway_rules* rules = p->rules;
@@ -50,9 +76,7 @@ static bool add_echo(const hearing* h, int first, int end) {
   if (rules->diffusivities > 0)
     sonde_diffusion_weights(rules->timeline, h->state->winding.k, &h->timed->to_middle, !along_z,
                             rules->diffusivities, heard.b);
-  double weight = rules->for_signal
-                      ? sqrt((end - first) / (double)rules->timeline->sequence.samples)
-                      : fmax(heard.along_z, 1.0);
+  double weight = rules->for_signal ? weight_in_signal(h, first, end) : fmax(heard.along_z, 1.0);
   if (rules->time_cells > 0.0)
     weight *= exp(-rules->tissues->least_r2_prime *
                   fmin(fabs(dephasing_time(h, first)), fabs(dephasing_time(h, end - 1))));
@@ -103,44 +127,8 @@ static bool hear_each_sample(const hearing* h) {
   return true;
 }
 
-/* The least turns in a step that an echo has, if its readout is taken as straight. Layers resolve
- * the pulses and not the tissue, so their axis is left out. */
-static double miss_of_center(const pathways* p, const graph_echo* echo) {
-  const graph_sequence* sequence = &p->rules->timeline->sequence;
-  double ends[2][3];
-  for (int end = 0; end < 2; ++end) {
-    const dephasing at =
-        dephasing_plus(echo->state, 1.0,
-                       sample_offset(sequence->offsets.at, &sequence->readouts.at[echo->readout],
-                                     echo->first + end * (echo->count - 1)));
-    for (int a = 0; a < 3; ++a)
-      ends[end][a] = a == p->band->across ? 0.0 : dot(at.k, p->band->axes[a]);
-  }
-  const double way[3] = {ends[1][0] - ends[0][0], ends[1][1] - ends[0][1], ends[1][2] - ends[0][2]};
-  const double share = fmin(fmax(-dot(ends[0], way) / (dot(way, way) + 1e-30), 0.0), 1.0);
-  for (int a = 0; a < 3; ++a)
-    ends[0][a] += share * way[a];
-  return sqrt(dot(ends[0], ends[0]));
-}
-
-/* Tissue has little to give far from the centre of k-space. So an echo that misses it by more than
- * the readout's strongest does counts less, as it would for a disc ten voxels wide. */
-static void weigh_by_spectrum(pathways* p, int64_t step, int64_t first) {
-  const double core = 0.05;
-  const graph_node* nodes = p->nodes.at + SIDES * p->levels.at[step].first_row;
-  graph_echo *strongest = p->echoes.at + first, *end = p->echoes.at + p->echoes.count;
-  for (graph_echo* echo = strongest; echo < end; ++echo)
-    if (nodes[echo->slot].power * echo->weight * echo->weight >
-        nodes[strongest->slot].power * strongest->weight * strongest->weight)
-      strongest = echo;
-  const double meant = core + miss_of_center(p, strongest);
-  for (graph_echo* echo = p->echoes.at + first; echo < end; ++echo)
-    echo->weight *= (float)fmin(meant / (core + miss_of_center(p, echo)), 1.0);
-}
-
-static bool hear_readout(pathways* p, int64_t step, int64_t number) {
+static bool hear_readout(pathways* p, int64_t number) {
   const graph_timeline* t = p->rules->timeline;
-  const int64_t first = p->echoes.count;
   hearing h = {p,       NULL, number, &t->sequence.readouts.at[number], &t->readouts.at[number],
                {{0}, 0}};
   for (h.state = p->live.at; h.state < p->live.at + p->live.count; ++h.state) {
@@ -154,8 +142,6 @@ static bool hear_readout(pathways* p, int64_t step, int64_t number) {
     if (!(h.readout->is_steady ? hear_steady_readout(&h) : hear_each_sample(&h)))
       return false;
   }
-  if (p->rules->for_signal && p->echoes.count > first + 1)
-    weigh_by_spectrum(p, step, first);
   return true;
 }
 
@@ -163,7 +149,7 @@ bool sonde_hear_step(pathways* p, int64_t step) {
   const timed_step* timed = &p->rules->timeline->steps.at[step];
   for (int64_t readout = timed->first_readout; listens_in(p, step) && readout < timed->end_readout;
        ++readout)
-    if (!hear_readout(p, step, readout))
+    if (!hear_readout(p, readout))
       return false;
   return true;
 }

@@ -37,17 +37,6 @@ static sonde_status read_timeline(sonde_context* context, const sonde_graph_requ
   return sonde_read_timeline(context, request->params, waveform, &at_rest, diffusivity, timeline);
 }
 
-static sonde_status find_bands(sonde_context* context, const sonde_graph_request* request,
-                               const graph_timeline* const timelines[PURPOSES],
-                               sonde_graph* graph) {
-  /* The signal's comes last, as it may warn, and the other may forget warnings. */
-  for (int purpose = FOR_MAGNETIZATION; purpose >= FOR_SIGNAL; --purpose)
-    if (timelines[purpose])
-      SONDE_TRY(sonde_find_band(context, &graph->whole, request->labels, request->survey,
-                                purpose == FOR_SIGNAL, &graph->bands[purpose]));
-  return SONDE_OK;
-}
-
 /* It fills the progress up to `progress`. */
 static sonde_status create(sonde_context* context, const sonde_graph_request* request,
                            double progress, sonde_graph** made) {
@@ -68,13 +57,16 @@ static sonde_status create(sonde_context* context, const sonde_graph_request* re
       stops_early      ? &graph->start
       : request->until ? &graph->whole
                        : NULL};
-  SONDE_TRY(find_bands(context, request, timelines, graph));
+  graph->whole.labels = request->labels;
   for (int purpose = 0; purpose < PURPOSES; ++purpose) {
     sonde_progress_span(context, progress * 0.8 * purpose, progress * (0.8 + 0.2 * purpose));
-    if (timelines[purpose])
-      SONDE_TRY(sonde_plan_graph(context, request->params, timelines[purpose], request->survey,
-                                 &graph->bands[purpose], purpose == FOR_SIGNAL,
-                                 &graph->plans[purpose]));
+    if (!timelines[purpose])
+      continue;
+    SONDE_TRY(sonde_find_band(context, &graph->whole, request->survey, purpose == FOR_SIGNAL,
+                              &graph->bands[purpose]));
+    SONDE_TRY(sonde_plan_graph(context, request->params, timelines[purpose], request->survey,
+                               &graph->bands[purpose], purpose == FOR_SIGNAL,
+                               &graph->plans[purpose]));
   }
   return SONDE_OK;
 }

@@ -264,7 +264,8 @@ static void work_on_zone(const void* untyped, int64_t task, void* scratch) {
   z->leeway = fmin(fmax(rows / 1500.0, 0.3), 1.0);
   z->is_settled = !p->has_dropped;
   if (s->prunes && z->outcome == PATHWAYS_DONE)
-    z->outcome = sonde_prune_pathways(p, &z->echoes, PRUNING_SHARE * z->budget, &z->zone.program);
+    z->outcome = sonde_prune_pathways(p, &z->echoes, PRUNING_SHARE * z->leeway * z->budget,
+                                      &z->zone.program);
 }
 
 static int compare_strengths(const void* first, const void* second) {

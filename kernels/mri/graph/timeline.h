@@ -31,6 +31,7 @@ typedef struct graph_timeline {
   GROWING(timed_readout) readouts;
   pulse_list pulses;
   const sonde_waveform* waveform;
+  const sonde_labels* labels; /* the caller sets them */
   double gamma, length_unit;
 } graph_timeline;
 
@@ -41,6 +42,12 @@ sonde_status sonde_read_timeline(sonde_context* context, const sonde_bloch_param
                                  double diffusivity, graph_timeline* timeline);
 void sonde_release_timeline(graph_timeline* timeline);
 
+/* Where the trajectory puts a sample. */
+static inline dephasing meant_winding(const graph_timeline* timeline, int64_t sample) {
+  double* const* k = timeline->labels->k;
+  const double unit = timeline->length_unit;
+  return (dephasing){{unit * k[0][sample], unit * k[1][sample], unit * k[2][sample]}, 0.0};
+}
 dephasing sonde_row_dephasing(const graph_timeline* timeline, int64_t row);
 
 /* The factors of the diffusivities, in s/mm^2, for a state that starts with the winding `k`. A

@@ -181,7 +181,7 @@ static void add_tissue(sonde_spins* spins, double (*shape)(const double r[3], do
   spins->proton_density = map_of(spins, shape, volume);
   if (maps == NO_MAPS)
     return;
-  spins->off_resonance = map_of(spins, slope, 0.7);
+  spins->off_resonance = map_of(spins, slope, 0.1);
   spins->b1_scale = map_of(spins, around_one, 0.004);
   sonde_field* coils = test_memory(4, sizeof *coils);
   for (int part = 0; part < 4; ++part)
