@@ -140,8 +140,8 @@ __device__ void change_shim(const Launch& launch, int shim, int64_t i, spin& s, 
   spin_change_shim(&s, &frame, has_map ? map[0] : 1, has_map ? map[launch.pitch] : 0);
 }
 
-// Solving pulses takes registers, which a waveform without recurring ones is spared.
-template <bool moves, bool keeps_pulses>
+// Kept pulses and shims take registers, which a waveform without them is spared.
+template <bool moves, bool has_extras>
 __global__ void __launch_bounds__(block_spins) simulate(const __grid_constant__ Launch launch) {
   const int64_t i = static_cast<int64_t>(blockIdx.x) * block_spins + threadIdx.x;
   spin s{};
@@ -175,17 +175,18 @@ __global__ void __launch_bounds__(block_spins) simulate(const __grid_constant__ 
         spin_crank_nicolson(&s, Step(steps[n]).numbers);
       break;
     case BLOCH_SHIM:
-      change_shim(launch, run.index, i, s, frame);
+      if (has_extras)
+        change_shim(launch, run.index, i, s, frame);
       break;
     case BLOCH_SOLVE:
-      if (keeps_pulses && i < launch.count)
+      if (!moves && has_extras && i < launch.count)
         launch.pulses[run.index * launch.pitch + i] =
             map_of_pulse(s, launch.runs + r + 1, launch.steps);
       while (launch.runs[r + 1].action != BLOCH_PULSE)
         ++r;
       break;
     case BLOCH_PULSE:
-      if (keeps_pulses && i < launch.count)
+      if (!moves && has_extras && i < launch.count)
         s.m = after_pulse(s.m, &launch.pulses[run.index * launch.pitch + i], steps[0].numbers);
       break;
     }
@@ -234,9 +235,9 @@ sonde_status SONDE_VARIANT(sonde_bloch)(sonde_context* context, const bloch_job*
     const int rows = OUT_COUNT + map_count +
                      static_cast<int>(std::count_if(job->inputs, job->inputs + IN_COUNT,
                                                     [](const sonde_field& f) { return f.data; }));
-    const Kernel kernel = program.moves      ? simulate<true, false>
-                          : program.maps > 0 ? simulate<false, true>
-                                             : simulate<false, false>;
+    const Kernel kernel = program.moves                   ? simulate<true, true>
+                          : program.maps + job->shims > 0 ? simulate<false, true>
+                                                          : simulate<false, false>;
     const int pulse_rows = program.maps * static_cast<int>(sizeof(affine_map) / sizeof(real));
     const int64_t pitch = spins_per_tile(gpu, kernel, *job, rows + pulse_rows / 2);
     const Array<affine_map> pulses(gpu, program.maps * pitch);

@@ -107,22 +107,26 @@ static void apply_receiver_phase(const sonde_waveform* waveform, int coils, doub
   }
 }
 
+sonde_status sonde_fail_for_null_argument(sonde_context* context) {
+  return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                    "An argument is NULL. Pass the parameters, the spins and the result.");
+}
+
 sonde_status sonde_open_bloch_job(sonde_context* context, const sonde_bloch_params* params,
                                   const sonde_waveform* waveform, const sonde_spins* spins,
                                   const sonde_bloch_result* result, bloch_job* job) {
   if (!params || !spins || !result)
-    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                      "An argument is NULL. Pass the parameters, the spins and the result.");
-  SONDE_TRY(check_params(context, params, spins));
+    return sonde_fail_for_null_argument(context);
   SONDE_TRY(sonde_waveform_check(context, waveform, params->gamma));
-  SONDE_TRY(check_shims(context, waveform, spins->shims));
-  return sonde_fill_bloch_job(context, waveform, spins, result, job);
+  return sonde_fill_bloch_job(context, params, waveform, spins, result, job);
 }
 
-sonde_status sonde_fill_bloch_job(sonde_context* context, const sonde_waveform* waveform,
-                                  const sonde_spins* spins, const sonde_bloch_result* result,
-                                  bloch_job* job) {
+sonde_status sonde_fill_bloch_job(sonde_context* context, const sonde_bloch_params* params,
+                                  const sonde_waveform* waveform, const sonde_spins* spins,
+                                  const sonde_bloch_result* result, bloch_job* job) {
   *job = (bloch_job){0};
+  SONDE_TRY(check_params(context, params, spins));
+  SONDE_TRY(check_shims(context, waveform, spins->shims));
   SONDE_TRY(take_fields(context, spins, result, job));
   job->count = sonde_sample_count(spins->size);
   memcpy(job->lattice.size, spins->size, sizeof spins->size);

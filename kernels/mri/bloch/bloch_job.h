@@ -44,14 +44,15 @@ typedef struct bloch_job {
   int64_t* invalid;  /* likewise: the spins that could not be computed */
 } bloch_job;
 
+sonde_status sonde_fail_for_null_argument(sonde_context* context);
 /* Checks a public call's arguments, and fills all of the job but its program. */
 sonde_status sonde_open_bloch_job(sonde_context* context, const sonde_bloch_params* params,
                                   const sonde_waveform* waveform, const sonde_spins* spins,
                                   const sonde_bloch_result* result, bloch_job* job);
-/* The same, where the waveform and the spins' settings have passed already. */
-sonde_status sonde_fill_bloch_job(sonde_context* context, const sonde_waveform* waveform,
-                                  const sonde_spins* spins, const sonde_bloch_result* result,
-                                  bloch_job* job);
+/* The same, for a waveform that has been checked and arguments that are not NULL. */
+sonde_status sonde_fill_bloch_job(sonde_context* context, const sonde_bloch_params* params,
+                                  const sonde_waveform* waveform, const sonde_spins* spins,
+                                  const sonde_bloch_result* result, bloch_job* job);
 /* `rows` has room for all outputs of `count` spins, and holds the magnetisation: NaN if invalid. */
 void sonde_store_magnetization(const bloch_job* job, int64_t first, int64_t count, double* rows);
 /* After success, it applies the receiver's phase and warns of invalid spins. Gives `status`. */

@@ -196,7 +196,7 @@ static void lay_layers(const graph_timeline* t, const sonde_survey* survey,
     const double depth = 4.0 / (STEPS_IN_A_TURN * band->reach);
     scale(band->axes[band->across], depth / band->depth);
     band->depth = depth;
-    band->start = 0.5 * (slices[0] + slices[1] - depth);
+    band->start = 0.5 * (slices[0] + slices[1]);
   } else {
     band->probed[0] = fmin(band->probed[0], band->tissue[0] - band->taper);
     band->probed[1] = fmax(band->probed[1], band->tissue[1] + band->taper);

@@ -10,6 +10,7 @@ namespace {
 using namespace sonde::cuda;
 
 constexpr int warp_threads = 32;
+constexpr int most_workers = 8;
 constexpr int block_samples = 64;
 constexpr int emitters_in_block = 4096;
 constexpr int most_coils_at_once = 8;
@@ -21,27 +22,33 @@ struct Launch {
   graph_program program;
   int layers;
   int64_t first, count; // of the threads of all launches, a warp of sites for each layer in turn
-  affine_map* maps;     // [map][thread]
-  phasor* slots;        // [block][slot][thread]; null for shared memory
+  affine_map* maps;     // [map][thread][worker]
+  phasor* slots;        // [block][slot][thread], unless they are in shared memory
   real* amplitudes;     // [echo][real, imaginary][site]
 };
 
-__global__ void __launch_bounds__(warp_threads) play_sites(const __grid_constant__ Launch launch) {
+// A block has one layer of 32 sites. Where their states leave room for few blocks, it has several
+// warps, the workers, which share the rows. The first does all else.
+template <bool in_shared>
+__global__ void __launch_bounds__(warp_threads* most_workers)
+    play_sites(const __grid_constant__ Launch launch) {
   extern __shared__ __align__(16) char shared[];
   const graph_job* job = &launch.job;
+  const int worker = static_cast<int>(threadIdx.y), workers = static_cast<int>(blockDim.y);
   const int64_t thread = int64_t{blockIdx.x} * warp_threads + threadIdx.x;
   const int64_t warp = (launch.first + thread) / warp_threads;
   const int64_t index = warp / launch.layers * warp_threads + threadIdx.x;
   const int layer = static_cast<int>(warp % launch.layers);
-  if (index >= job->site_count || layer >= job->sites[index].layers)
+  const real weight = index < job->site_count ? layer_weight(job, index, layer) : 0;
+  if (!__syncthreads_or(weight != 0))
     return;
-  phasor* slots = launch.slots
-                      ? launch.slots + int64_t{blockIdx.x} * launch.program.slots * warp_threads
-                      : reinterpret_cast<phasor*>(shared);
+  phasor* slots = in_shared
+                      ? reinterpret_cast<phasor*>(shared)
+                      : launch.slots + int64_t{blockIdx.x} * launch.program.slots * warp_threads;
   const states all{slots + threadIdx.x, warp_threads};
   const site own = site_of(job, index, layer);
-  const real weight = layer_weight(job, index, layer);
-  start_states(all, &own.spin);
+  if (worker == 0)
+    start_states(all, &own.spin);
   cursor at = start_of(&launch.program);
   real* amplitude = launch.amplitudes + index;
   affine_map pulse{};
@@ -49,19 +56,26 @@ __global__ void __launch_bounds__(warp_threads) play_sites(const __grid_constant
   for (int64_t n = 0; n < launch.program.counts.count; ++n) {
     const graph_step* step = &launch.sequence.steps.at[n];
     const graph_counts counts = launch.program.counts.at[n];
-    for (int left = counts.echoes; left > 0; --left, amplitude += 2 * job->site_count) {
-      const phasor heard =
-          echo_amplitude(&own, &launch.sequence, at.echo++, job->diffusivities, all);
-      atomicAdd(amplitude, weight * heard.re);
-      atomicAdd(amplitude + job->site_count, weight * heard.im);
-    }
-    affine_map* kept = launch.maps + step->map * launch.count + thread;
+    affine_map* kept = launch.maps + (step->map * launch.count + thread) * workers + worker;
     if (step->solves)
       *kept = pulse = solved_pulse(job, &launch.sequence, index, own.spin, step->kind);
     else if (step->kind >= 0 && step->map != in_registers)
       pulse = *kept;
     in_registers = step->kind >= 0 ? step->map : in_registers;
-    play_step(&own, map_of_step(&own.spin, step, &pulse), &counts, job->diffusivities, &at, all);
+    const affine_map map = map_of_step(&own.spin, step, &pulse);
+    __syncthreads();
+    for (int left = counts.echoes; worker == 0 && weight != 0 && left > 0; --left) {
+      const phasor heard =
+          echo_amplitude(&own, &launch.sequence, at.echo++, job->diffusivities, all);
+      atomicAdd(amplitude, weight * heard.re);
+      atomicAdd(amplitude + job->site_count, weight * heard.im);
+      amplitude += 2 * job->site_count;
+    }
+    if (worker == 0)
+      gather_states(&own, &counts, job->diffusivities, &at, all);
+    __syncthreads();
+    mix_rows(map, at.row, counts.rows, all, worker, workers);
+    at.row += counts.rows;
   }
 }
 
@@ -167,27 +181,33 @@ void play_all_sites(Session& gpu, Launch launch) {
   int most_shared = 0;
   gpu.check(
       cudaDeviceGetAttribute(&most_shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu.device()));
-  gpu.check(
-      cudaFuncSetAttribute(play_sites, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared));
+  gpu.check(cudaFuncSetAttribute(play_sites<true>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 most_shared));
   const int64_t slot_bytes = launch.program.slots * static_cast<int64_t>(sizeof(phasor));
-  const bool in_shared = 2 * warp_threads * slot_bytes <= most_shared;
-  const int64_t thread_bytes = launch.sequence.maps * static_cast<int64_t>(sizeof(affine_map)) +
-                               (in_shared ? 0 : slot_bytes);
+  const bool in_shared = warp_threads * slot_bytes <= most_shared;
+  const int64_t blocks_in_processor = most_shared / (warp_threads * slot_bytes) + !in_shared;
+  const int workers =
+      static_cast<int>(std::clamp<int64_t>(10 / blocks_in_processor, 1, most_workers));
+  const int64_t maps_in_thread = int64_t{launch.sequence.maps} * workers;
+  const int64_t thread_bytes =
+      maps_in_thread * static_cast<int64_t>(sizeof(affine_map)) + (in_shared ? 0 : slot_bytes);
   const int64_t warps = sonde_divide_up(launch.job.site_count, warp_threads) * launch.layers;
   const int64_t work = launch.program.rows.count + launch.sequence.solutions.step_count;
   const int64_t brief = std::max<int64_t>(1'000'000'000 / work, 16 * gpu.multiprocessors());
   const int64_t fitting = gpu.available_bytes() / (2 * warp_threads * thread_bytes);
   const int64_t at_once = std::clamp<int64_t>(std::min(brief, fitting), 1, warps);
   launch.count = at_once * warp_threads;
-  const Array<affine_map> maps(gpu, launch.sequence.maps * launch.count);
+  const Array<affine_map> maps(gpu, maps_in_thread * launch.count);
   const Array<phasor> slots(gpu, in_shared ? 0 : launch.program.slots * launch.count);
   launch.maps = maps.get();
-  launch.slots = in_shared ? nullptr : slots.get();
+  launch.slots = slots.get();
+  const auto kernel = in_shared ? play_sites<true> : play_sites<false>;
+  const dim3 threads(warp_threads, static_cast<unsigned>(workers));
   const size_t shared = in_shared ? static_cast<size_t>(warp_threads * slot_bytes) : 0;
   for (int64_t first = 0; first < warps; first += at_once) {
     launch.first = first * warp_threads;
     const auto blocks = static_cast<unsigned>(std::min(at_once, warps - first));
-    gpu.timed([&] { play_sites<<<blocks, warp_threads, shared, gpu.stream()>>>(launch); });
+    gpu.timed([&] { kernel<<<blocks, threads, shared, gpu.stream()>>>(launch); });
     if (at_once < warps)
       gpu.check(cudaStreamSynchronize(gpu.stream()));
     gpu.progress(0.7 * static_cast<double>(first) / static_cast<double>(warps));

@@ -25,6 +25,13 @@ typedef struct sweep {
 
 /* ---- Sites ---- */
 
+LANE_FUNCTION void play_step(const site* s, affine_map map, const graph_counts* counts,
+                             int diffusivities, cursor* at, states all) {
+  gather_states(s, counts, diffusivities, at, all);
+  mix_rows(map, at->row, counts->rows, all, 0, 1);
+  at->row += counts->rows;
+}
+
 static bool play_layer(const sweep* s, int64_t first, int layer, lane weight, void* scratch) {
   const graph_job* job = s->job;
   const graph_sequence* sequence = job->sequence;

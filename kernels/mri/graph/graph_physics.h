@@ -185,18 +185,25 @@ enum {
   ROWS_AT_ONCE = LANE_COUNT == 1 ? 4 : 1
 };
 
-LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int count, states all) {
-  phasor *transverse = state_in(all, rows->slots[SIDE_PLUS]),
-         *longitudinal = state_in(all, rows->slots[SIDE_Z]);
+LANE_FUNCTION void mix_center(const affine_map* map, const graph_row* row, states all) {
+  phasor *transverse = state_in(all, row->slots[SIDE_PLUS]),
+         *longitudinal = state_in(all, row->slots[SIDE_Z]);
   const vector m = plus(
-      map.offset, linear_part(&map, vector_of(transverse->re, transverse->im, longitudinal->re)));
+      map->offset, linear_part(map, vector_of(transverse->re, transverse->im, longitudinal->re)));
   transverse->re = m.x;
   transverse->im = m.y;
   longitudinal->re = m.z;
+}
+
+/* The rows are independent, so several workers may share them. */
+LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int count, states all,
+                            int worker, int workers) {
+  if (worker == workers - 1)
+    mix_center(&map, rows, all);
 
   map.x = scaled(lane_splat(REAL(0.5)), map.x);
   map.y = scaled(lane_splat(REAL(0.5)), map.y);
-  for (int first = 1; first < count; first += ROWS_AT_ONCE) {
+  for (int first = 1 + worker * ROWS_AT_ONCE; first < count; first += workers * ROWS_AT_ONCE) {
     phasor *places[ROWS_AT_ONCE][SIDES], values[ROWS_AT_ONCE][SIDES];
     LANE_UNROLL
     for (int n = 0; n < ROWS_AT_ONCE * SIDES; ++n) {
@@ -213,9 +220,9 @@ LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int count, st
   }
 }
 
-/* All of a step but its echoes, which come first. */
-LANE_FUNCTION void play_step(const site* s, affine_map map, const graph_counts* counts,
-                             int diffusivities, cursor* at, states all) {
+/* What comes between a step's echoes and its rows. */
+LANE_FUNCTION void gather_states(const site* s, const graph_counts* counts, int diffusivities,
+                                 cursor* at, states all) {
   for (int n = counts->fades; n > 0; --n, at->b += diffusivities) {
     phasor* state = state_in(all, *at->fade++);
     const lane left = lane_exp(-diffusion_loss(s, at->b, diffusivities));
@@ -229,8 +236,6 @@ LANE_FUNCTION void play_step(const site* s, affine_map map, const graph_counts* 
   const phasor nothing = {lane_splat(0), lane_splat(0)};
   for (int n = counts->clears; n > 0; --n)
     *state_in(all, *at->clear++) = nothing;
-  mix_rows(map, at->row, counts->rows, all);
-  at->row += counts->rows;
 }
 
 /* ---- Emitters ---- */

@@ -219,7 +219,8 @@ static sonde_status play_voxels(sonde_context* context, const sonde_graph* graph
 static sonde_status run(sonde_context* context, const sonde_graph* graph, const sonde_spins* spins,
                         const sonde_bloch_result* result, double progress) {
   bloch_job job;
-  SONDE_TRY(sonde_fill_bloch_job(context, graph->whole.waveform, spins, result, &job));
+  SONDE_TRY(
+      sonde_fill_bloch_job(context, &graph->params, graph->whole.waveform, spins, result, &job));
   double seconds = 0.0;
   for (int group = 0; group < TISSUE_GROUPS; ++group)
     seconds = fmax(seconds, 0.5 * (double)job.count * group_seconds(graph, group));
@@ -261,8 +262,8 @@ sonde_status sonde_phase_graph_simulate(sonde_context* context, const sonde_bloc
                                         const sonde_waveform* waveform, const sonde_spins* spins,
                                         const sonde_bloch_result* result) {
   SONDE_BEGIN(context);
-  if (!result)
-    return sonde_fail(context, SONDE_ERROR_ARGUMENT, "The result is NULL. Pass its address.");
+  if (!params || !spins || !result)
+    return sonde_fail_for_null_argument(context);
   sonde_survey* survey = sonde_allocate_zeros(context, 1, sizeof *survey);
   if (!survey)
     return SONDE_ERROR_MEMORY;
@@ -273,9 +274,9 @@ sonde_status sonde_phase_graph_simulate(sonde_context* context, const sonde_bloc
   sonde_graph* graph = NULL;
   const sonde_graph_request request = {params, waveform,       &labels,
                                        survey, result->signal, wants_spins ? waveform : NULL};
-  sonde_status status = survey_all(context, params, waveform, spins, survey);
+  sonde_status status = sonde_labels_create(context, waveform, params->gamma, &labels);
   if (status == SONDE_OK)
-    status = sonde_labels_create(context, waveform, params->gamma, &labels);
+    status = survey_all(context, params, waveform, spins, survey);
   if (status == SONDE_OK)
     status = create(context, &request, 0.1, &graph);
   if (status == SONDE_OK)

@@ -194,7 +194,7 @@ sonde_status sonde_survey_spins(sonde_context* context, const sonde_bloch_params
                                 sonde_survey* survey) {
   SONDE_BEGIN(context);
   bloch_job job;
-  SONDE_TRY(sonde_open_bloch_job(context, params, waveform, spins, &(sonde_bloch_result){0}, &job));
+  SONDE_TRY(sonde_fill_bloch_job(context, params, waveform, spins, &(sonde_bloch_result){0}, &job));
   sonde_status status = check_tissues(context, spins);
   survey->length_unit = spins->length_unit;
   survey->shims = spins->shims;

@@ -42,7 +42,7 @@ typedef struct sonde_survey {
   int shims, diffusivities;
 } sonde_survey;
 
-/* Adds these spins to the survey. */
+/* Adds these spins to the survey. The waveform has been checked. */
 sonde_status sonde_survey_spins(sonde_context* context, const sonde_bloch_params* params,
                                 const sonde_waveform* waveform, const sonde_spins* spins,
                                 sonde_survey* survey);
