@@ -85,7 +85,7 @@ def error_of(result, unit=1.0, expected=density):
     ],
 )
 def test_sequences_give_the_phantom_back(sequence, heights, shape):
-    rows = scanned(phantom(heights), sequence)
+    rows = scanned(phantom(heights), sequence, SignalModel="Spins")  # which have no slice profile
     assert run(simple.SondeMRIReconstruction(Input=rows))["Magnitude"].shape == shape
     result = run(simple.SondeMRIReconstruction(Input=rows, Slice=shape[0] // 2))
     assert error_of(result) < 0.02
