@@ -126,6 +126,9 @@ static const sonde_note table[] = {
     {"SpinBounds", NOTE_NUMBERS, "m", "The least and the greatest x, y and z of those spins."},
     {"SpinSteps", NOTE_NUMBERS, "m",
      "The three vectors between neighbouring spins of an image; 0 along a flat axis."},
+    {"SpinVolume", NOTE_NUMBERS, "m^d, 1",
+     "The volume, area or length of a grid or a mesh that counts as one spin, and its dimension "
+     "d."},
     {"SumMethod", NOTE_TEXT, "", "How MRIQ summed: Direct or NUFFT."},
     {"IterationsUsed", NOTE_NUMBERS, "1", "The iterations that each slice's reconstruction took."},
     {"Residual", NOTE_NUMBERS, "1",

@@ -1,6 +1,7 @@
 #include "filters/core/points.h"
 
 #include "filters/core/mesh.h"
+#include "filters/core/sample_volumes.h"
 #include "filters/core/stage_state.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ typedef struct cloud {
   int64_t count;
   uint8_t* counts;
   bounds reach; /* empty unless the pieces are of a mesh, which repeats the points on its borders */
+  sonde_sample_volumes weights; /* which stand in for the counts, unless their dimension is 0 */
 } cloud;
 
 struct sonde_batches {
@@ -26,6 +28,7 @@ struct sonde_batches {
   sonde_place place;
   LIST(cloud) clouds;
   int64_t given;
+  sonde_span progress; /* as the first batch found it */
   bool image_is_waiting;
   sonde_batch batch;
   sonde_pool* batch_pool;
@@ -59,7 +62,7 @@ sonde_fields block_positions(sonde_job* job, const sonde_block* block, sonde_pla
 }
 
 static cloud cloud_of(sonde_job* job, sonde_block* block, sonde_place place, bool is_alone) {
-  cloud made = {block, block_sample_count(block, place), NULL, {{{1, 1, 1}}, {{-1, -1, -1}}}};
+  cloud made = {block, block_sample_count(block, place), .reach = {{{1, 1, 1}}, {{-1, -1, -1}}}};
   made.counts = job_allocate(job, made.count, 1);
   const sonde_array* ghosts = block_ghost_flags(block, place);
   for (int64_t i = 0; i < made.count; ++i)
@@ -214,6 +217,31 @@ sonde_batches* batches_of_input(sonde_job* job, const sonde_quantity* quantities
   return batches;
 }
 
+sonde_mean_sample weigh_by_volume(sonde_job* job, sonde_batches* batches) {
+  cloud* clouds = batches->clouds.at;
+  double dimension = 0.0, sums[2] = {0.0, 0.0}; /* of the volumes, and of the samples */
+  for (int64_t c = 0; c < batches->clouds.count; ++c) {
+    clouds[c].weights = block_sample_volumes(job, clouds[c].block, batches->place);
+    dimension = fmax(dimension, clouds[c].weights.dimension);
+  }
+  team_reduce(job, &dimension, 1, SONDE_MAXIMUM);
+  for (int64_t c = 0; c < batches->clouds.count; ++c)
+    for (int64_t i = 0; clouds[c].weights.dimension > 0 && i < clouds[c].count; ++i) {
+      /* A block of boundary faces beside the solids adds nothing. */
+      const bool is_solid = clouds[c].weights.dimension == (int)dimension;
+      sums[0] += clouds[c].weights.at[i] *= is_solid;
+      sums[1] += is_solid && clouds[c].counts[i];
+    }
+  team_reduce(job, sums, 2, SONDE_SUM);
+  const double mean = sums[0] > 0.0 && sums[1] > 0.0 ? sums[0] / sums[1] : 0.0;
+  for (int64_t c = 0; c < batches->clouds.count; ++c) {
+    clouds[c].weights.dimension *= mean > 0.0;
+    for (int64_t i = 0; clouds[c].weights.dimension > 0 && i < clouds[c].count; ++i)
+      clouds[c].weights.at[i] /= mean;
+  }
+  return (sonde_mean_sample){mean, mean > 0.0 ? (int)dimension : 0};
+}
+
 static void clear_roles(sonde_arrays* arrays) {
   arrays->roles[SONDE_SCALARS] = arrays->roles[SONDE_VECTORS] = NULL;
 }
@@ -232,12 +260,17 @@ const sonde_batch* next_batch(sonde_job* job, sonde_batches* batches) {
   const sonde_box all = {.size = {next->count, 1, 1}};
   memcpy(batch->size, all.size, sizeof all.size);
   batch->positions = block_positions(job, next->block, batches->place);
-  batch->weight = sonde_field_dense(next->counts, SONDE_UINT8, next->count, 1, 1);
+  batch->weight = next->weights.dimension > 0
+                      ? sonde_field_dense(next->weights.at, SONDE_FLOAT64, next->count, 1, 1)
+                      : sonde_field_dense(next->counts, SONDE_UINT8, next->count, 1, 1);
   for (int64_t i = 0; i < batches->quantity_count; ++i)
     batch->quantities[i] =
         quantity_view(job, &batches->quantities[i], next->block, batches->place, all.size, all);
   if (batches->results) {
-    job_progress_part(job, batches->given, batches->clouds.count);
+    const double share = 1.0 / (double)batches->clouds.count;
+    batches->progress = batches->given == 0 ? job_span(job) : batches->progress;
+    job_progress_within(job, batches->progress, share * (double)batches->given,
+                        share * (double)(batches->given + 1));
     clear_roles(&next->block->arrays[batches->place]);
   }
   for (int64_t i = 0; batches->results && i < batches->result_count; ++i)

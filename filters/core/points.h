@@ -29,8 +29,17 @@ sonde_batches* batches_with_results(sonde_job* job, int port, const sonde_quanti
                                     int64_t result_count);
 /* Collective. The same for a stage that only reads the first input's points or cells. */
 sonde_batches* batches_of_input(sonde_job* job, const sonde_quantity* quantities, int64_t count);
+/* The mean volume of the samples of a grid or a mesh: an area in two dimensions, a length in one.
+ * Both members are 0 for an image and for a cloud. */
+typedef struct sonde_mean_sample {
+  double volume;
+  int dimension;
+} sonde_mean_sample;
+/* Collective, before the first batch. Makes each such sample's weight its volume over the mean. */
+sonde_mean_sample weigh_by_volume(sonde_job* job, sonde_batches* batches);
+
 /* NULL after the last; a rank has any number. A batch holds until the next call. Each batch with
- * results has its share of the progress bar. */
+ * results has its share of the present part of the progress bar. */
 const sonde_batch* next_batch(sonde_job* job, sonde_batches* batches);
 
 /* A block's points or cell centres, as a list. */

@@ -161,6 +161,7 @@ static double* simulate(sonde_job* job, const settings* s, const sonde_quantity*
   magnetization_specs(s->solver.precision, specs);
   sonde_batches* batches =
       batches_with_results(job, 0, quantities, QUANTITIES, specs, COUNT_OF(specs));
+  weigh_phantom(job, 1, batches, length_unit);
   for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
     const sonde_spins spins = spins_of_batch(s, batch, length_unit);
     sonde_bloch_result result = magnetization_result(batch->results);
@@ -233,8 +234,8 @@ static void output_kspace(sonde_job* job, const sonde_timed_waveform* waveform, 
 
 static void record_scan(sonde_job* job, const sonde_quantity* quantities, double length_unit) {
   /* The phantom may be a reconstruction, whose notes describe another scan. */
-  static const char* const stale[] = {"FieldOfView", "SlicePositions", "SliceNormal",
-                                      "SliceThickness", "SpinSteps"};
+  static const char* const stale[] = {"FieldOfView",    "SlicePositions", "SliceNormal",
+                                      "SliceThickness", "SpinSteps",      "SpinVolume"};
   for (int i = 0; i < COUNT_OF(stale); ++i)
     drop_note(job, stale[i]);
   record_phantom(job, 1, quantities, QUANTITIES, length_unit);

@@ -50,6 +50,15 @@ void record_phantom(sonde_job* job, int port, const sonde_quantity* quantities, 
   notes_set_numbers(job, notes, "SpinBounds", bounds, 6);
 }
 
+sonde_mean_sample weigh_phantom(sonde_job* job, int port, sonde_batches* batches,
+                                double metres_per_unit) {
+  const sonde_mean_sample mean = weigh_by_volume(job, batches);
+  const double note[] = {mean.volume * pow(metres_per_unit, mean.dimension), mean.dimension};
+  if (mean.dimension > 0)
+    notes_set_numbers(job, output_notes(job, port), "SpinVolume", note, 2);
+  return mean;
+}
+
 /* ---- Reading ---- */
 
 const sonde_phantom* phantom_of(sonde_job* job, const sonde_notes* notes) {
@@ -61,6 +70,9 @@ const sonde_phantom* phantom_of(sonde_job* job, const sonde_notes* notes) {
   memcpy(phantom->bounds, bounds.at, sizeof phantom->bounds);
   if (steps.count == 9)
     memcpy(phantom->steps, steps.at, sizeof phantom->steps);
+  const sonde_numbers sample = note_numbers(job, notes, "SpinVolume");
+  if (sample.count == 2 && sample.at[0] > 0.0 && sample.at[1] >= 1.0 && sample.at[1] <= 3.0)
+    phantom->sample = (sonde_mean_sample){sample.at[0], (int)sample.at[1]};
   return phantom;
 }
 
@@ -93,8 +105,24 @@ double phantom_center(const sonde_phantom* phantom, sonde_vector axis, double fi
   return spacing > 0.0 ? first + spacing * floor((center - first) / spacing + 0.501) : center;
 }
 
+/* A line or a surface is taken to lie along the axes on which it reaches furthest. */
+static double samples_in_voxel(const sonde_phantom* phantom, const sonde_vector axes[3],
+                               const double edges[3], const int64_t size[3]) {
+  double extents[3], volume = 1.0;
+  for (int a = 0; a < 3; ++a)
+    extents[a] = extent_along(phantom, axes[a]);
+  for (int taken = 0; taken < phantom->sample.dimension; ++taken) {
+    const int wider = extents[1] > extents[0], a = extents[2] > extents[wider] ? 2 : wider;
+    volume *= size[a] == 1 ? fmin(edges[a], extents[a]) : edges[a];
+    extents[a] = -1.0;
+  }
+  return volume > 0.0 ? volume / phantom->sample.volume : 1.0;
+}
+
 double phantom_spins_in_voxel(const sonde_phantom* phantom, const sonde_vector axes[3],
                               const double edges[3], const int64_t size[3]) {
+  if (phantom->sample.dimension > 0)
+    return samples_in_voxel(phantom, axes, edges, size);
   double spacings[3], widest = 0.0, cell = 1.0;
   int unmatched_axes = 0; /* the lattice's dimensions, less those that the voxel's axes see */
   for (int a = 0; a < 3; ++a) {

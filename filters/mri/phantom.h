@@ -3,16 +3,21 @@
 #ifndef SONDE_FILTERS_PHANTOM_H
 #define SONDE_FILTERS_PHANTOM_H
 
+#include "filters/core/points.h"
 #include "filters/core/stage.h"
 
 typedef struct sonde_phantom {
-  double bounds[3][2]; /* the least and the greatest x, y and z */
-  double steps[3][3];  /* of the lattice; 0 along a flat axis, and for spins on no lattice */
+  double bounds[3][2];      /* the least and the greatest x, y and z */
+  double steps[3][3];       /* of the lattice; 0 along a flat axis, and for spins on no lattice */
+  sonde_mean_sample sample; /* of a grid or a mesh */
 } sonde_phantom;
 
 /* Collective. Notes the first input's spins on the k-space table of `port`. */
 void record_phantom(sonde_job* job, int port, const sonde_quantity* quantities, int64_t count,
                     double metres_per_unit);
+/* Collective. Has the samples of a grid or a mesh count by their volume, and notes its mean. */
+sonde_mean_sample weigh_phantom(sonde_job* job, int port, sonde_batches* batches,
+                                double metres_per_unit);
 /* NULL for measured data. */
 const sonde_phantom* phantom_of(sonde_job* job, const sonde_notes* notes);
 

@@ -134,9 +134,13 @@ def test_any_points_keep_their_type_and_count_once(form, cut):
     if form != "stretched":
         spins = simple.RectilinearDatatoPointSet(Input=spins)
     if form == "unstructured":
-        spins = simple.Tetrahedralize(Input=spins)
+        spins = simple.Threshold(
+            Input=spins, Scalars=["POINTS", "ProtonDensity"], UpperThreshold=99
+        )
     stage = simulate(spins, {"Duration": [1.0], "Gx": [2.0], "ADC": [1]}, **ALONG_X)
-    expected = (density * np.exp(-2j * np.pi * GAMMA * 2e-3 * x)).sum()
+    volumes = np.einsum("k,j,i", [1, 2, 1], [1, 2, 2, 1], [1, 4, 8, 12, 7])
+    volumes = volumes.T / volumes.mean()
+    expected = (volumes * density * np.exp(-2j * np.pi * GAMMA * 2e-3 * x)).sum()
     assert_close(run(stage, port=1)["Signal"] @ [1, 1j], [expected], 1e-9)
     given, made = spins.GetDataInformation(), stage.GetDataInformation()
     assert made.GetDataSetType() == given.GetDataSetType()
