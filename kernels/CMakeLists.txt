@@ -10,8 +10,8 @@ include(SondeKernels)
 
 add_library(sonde SHARED
   core/context.c core/control_groups.c core/dispatch.c core/fft.c core/field.c core/floats.c
-  core/free_memory.c core/gpu_driver.c core/gpu_holdings.c core/memory.c core/parallel.c
-  core/process.c core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.c)
+  core/flow_field.c core/free_memory.c core/gpu_driver.c core/gpu_holdings.c core/memory.c
+  core/parallel.c core/process.c core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.c)
 add_library(Sonde::sonde ALIAS sonde)
 # Its loops are tiny, and take twice as long where they happen to straddle a cache line.
 set_source_files_properties(core/field.c PROPERTIES COMPILE_OPTIONS -falign-loops=32)

@@ -1,5 +1,6 @@
 /* Plays a waveform on spins, and gives their magnetisation and the signal: docs/bloch.md. */
 #include "filters/core/points.h"
+#include "filters/mri/flow.h"
 #include "filters/mri/kspace_table.h"
 #include "filters/mri/packed_notes.h"
 #include "filters/mri/phantom.h"
@@ -10,7 +11,7 @@ typedef struct {
   sonde_spin_settings spins;
   int spins_per_voxel[3];
   sonde_vector_setting velocity;
-  double velocity_scale;
+  double velocity_scale, time_scale;
   const char* sensitivities;
   double noise;
   int seed, animation_steps;
@@ -28,11 +29,11 @@ static const sonde_option options[] = {
            .help = "How many spins fill each voxel of an image, along its three axes; 0 counts as "
                    "1. The results are their mean. A spoiler needs more spins along its axis than "
                    "it winds turns across the voxel."),
-    QUANTITY("Velocity", velocity,
-             "The three components of the velocity at which the spins move, in straight lines.",
+    QUANTITY("Velocity", velocity, "The three components of the velocity of the flow.",
              .least = -INFINITY, .most = INFINITY, .unit = "units of Velocity Scale"),
     NUMBER("VelocityScale", velocity_scale, .initial = "1", .least = -INFINITY, .most = INFINITY,
            .unit = "m/s", .help = "What one unit of Velocity is worth."),
+    FLOW_TIME_SCALE_OPTION(time_scale),
     GROUP("Receiver"),
     ARRAY("SensitivitiesArray", sensitivities, .initial = "Sensitivities",
           .help = "The receive coils: a real and an imaginary component for each. Without them, "
@@ -103,20 +104,6 @@ static int count_coils(sonde_job* job, const sonde_quantity* sensitivities) {
   return sensitivities->array ? sensitivities->components / 2 : 1;
 }
 
-/* Collective. Blood stays under 7 m/s even in a stenosis. */
-static void refuse_absurd_speeds(sonde_job* job, const sonde_quantity* velocity) {
-  if (!velocity->array || job_option_is_set(job, "VelocityScale"))
-    return;
-  const double fastest =
-      magnitudes_of(job, job_input(job, 0), velocity, (sonde_usual_range){0}).largest;
-  if (fastest > 10.0)
-    refuse_unusual(
-        job,
-        "The array '%s' reaches %g, which is absurd in m/s. Set VelocityScale to 0.01 for "
-        "cm/s, or to 0.001 for mm/s",
-        velocity->array, fastest);
-}
-
 static sonde_spins spins_of_batch(const settings* s, const sonde_batch* batch, double length_unit) {
   sonde_spins spins = spins_of(batch->quantities, length_unit);
   COPY_LATTICE(spins, *batch);
@@ -151,6 +138,26 @@ static sonde_waveform rows_of_frame(sonde_job* job, const settings* s,
   return waveform_until(job, waveform, time);
 }
 
+/* Collective. NULL if the spins stay, or go straight on. An animation's times are not the flow's.
+ */
+static const sonde_moving_tissue* flow_of(sonde_job* job, const settings* s,
+                                          const sonde_quantity* quantities, double length_unit,
+                                          const sonde_waveform* rows, sonde_mean_sample sample) {
+  if (job_option_is_set(job, "SpinsPerVoxel"))
+    return NULL;
+  const sonde_flow_request request = {quantities,
+                                      QUANTITIES,
+                                      VELOCITY,
+                                      length_unit,
+                                      s->velocity_scale,
+                                      s->time_scale,
+                                      s->animation_steps > 0 ? NAN : job_input(job, 0)->time};
+  sonde_moving_tissue* flow = moving_tissue_of(job, request, sample, rows, &s->solver);
+  if (flow)
+    flow->spins = spins_of_batch(s, &flow->voxels, length_unit);
+  return flow;
+}
+
 /* Collective. Fills the first output with the spins after `frame`, or with NULL after all `rows`.
  * Gives this rank's share of the signal's `count` numbers. */
 static double* simulate(sonde_job* job, const settings* s, const sonde_quantity* quantities,
@@ -161,10 +168,21 @@ static double* simulate(sonde_job* job, const settings* s, const sonde_quantity*
   magnetization_specs(s->solver.precision, specs);
   sonde_batches* batches =
       batches_with_results(job, 0, quantities, QUANTITIES, specs, COUNT_OF(specs));
-  weigh_phantom(job, 1, batches, length_unit);
+  const sonde_moving_tissue* flow =
+      flow_of(job, s, quantities, length_unit, rows, weigh_phantom(job, 1, batches, length_unit));
+  if (flow && count > 0) {
+    job_progress_span(job, 0.0, 0.8);
+    add_moving_signal(job, flow, rows, signal);
+    job_progress_span(job, 0.8, 1.0);
+  }
   for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
-    const sonde_spins spins = spins_of_batch(s, batch, length_unit);
+    sonde_spins spins = spins_of_batch(s, batch, length_unit);
     sonde_bloch_result result = magnetization_result(batch->results);
+    const sonde_span batch_span = job_span(job);
+    if (flow) {
+      spins = still_spins(job, flow, batch, spins);
+      job_progress_within(job, batch_span, 0.0, 0.5);
+    }
     const sonde_span whole = job_span(job);
     if (frame) {
       const double share =
@@ -179,6 +197,9 @@ static double* simulate(sonde_job* job, const settings* s, const sonde_quantity*
       job_check(job, sonde_bloch_simulate(job_context(job), &s->solver, rows, &spins, &result));
     for (int64_t i = 0; i < count; ++i)
       signal[i] += part[i];
+    job_progress_within(job, batch_span, flow ? 0.5 : 1.0, 1.0);
+    if (flow)
+      show_moving_tissue(job, flow, frame ? frame : rows, batch);
   }
   job_free(part);
   return signal;
@@ -262,7 +283,11 @@ static void run(sonde_job* job, const void* untyped) {
   const int coils = count_coils(job, &quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   const double length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
-  refuse_absurd_speeds(job, &quantities[VELOCITY]);
+  if (quantities[VELOCITY].array)
+    refuse_absurd_speed(
+        job, &quantities[VELOCITY],
+        magnitudes_of(job, job_input(job, 0), &quantities[VELOCITY], (sonde_usual_range){0})
+            .largest);
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
 

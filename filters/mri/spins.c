@@ -63,8 +63,7 @@ void spins_select(sonde_job* job, const sonde_spin_settings* s, sonde_quantity* 
 
 /* ---- The unit of length ---- */
 
-/* In 1/m: how far the samples spread along each axis of k-space. */
-static sonde_vector sampled_span(sonde_job* job, const sonde_waveform* rows, double gamma) {
+sonde_vector sampled_span(sonde_job* job, const sonde_waveform* rows, double gamma) {
   const int64_t samples = sonde_waveform_sample_count(rows);
   const sonde_mark mark = job_mark(job);
   double* k[3];

@@ -28,6 +28,8 @@ void spins_select(sonde_job* job, const sonde_spin_settings* settings, sonde_qua
  * refuses spins that are absurdly small or large for the waveform's gradients. */
 double spins_length_unit(sonde_job* job, const sonde_spin_settings* settings,
                          const sonde_waveform* rows, double gamma);
+/* In 1/m: how far the samples spread along each axis of k-space. */
+sonde_vector sampled_span(sonde_job* job, const sonde_waveform* rows, double gamma);
 /* From the values of the quantities. The spins are not placed yet. */
 sonde_spins spins_of(const sonde_fields* values, double length_unit);
 

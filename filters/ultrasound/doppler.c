@@ -1,4 +1,5 @@
 /* The pulsed-wave Doppler spectrogram of a flow through a range gate: docs/ultrasound.md. */
+#include "filters/core/flow_lattice.h"
 #include "filters/ultrasound/flow_patch.h"
 
 typedef struct {
@@ -19,10 +20,7 @@ static const sonde_option options[] = {
         "VelocityScale", velocity_scale, .least = -1e30, .most = 1e30, .unit = "m/s",
         .help =
             "One unit of the velocity. 0 takes m/s, unless that gives speeds that no blood has."),
-    NUMBER("TimeScale", time_scale, .most = INFINITY, .unit = "s", .recorded = "TimeScale",
-           .flags = STAGE_READS_IT,
-           .help = "One unit of the input's time; 0 takes its field data TimeScale, or else 1 "
-                   "unless all times are whole numbers."),
+    FLOW_TIME_SCALE_OPTION(time_scale),
     INCLUDE(medium_options, medium),
     GROUP("Gate"),
     NUMBER("Gate", doppler.gate, .least = -INFINITY, .most = INFINITY, .unit = "mm",
@@ -94,28 +92,11 @@ static double time_of(const recording* r, int64_t spectrum) {
   return grid_position(&r->spectrogram, (int64_t[]){spectrum, 0, 0}).at[0];
 }
 
-static double seconds_in_a_unit(sonde_job* job, const settings* s, const sonde_input* input,
-                                sonde_numbers steps) {
-  const double seconds =
-      s->time_scale > 0.0 ? s->time_scale : note_number(&input->notes, "TimeScale", NAN);
-  if (seconds <= 0.0)
-    fail(job, "Input has %g in its field data TimeScale. Set TimeScale to the seconds in one unit.",
-         seconds);
-  /* ParaView numbers a series of files that hold no time, and no flow is sampled once a second. */
-  bool all_whole = isnan(seconds) && steps.count > 0;
-  for (int64_t i = 0; i < steps.count; ++i)
-    all_whole = all_whole && steps.at[i] == round(steps.at[i]);
-  if (all_whole)
-    fail(job, "The flow's times are whole numbers, so they count steps and are not in seconds. Set "
-              "TimeScale to the seconds in one unit.");
-  return isnan(seconds) ? 1.0 : seconds;
-}
-
 static void choose_times(sonde_job* job, const settings* s, recording* r) {
   const sonde_connection flow = job_connection(job, 0);
   r->steps = flow.time_count > 1 && !flow.is_live ? job_input_times(job, 0) : (sonde_numbers){0};
   sonde_input* first = r->steps.count > 0 ? job_pull(job, 0, r->steps.at[0]) : job_input(job, 0);
-  r->seconds = seconds_in_a_unit(job, s, first, r->steps);
+  r->seconds = flow_time_unit(job, s->time_scale, &first->notes, r->steps);
   pass_on_notes(job, &first->notes);
   input_release(r->steps.count > 0 ? first : NULL);
   r->window = 1e-3 * (double)s->doppler.pulses / s->doppler.prf;

@@ -1,6 +1,6 @@
 #include "filters/ultrasound/flow_patch.h"
 
-#include "filters/ultrasound/mesh_sampler.h"
+#include "filters/core/mesh_sampler.h"
 
 /* What the gate hears, in the input's unit. */
 typedef struct gate_box {
@@ -123,7 +123,8 @@ sonde_flow_patch flow_patch_of(sonde_job* job, const sonde_input* flow,
   } else {
     require_area(job, flow);
     patch = empty_patch(job, lattice_in(&heard, 0.5 * wavelength / unit));
-    sample_mesh(job, flow, velocity, &patch.lattice, &region, &bounds, patch.values);
+    sample_mesh(job, flow, velocity, &patch.lattice, (sonde_vector[]){region.low, region.high},
+                (sonde_vector[]){bounds.low, bounds.high}, patch.values);
   }
   for (int k = 0; k < 3; ++k) {
     patch.lattice.origin[k] *= unit;

@@ -1,8 +1,9 @@
-/* Each cell adds its weighted vectors to the nodes within it. That needs no search for cells, and
+/* Each cell adds its weighted values to the nodes within it. That needs no search for cells, and
  * the sums of all blocks and ranks add up. */
-#include "filters/ultrasound/mesh_sampler.h"
+#include "filters/core/mesh_sampler.h"
 
 #include "filters/core/mesh.h"
+#include "filters/core/team.h"
 
 static const double slack = 1e-6; /* in steps of the lattice */
 
@@ -11,22 +12,19 @@ typedef struct places {
   double ends[2][3];
 } places;
 
-typedef struct node_sum {
-  double vector[3], weight;
-} node_sum;
-
 typedef struct sampler {
   const sonde_even_lattice* lattice;
-  const sonde_reach *region, *bounds;
+  const sonde_quantity* quantity;
+  const sonde_vector *region, *bounds;
   bool is_flat[3];
   double per_step[3][3];
-  node_sum* sums;
+  int64_t parts;
+  double* sums; /* for each node: the weighted parts, and the weight */
 
   /* Of the present cell's points. */
   int64_t count;
   places* corners;
-  sonde_vector* values;
-  double* shares;
+  double *values, *shares;
 } sampler;
 
 static places places_of(const sampler* s, const sonde_block* block, int64_t id) {
@@ -35,9 +33,7 @@ static places places_of(const sampler* s, const sonde_block* block, int64_t id) 
   for (int end = 0; end < 2; ++end) {
     double offset[3];
     for (int k = 0; k < 3; ++k)
-      offset[k] =
-          (s->is_flat[k] ? (end == 0 ? s->region->low : s->region->high).at[k] : point.at[k]) -
-          s->lattice->origin[k];
+      offset[k] = (s->is_flat[k] ? s->region[end].at[k] : point.at[k]) - s->lattice->origin[k];
     for (int axis = 0; axis < 3; ++axis)
       found.ends[end][axis] = dot(offset, s->per_step[axis]);
   }
@@ -106,16 +102,16 @@ static sonde_vector position_of(const sampler* s, const int64_t node[3]) {
   for (int k = 0; k < 3; ++k) {
     for (int axis = 0; axis < 3; ++axis)
       position.at[k] += (double)node[axis] * s->lattice->step[axis][k];
-    position.at[k] = s->is_flat[k] ? s->bounds->low.at[k] : position.at[k];
+    position.at[k] = s->is_flat[k] ? s->bounds->at[k] : position.at[k];
   }
   return position;
 }
 
-static void add_shares(const sampler* s, double weight, node_sum* sum) {
+static void add_shares(const sampler* s, double weight, double* sum) {
   for (int64_t i = 0; i < s->count; ++i)
-    for (int k = 0; k < 3; ++k)
-      sum->vector[k] += weight * s->shares[i] * s->values[i].at[k];
-  sum->weight += weight;
+    for (int64_t k = 0; k < s->parts; ++k)
+      sum[k] += weight * s->shares[i] * s->values[i * s->parts + k];
+  sum[s->parts] += weight;
 }
 
 static void add_cell(sonde_job* job, const sampler* s, const sonde_block* block, int64_t cell,
@@ -126,9 +122,9 @@ static void add_cell(sonde_job* job, const sampler* s, const sonde_block* block,
   for (int64_t z = nodes.first[2]; z < box_end(nodes, 2); ++z)
     for (int64_t y = nodes.first[1]; y < box_end(nodes, 1); ++y)
       for (int64_t x = nodes.first[0]; x < box_end(nodes, 0); ++x) {
-        node_sum* sum = &s->sums[(z * size[1] + y) * size[0] + x];
+        double* sum = &s->sums[((z * size[1] + y) * size[0] + x) * (s->parts + 1)];
         const int64_t node[] = {x, y, z};
-        if (sum->weight < 1.0 &&
+        if (sum[s->parts] < 1.0 &&
             (is_linear ? shares_in_tetrahedron(s, &linear, node)
                        : mesh_interpolate(job, block, cell, position_of(s, node), s->shares)))
           add_shares(s, weight, sum);
@@ -139,23 +135,26 @@ static void add_cell(sonde_job* job, const sampler* s, const sonde_block* block,
 static bool load_cell(sonde_job* job, sampler* s, const sonde_block* block,
                       const sonde_array* values, int64_t own_value, const int64_t* points) {
   s->corners = job_reserve(job, s->corners, s->count, sizeof *s->corners);
-  s->values = job_reserve(job, s->values, s->count, sizeof *s->values);
+  s->values = job_reserve(job, s->values, s->count * s->parts, sizeof *s->values);
   s->shares = job_reserve(job, s->shares, s->count, sizeof *s->shares);
   const sonde_array* ghosts = block_ghost_flags(block, SONDE_ON_POINTS);
   bool has_ghosts = false;
   for (int64_t i = 0; i < s->count; ++i) {
     s->corners[i] = places_of(s, block, points[i]);
     has_ghosts = has_ghosts || (ghost_flags_at(ghosts, points[i]) & GHOST_DUPLICATE);
-    for (int k = 0; k < 3; ++k)
-      s->values[i].at[k] = array_number(values, 3 * (own_value >= 0 ? own_value : points[i]) + k);
+    for (int64_t k = 0; k < s->parts; ++k)
+      s->values[i * s->parts + k] =
+          values ? array_number(values, s->parts * (own_value >= 0 ? own_value : points[i]) + k)
+                 : s->quantity->constant[k];
   }
   return has_ghosts;
 }
 
-static void add_block(sonde_job* job, sampler* s, const sonde_block* block,
-                      const sonde_quantity* vectors) {
-  const sonde_array* values = quantity_find(job, vectors, block);
-  fields_of_array(job, values, (int64_t[]){block_sample_count(block, vectors->place), 1, 1});
+static void add_block(sonde_job* job, sampler* s, const sonde_block* block) {
+  const sonde_place place = s->quantity->place;
+  const sonde_array* values = s->quantity->array ? quantity_find(job, s->quantity, block) : NULL;
+  if (values)
+    fields_of_array(job, values, (int64_t[]){block_sample_count(block, place), 1, 1});
   const sonde_array* ghosts = block_ghost_flags(block, SONDE_ON_CELLS);
   uint8_t* sides = job_allocate(job, block_sample_count(block, SONDE_ON_POINTS), 1);
   for (int64_t id = 0; id < block_sample_count(block, SONDE_ON_POINTS); ++id)
@@ -179,8 +178,7 @@ static void add_block(sonde_job* job, sampler* s, const sonde_block* block,
           (flags & (GHOST_HIDDEN_CELL | GHOST_REFINED_CELL)))
         continue;
       const bool has_ghosts =
-          load_cell(job, s, block, values, vectors->place == SONDE_ON_CELLS ? first + i : -1,
-                    points) ||
+          load_cell(job, s, block, values, place == SONDE_ON_CELLS ? first + i : -1, points) ||
           (flags & GHOST_DUPLICATE);
       /* Ghosts count only where nothing else does. */
       add_cell(job, s, block, first + i,
@@ -192,28 +190,36 @@ static void add_block(sonde_job* job, sampler* s, const sonde_block* block,
   job_free(sides);
 }
 
-void sample_mesh(sonde_job* job, const sonde_input* mesh, const sonde_quantity* vectors,
-                 const sonde_even_lattice* lattice, const sonde_reach* region,
-                 const sonde_reach* bounds, float* sampled) {
-  const int64_t nodes = box_count(box_of_size(lattice->size));
+bool box_is_flat(const sonde_vector corners[2], int axis) {
+  const double farthest =
+      sqrt(fmax(dot(corners[0].at, corners[0].at), dot(corners[1].at, corners[1].at)));
+  return corners[1].at[axis] - corners[0].at[axis] <= 1e-9 * farthest;
+}
+
+void sample_mesh(sonde_job* job, const sonde_input* mesh, const sonde_quantity* quantity,
+                 const sonde_even_lattice* lattice, const sonde_vector region[2],
+                 const sonde_vector bounds[2], float* sampled) {
+  const int64_t nodes = box_count(box_of_size(lattice->size)), parts = quantity->components;
   sampler s = {lattice,
+               quantity,
                region,
                bounds,
-               .sums = NEW(job, node_sum, nodes),
+               .parts = parts,
+               .sums = NEW(job, double, nodes*(parts + 1)),
                .corners = NEW(job, places, 8),
-               .values = NEW(job, sonde_vector, 8),
+               .values = NEW(job, double, 8 * parts),
                .shares = NEW(job, double, 8)};
   for (int axis = 0; axis < 3; ++axis) {
     const double *step = lattice->step[axis], squared = dot(step, step);
-    s.is_flat[axis] = bounds->high.at[axis] - bounds->low.at[axis] <= 1e-9 * bounds->farthest;
+    s.is_flat[axis] = box_is_flat(bounds, axis);
     for (int k = 0; k < 3; ++k)
       s.per_step[axis][k] = squared > 0.0 ? step[k] / squared : 0.0;
   }
   for (int64_t b = 0; b < mesh->blocks.count; ++b)
-    add_block(job, &s, mesh->blocks.at[b], vectors);
-  team_reduce(job, (double*)s.sums, 4 * nodes, SONDE_SUM);
-  for (int64_t i = 0; i < 3 * nodes; ++i)
-    sampled[i] = s.sums[i / 3].weight > 0.0
-                     ? (float)(s.sums[i / 3].vector[i % 3] / s.sums[i / 3].weight)
-                     : NAN;
+    add_block(job, &s, mesh->blocks.at[b]);
+  team_reduce(job, s.sums, nodes * (parts + 1), SONDE_SUM);
+  const double scale = quantity->array && quantity_is_scaled(quantity) ? quantity->scale : 1.0;
+  for (const double* sum = s.sums; sum < s.sums + nodes * (parts + 1); sum += parts + 1)
+    for (int64_t k = 0; k < parts; ++k)
+      *sampled++ = sum[parts] > 0.0 ? (float)(scale * sum[k] / sum[parts]) : NAN;
 }

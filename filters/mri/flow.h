@@ -1,0 +1,36 @@
+/* The tissue that a velocity field carries: docs/flow.md. It is simulated apart from the still
+ * tissue, and the two signals add up. */
+#ifndef SONDE_FILTERS_MRI_FLOW_H
+#define SONDE_FILTERS_MRI_FLOW_H
+
+#include "filters/core/flow_lattice.h"
+#include "filters/core/points.h"
+
+typedef struct sonde_moving_tissue {
+  sonde_batch voxels; /* the quantities where it moves, as a list without positions or results */
+  sonde_spins spins;  /* for the caller to make of those, as of any other batch */
+  sonde_flow_lattice lattice;
+  const sonde_bloch_params* solver;
+} sonde_moving_tissue;
+
+/* Collective. Blood stays under 7 m/s even in a stenosis. `fastest` is in the array's unit. */
+void refuse_absurd_speed(sonde_job* job, const sonde_quantity* velocity, double fastest);
+
+/* Collective. NULL if the first input has no volume for a flow to fill, as a cloud or a line, or
+ * if nothing in it moves. `sample` is weigh_phantom()'s. The request's `slowest` and `mesh_spacing`
+ * are worked out here. */
+sonde_moving_tissue* moving_tissue_of(sonde_job* job, sonde_flow_request request,
+                                      sonde_mean_sample sample, const sonde_waveform* rows,
+                                      const sonde_bloch_params* solver);
+
+/* A batch's spins without their velocity, and without weight where the flow stands for them. */
+sonde_spins still_spins(sonde_job* job, const sonde_moving_tissue* tissue, const sonde_batch* batch,
+                        sonde_spins spins);
+/* Where a batch's samples move, replaces their results by what lies there after these rows. */
+void show_moving_tissue(sonde_job* job, const sonde_moving_tissue* tissue,
+                        const sonde_waveform* rows, const sonde_batch* batch);
+/* Adds this rank's share. */
+void add_moving_signal(sonde_job* job, const sonde_moving_tissue* tissue,
+                       const sonde_waveform* rows, double* signal);
+
+#endif

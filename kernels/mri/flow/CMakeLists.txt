@@ -1,0 +1,4 @@
+sonde_add_method(flow
+  SOURCES flow.c legs.c pathways.c
+  LANES flow_lanes.c
+  CUDA flow_cuda.cu)
