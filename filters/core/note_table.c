@@ -129,6 +129,9 @@ static const sonde_note table[] = {
     {"SpinVolume", NOTE_NUMBERS, "m^d, 1",
      "The volume, area or length of a grid or a mesh that counts as one spin, and its dimension "
      "d."},
+    {"SignalModel", NOTE_TEXT, "", "What gave a simulated signal: PhaseGraph or Spins."},
+    {"SpinsFillVoxels", NOTE_NUMBER, "1",
+     "1 if those spins are volumes, and 0 if they are points."},
     {"SumMethod", NOTE_TEXT, "", "How MRIQ summed: Direct or NUFFT."},
     {"IterationsUsed", NOTE_NUMBERS, "1", "The iterations that each slice's reconstruction took."},
     {"Residual", NOTE_NUMBERS, "1",

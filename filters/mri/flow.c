@@ -3,12 +3,22 @@
 #include "filters/core/mesh_sampler.h"
 #include "filters/mri/spins.h"
 
-void refuse_absurd_speed(sonde_job* job, const sonde_quantity* velocity, double fastest) {
+/* Blood stays under 7 m/s even in a stenosis. */
+static void refuse_absurd_speed(sonde_job* job, const sonde_quantity* velocity, double fastest) {
   if (velocity->array && fastest > 10.0 && !job_option_is_set(job, "VelocityScale"))
     refuse_unusual(job,
                    "The array '%s' reaches %g, which is absurd in m/s. Set VelocityScale to 0.01 "
                    "for cm/s, or to 0.001 for mm/s",
                    velocity->array, fastest);
+}
+
+bool has_velocity(sonde_job* job, const sonde_quantity* velocity) {
+  const double fastest =
+      velocity->array
+          ? magnitudes_of(job, job_input(job, 0), velocity, (sonde_usual_range){0}).largest
+          : largest_double(job, velocity->constant, 3);
+  refuse_absurd_speed(job, velocity, fastest);
+  return fastest > 0.0;
 }
 
 /* ---- The lattice ---- */
@@ -55,7 +65,7 @@ sonde_moving_tissue* moving_tissue_of(sonde_job* job, sonde_flow_request request
   const sonde_velocity_field* flow = &tissue->lattice.flow;
   refuse_absurd_speed(job, velocity, tissue->lattice.fastest);
   if (flow->count == 0)
-    return NULL;
+    return tissue;
 
   double weight = is_image ? 1.0 : 1.0 / sample.volume;
   for (int axis = 0; axis < 3 && !is_image; ++axis)
@@ -140,7 +150,9 @@ void show_moving_tissue(sonde_job* job, const sonde_moving_tissue* tissue,
     }
   }
   float* found = job_allocate(job, 3 * points.count, sizeof *found);
-  if (points.count > 0)
+  if (tissue->lattice.flow.count == 0)
+    samples.count = 0;
+  if (samples.count > 0)
     job_check(job, sonde_flow_magnetization(job_context(job), tissue->solver, rows,
                                             &tissue->lattice.flow, &tissue->spins, points.count,
                                             points.at->at, found));
@@ -159,10 +171,15 @@ void show_moving_tissue(sonde_job* job, const sonde_moving_tissue* tissue,
 void add_moving_signal(sonde_job* job, const sonde_moving_tissue* tissue,
                        const sonde_waveform* rows, double* signal) {
   const int64_t count = 2 * sonde_waveform_sample_count(rows) * tissue->spins.coils;
+  if (tissue->lattice.flow.count == 0)
+    return;
   double* part = NEW(job, double, count);
+  const sonde_span whole = job_span(job);
+  job_progress_within(job, whole, 0.0, 0.7);
   job_check(job, sonde_flow_signal(job_context(job), tissue->solver, rows, &tissue->lattice.flow,
                                    &tissue->spins, team_rank(job), team_size(job), part));
   for (int64_t i = 0; i < count; ++i)
     signal[i] += part[i];
   job_free(part);
+  job_progress_within(job, whole, 0.7, 1.0);
 }

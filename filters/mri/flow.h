@@ -13,12 +13,12 @@ typedef struct sonde_moving_tissue {
   const sonde_bloch_params* solver;
 } sonde_moving_tissue;
 
-/* Collective. Blood stays under 7 m/s even in a stenosis. `fastest` is in the array's unit. */
-void refuse_absurd_speed(sonde_job* job, const sonde_quantity* velocity, double fastest);
+/* Collective. Whether it is not 0 at the first input's present time. Refuses an absurd one. */
+bool has_velocity(sonde_job* job, const sonde_quantity* velocity);
 
 /* Collective. NULL if the first input has no volume for a flow to fill, as a cloud or a line, or
- * if nothing in it moves. `sample` is weigh_phantom()'s. The request's `slowest` and `mesh_spacing`
- * are worked out here. */
+ * if its velocity is a constant 0. If nothing else moves it, the lattice has no voxels. `sample` is
+ * weigh_phantom()'s. The request's `slowest` and `mesh_spacing` are worked out here. */
 sonde_moving_tissue* moving_tissue_of(sonde_job* job, sonde_flow_request request,
                                       sonde_mean_sample sample, const sonde_waveform* rows,
                                       const sonde_bloch_params* solver);
@@ -29,7 +29,8 @@ sonde_spins still_spins(sonde_job* job, const sonde_moving_tissue* tissue, const
 /* Where a batch's samples move, replaces their results by what lies there after these rows. */
 void show_moving_tissue(sonde_job* job, const sonde_moving_tissue* tissue,
                         const sonde_waveform* rows, const sonde_batch* batch);
-/* Adds this rank's share. */
+/* Adds this rank's share. It takes most of the present part of the progress bar, and leaves the
+ * rest. */
 void add_moving_signal(sonde_job* job, const sonde_moving_tissue* tissue,
                        const sonde_waveform* rows, double* signal);
 

@@ -7,18 +7,15 @@
 
 #include <zlib.h>
 
-/* Users' files hold this order. Another list needs another format: the first lacks SpinVolume, and
- * is written where there is none. */
-static const char* const names[] = {"SpinLengthUnit", "SpinBounds",     "SpinSteps",
-                                    "FieldOfView",    "SlicePositions", "SliceNormal",
-                                    "SliceThickness", "SpinVolume"};
+/* Users' files hold this order. Another list needs another format: the first lacks the last two. */
+static const char* const names[] = {"SpinLengthUnit", "SpinBounds",      "SpinSteps",
+                                    "FieldOfView",    "SlicePositions",  "SliceNormal",
+                                    "SliceThickness", "SpinsFillVoxels", "SpinVolume"};
 enum {
   FIRST_FORMAT = 1,
   LAST_FORMAT,
   LARGEST_WORD = 0xFFFF
 };
-
-static int64_t count_names(uint32_t format) { return COUNT_OF(names) - (format == FIRST_FORMAT); }
 
 typedef LIST(uint16_t) words;
 
@@ -37,9 +34,8 @@ typedef union single {
 void output_packed_notes(sonde_job* job, const sonde_output* table) {
   words list = {0};
   bool fits = true;
-  const bool has_volume = note_numbers(job, output_notes(job, table->port), "SpinVolume").count > 0;
-  APPEND(job, list, has_volume ? LAST_FORMAT : FIRST_FORMAT);
-  for (int64_t i = 0; i < count_names(list.at[0]); ++i) {
+  APPEND(job, list, LAST_FORMAT);
+  for (int64_t i = 0; i < COUNT_OF(names); ++i) {
     const sonde_notes* notes =
         note_has_number(job_notes(job), names[i]) ? job_notes(job) : output_notes(job, table->port);
     const sonde_numbers values = note_numbers(job, notes, names[i]);
@@ -73,7 +69,7 @@ void unpack_notes(sonde_job* job, sonde_table* table) {
   words taken = {0};
   const uint32_t format = take_word(job, column, &taken);
   const bool is_known = format == FIRST_FORMAT || format == LAST_FORMAT;
-  for (int64_t i = 0; i < count_names(format) && is_known; ++i) {
+  for (int64_t i = 0; i < COUNT_OF(names) - (format == FIRST_FORMAT ? 2 : 0) && is_known; ++i) {
     const sonde_numbers values = numbers_new(job, take_word(job, column, &taken));
     for (int64_t k = 0; k < values.count; ++k) {
       const uint32_t high = take_word(job, column, &taken);

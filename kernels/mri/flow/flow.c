@@ -1,4 +1,5 @@
 /* The front end: it lays out the nodes and the tissue, and runs a driver. */
+#include "core/field.h"
 #include "core/vectors.h"
 #include "mri/flow/timeline.h"
 
@@ -152,6 +153,13 @@ static void load_voxel(simulation* s, int64_t voxel) {
                                 [TISSUE_B1_SCALE] = value_at(&in[IN_B1_SCALE], voxel)};
   for (int axis = 0; axis < 3; ++axis)
     values[TISSUE_INITIAL + axis] = value_at(&in[IN_INITIAL + axis], voxel);
+  const double r2_star = rate_of(value_at(&s->tissue->t2_star, voxel));
+  values[TISSUE_R2_PRIME] = r2_star <= values[TISSUE_R2] ? 0.0 : r2_star - values[TISSUE_R2];
+  const bool is_tensor = s->tissue->diffusivities == 6;
+  for (int part = 0; part < (is_tensor ? 6 : 3); ++part) {
+    const double value = value_at(&s->tissue->diffusivity[is_tensor ? part : 0], voxel);
+    values[TISSUE_DIFFUSIVITY + part] = part < 3 && value < 0.0 ? NAN : value;
+  }
   const double weight = s->node_weight * value_at(&in[IN_WEIGHT], voxel);
   bool usable = true;
   for (int row = 0; row < flow_tissue_rows(&s->job); ++row) {
@@ -211,6 +219,9 @@ static sonde_status prepare(sonde_context* context, simulation* s) {
     return sonde_fail(
         context, SONDE_ERROR_ARGUMENT,
         "The tissue is no list of the flow's voxels. Give it the size (count, 1, 1).");
+  SONDE_TRY(sonde_check_inputs(context, "T2Star", &s->tissue->t2_star, 1, s->tissue->size));
+  SONDE_TRY(sonde_check_inputs(context, "Diffusivity", s->tissue->diffusivity,
+                               s->tissue->diffusivities == 6 ? 6 : 1, s->tissue->size));
   s->plan.field = &s->job.field;
   s->plan.gamma = s->params->gamma;
   SONDE_TRY(space_nodes(context, s));

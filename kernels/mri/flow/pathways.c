@@ -135,11 +135,13 @@ static bool hears_any(const survey* s, int64_t first, int64_t end, pathway shift
 
 /* Wound is what the nodes, the slice or the readouts do not resolve. A tag is not. */
 static void find_tightest(survey* s) {
-  const flow_plan* plan = s->plan;
+  flow_plan* plan = s->plan;
   for (int axis = 0; axis < 3; ++axis) {
     double reach = 0.0;
     for (int64_t i = 0; i < s->timeline->sample_count; ++i)
       reach = fmax(reach, fabs(s->marks[i].own.k[axis]));
+    if (plan->field->size[axis] == 1 && isinf(plan->slice_band[axis]))
+      plan->band[axis] = fmax(plan->band[axis], 1.001 * reach); /* its spacing means nothing */
     s->tightest[axis] = fmin(fmin(plan->band[axis], plan->slice_band[axis]),
                              reach * plan->extent[axis] > 2.0 ? 0.9 * reach : INFINITY);
   }
@@ -298,6 +300,9 @@ static void follow(survey* s) {
   flow_plan* plan = s->plan;
   take_marks(s);
   find_tightest(s);
+  /* A waveform that reads nothing is played on points, as it is on still tissue. */
+  for (int axis = 0; axis < 3 && s->timeline->sample_count == 0; ++axis)
+    s->tightest[axis] = plan->band[axis] = INFINITY;
   for (int64_t pulse = 0; pulse < plan->pulse_count; ++pulse)
     plan->pulses[pulse].spoils = is_spoiled_before(s, pulse);
   for (int64_t pulse = 0, first = 0, number = 0; pulse <= plan->pulse_count; ++pulse) {
