@@ -12,76 +12,80 @@ typedef struct simulation {
   flow_plan plan;
   flow_job job;
   double node_weight;
+  bool has_layers[3];
   double layers[3][2]; /* along a flat axis: the places between which the slices lie */
 } simulation;
 
 /* ---- Nodes ---- */
 
-/* The places along a flat axis between which a slice and its skirts cross the box. */
-static void include_slice(simulation* s, const sonde_slice* slice, const double rise[3], int axis) {
-  const flow_field* field = &s->job.field;
-  double low = slice->position - s->plan.flow->length_unit * dot(field->origin, slice->normal);
-  double high = low + 1.5 * slice->thickness;
-  low -= 1.5 * slice->thickness;
-  for (int other = 0; other < 3; ++other) {
-    const double far = field->size[other] > 1 ? rise[other] * (field->size[other] - 3) : 0.0;
-    const double near = field->size[other] > 1 ? rise[other] : 0.0;
-    low -= fmax(near, far);
-    high -= fmin(near, far);
-  }
-  s->layers[axis][0] = fmin(s->layers[axis][0], fmin(low / rise[axis], high / rise[axis]));
-  s->layers[axis][1] = fmax(s->layers[axis][1], fmax(low / rise[axis], high / rise[axis]));
+/* In m along a slice's normal, for a step along an axis. */
+static double rise_of(const simulation* s, const sonde_slice* slice, int axis) {
+  return s->plan.flow->length_unit * dot(s->job.field.step[axis], slice->normal);
 }
 
-/* Ten nodes across a slice resolve its profile, and the fresh tissue that is entering it. */
-static void resolve_slice(simulation* s, const sonde_slice* slice) {
+static bool crosses(const simulation* s, const sonde_slice* slice, int axis) {
+  const double* step = s->job.field.step[axis];
+  return slice->thickness > 0.0 && fabs(dot(step, slice->normal)) > 0.5 * sqrt(dot(step, step));
+}
+
+/* Widens `range` by the places along a flat axis at which the box lies within `reach` thicknesses
+ * of the slice's middle. */
+static void include_slice(const simulation* s, const sonde_slice* slice, int axis, double reach,
+                          double range[2]) {
   const flow_field* field = &s->job.field;
+  const double middle =
+      slice->position - s->plan.flow->length_unit * dot(field->origin, slice->normal);
+  double low = middle - reach * slice->thickness, high = middle + reach * slice->thickness;
+  for (int other = 0; other < 3; ++other) {
+    const double first = field->size[other] > 1 ? rise_of(s, slice, other) : 0.0;
+    low -= fmax(first, first * (field->size[other] - 3));
+    high -= fmin(first, first * (field->size[other] - 3));
+  }
+  const double rise = rise_of(s, slice, axis);
+  range[0] = fmin(range[0], fmin(low / rise, high / rise));
+  range[1] = fmax(range[1], fmax(low / rise, high / rise));
+}
+
+/* Ten nodes across a slice resolve its profile, and the fresh tissue that is entering it. A flat
+ * lattice goes on through the slices, unless it lies beside them. */
+static void space_nodes_along(simulation* s, const sonde_labels* labels, int axis) {
+  const double across_slice = 10.0;
+  double thinnest = INFINITY, first = 0.0, cores[2] = {INFINITY, -INFINITY}; /* voxels */
+  double skirts[2] = {INFINITY, -INFINITY};
+  bool is_crossed = false;
+  for (const sonde_slice* slice = labels->slices; slice != labels->slices + labels->slice_count;
+       ++slice) {
+    const double thickness = slice->thickness / fmax(fabs(rise_of(s, slice, axis)), 1e-30);
+    thinnest = fmin(thinnest, thickness);
+    if (!crosses(s, slice, axis))
+      continue;
+    first = is_crossed ? first : thickness;
+    is_crossed = true;
+    include_slice(s, slice, axis, 0.8, cores);
+    include_slice(s, slice, axis, 1.5, skirts);
+  }
   flow_nodes* nodes = &s->job.nodes;
-  const double unit = s->plan.flow->length_unit, across_slice = 10.0;
-  double rise[3], share[3]; /* for a step along each axis: in m, and over its length */
-  for (int axis = 0; axis < 3; ++axis) {
-    rise[axis] = unit * dot(field->step[axis], slice->normal);
-    share[axis] = fabs(rise[axis]) / (unit * sqrt(dot(field->step[axis], field->step[axis])));
-  }
-  for (int axis = 0; axis < 3; ++axis) {
-    const double thickness = slice->thickness / fmax(fabs(rise[axis]), 1e-30); /* voxels */
-    if (field->size[axis] > 1) {
-      nodes->in_voxel[axis] =
-          (int32_t)fmax(nodes->in_voxel[axis], fmin(ceil(across_slice / thickness - 0.25), 1e4));
-      nodes->spacing[axis] = 1.0 / nodes->in_voxel[axis];
-    } else if (share[axis] > 0.5) {
-      const bool is_first = s->layers[axis][0] > s->layers[axis][1];
-      s->node_weight /= is_first ? thickness : 1.0;
-      nodes->spacing[axis] =
-          fmin(is_first ? INFINITY : nodes->spacing[axis], thickness / across_slice);
-      include_slice(s, slice, rise, axis);
-    }
-    s->plan.slice_band[axis] =
-        fmin(s->plan.slice_band[axis], share[axis] > 0.5 ? 0.9 / thickness : INFINITY);
-  }
+  const bool is_flat = s->job.field.size[axis] == 1;
+  s->has_layers[axis] = is_flat && cores[0] < 0.5 && cores[1] > -0.5;
+  memcpy(s->layers[axis], skirts, sizeof skirts);
+  nodes->in_voxel[axis] =
+      is_flat ? 1 : (int32_t)fmax(fmin(ceil(across_slice / thinnest - 0.25), 1e4), 1.0);
+  nodes->spacing[axis] =
+      s->has_layers[axis] ? thinnest / across_slice : 1.0 / nodes->in_voxel[axis];
+  s->node_weight *= nodes->spacing[axis] / (s->has_layers[axis] ? first : 1.0);
+  s->plan.band[axis] = 0.502 / (s->plan.parts > 0 ? nodes->spacing[axis] : 1.0);
+  s->plan.slice_band[axis] = is_crossed ? 0.9 / thinnest : INFINITY;
+  s->plan.extent[axis] =
+      s->has_layers[axis] ? skirts[1] - skirts[0] : fmax(s->job.field.size[axis] - 3, 1);
 }
 
 static sonde_status space_nodes(sonde_context* context, simulation* s) {
-  flow_plan* plan = &s->plan;
   sonde_labels labels = {0};
+  SONDE_TRY(sonde_labels_create(context, s->plan.waveform, s->plan.gamma, &labels));
   s->node_weight = 1.0;
-  for (int axis = 0; axis < 3; ++axis) {
-    s->job.nodes.in_voxel[axis] = 1;
-    s->job.nodes.spacing[axis] = 1.0;
-    s->layers[axis][0] = plan->slice_band[axis] = INFINITY;
-    s->layers[axis][1] = -INFINITY;
-  }
-  SONDE_TRY(sonde_labels_create(context, plan->waveform, plan->gamma, &labels));
-  for (int64_t i = 0; i < labels.slice_count; ++i)
-    if (labels.slices[i].thickness > 0.0)
-      resolve_slice(s, &labels.slices[i]);
+  for (int axis = 0; axis < 3; ++axis)
+    space_nodes_along(s, &labels, axis);
   sonde_labels_release(&labels);
-  for (int axis = 0; axis < 3; ++axis) {
-    s->node_weight *= s->job.nodes.spacing[axis];
-    plan->band[axis] = 0.5001 / (plan->parts > 0 ? s->job.nodes.spacing[axis] : 1.0);
-    plan->extent[axis] =
-        fmax(fmax(s->job.field.size[axis] - 3, 1), s->layers[axis][1] - s->layers[axis][0]);
-  }
   return SONDE_OK;
 }
 
@@ -104,7 +108,7 @@ static sonde_status place_nodes(sonde_context* context, simulation* s) {
   double count = field->count;
   for (int axis = 0; axis < 3; ++axis) {
     nodes->first[axis] = 0.5 * nodes->spacing[axis] - 0.5;
-    if (s->layers[axis][0] <= s->layers[axis][1]) {
+    if (s->has_layers[axis]) {
       /* What was excited in the slice is heard downstream of it. */
       const double low = s->layers[axis][0] + field->slowest[axis] * s->plan.longest_delay;
       const double high = s->layers[axis][1] + field->fastest[axis] * s->plan.longest_delay;

@@ -91,7 +91,8 @@ enum {
 enum {
   STATE_MAGNETIZATION = 0,
   STATE_WAY_BACK = 3, /* to where the tissue lay at the start, or entered */
-  STATE_ROWS = 6
+  STATE_DENSITY = 6,  /* blurred by all checkpoints so far */
+  STATE_ROWS
 };
 
 typedef struct flow_job {

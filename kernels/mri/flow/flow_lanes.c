@@ -105,8 +105,8 @@ sonde_status SONDE_VARIANT(sonde_flow)(sonde_context* context, const flow_job* j
     if (gather->to.keeps != KEEP_NOTHING)
       state_numbers = (job->carries_density ? STATE_ROWS : STATE_WAY_BACK) * job->pitch;
   }
-  sweep s = {job, .task_nodes =
-                      TILE_NODES * sonde_divide_up(job->count, (int64_t)TILE_NODES * MOST_TASKS)};
+  const int64_t tiles = sonde_divide_up(job->count, (int64_t)TILE_NODES * MOST_TASKS);
+  sweep s = {job, .task_nodes = TILE_NODES * sonde_max(tiles, 4)};
   const int64_t tasks = sonde_divide_up(job->count, s.task_nodes);
   real* states = sonde_allocate(context, 2 * state_numbers + 1, sizeof *states);
   s.signals = sonde_allocate(context, tasks * most_numbers + 1, sizeof *s.signals);

@@ -6,9 +6,6 @@
 #include "mri/bloch/pulse_map.h"
 #include "mri/flow/flow_state.h"
 
-LANE_FUNCTION const real* tissue_row(const flow_job* job, int row) {
-  return job->tissue + (int64_t)row * job->field.count;
-}
 LANE_FUNCTION lane tissue_at(const flow_job* job, int row, lane_int voxel) {
   return lane_gather(tissue_row(job, row), voxel);
 }
@@ -163,58 +160,78 @@ typedef struct flow_emitter {
   lane_int voxel;
 } flow_emitter;
 
-/* The magnetisation where the journey ends, and the way back from there. */
-LANE_FUNCTION vector departure(const flow_job* job, const flow_gather* gather, const real* before,
-                               const journey* j, vector* way_back) {
+/* The spin where its journey begins. */
+typedef struct departure {
   vector m;
-  *way_back = zero_vector();
+  vector source; /* where it lay at the waveform's start, or entered */
+  lane density, blurred_density;
+} departure;
+
+/* The density is that at the source, which no checkpoint blurs. But where streams from far apart
+ * meet, the source between two nodes is any place, so the blurred density sets bounds. */
+LANE_FUNCTION departure departure_of(const flow_job* job, const flow_gather* gather,
+                                     const real* before, const journey* j) {
+  const lane zero = lane_splat(0);
+  departure d = {zero_vector(), j->here.place, lane_splat(*tissue_row(job, TISSUE_DENSITY)), zero};
+  lane_mask is_carried = lane_less(zero, zero);
+  lane slack = zero;
   if (gather->from.keeps == KEEP_NOTHING) {
-    m = read_flow(&job->field, j->here.place, tissue_row(job, TISSUE_INITIAL), NULL, 0).value;
+    d.m = read_flow(&job->field, j->here.place, tissue_row(job, TISSUE_INITIAL), NULL, 0).value;
   } else {
     const unsigned rows = (gather->from.keeps == KEEP_ALL ? 7U : 4U) << STATE_MAGNETIZATION |
-                          (job->carries_density ? 7U : 0U) << STATE_WAY_BACK;
+                          (job->carries_density ? 7U << STATE_WAY_BACK | 1U << STATE_DENSITY : 0U);
     const carried c = read_state(job, before, rows, j->here);
     const lane *kept = c.at + STATE_MAGNETIZATION, *way = c.at + STATE_WAY_BACK;
-    m = vector_of(kept[0], kept[1], kept[2]);
-    precess(turns_about_z(j->here.place, lane_splat(0), gather->from.winding), &m.x, &m.y);
-    *way_back = vector_select(j->inside, vector_of(way[0], way[1], way[2]), zero_vector());
+    d.m = vector_of(kept[0], kept[1], kept[2]);
+    precess(turns_about_z(j->here.place, zero, gather->from.winding), &d.m.x, &d.m.y);
+    is_carried = j->inside;
+    d.source =
+        vector_select(is_carried, plus(d.source, vector_of(way[0], way[1], way[2])), d.source);
+    d.blurred_density = c.at[STATE_DENSITY];
+    slack = REAL(4) * lane_max(c.density_range, zero);
   }
-  return vector_select(j->inside, m, vector_of(lane_splat(0), lane_splat(0), lane_splat(1)));
+  d.m = vector_select(j->inside, d.m, vector_of(zero, zero, lane_splat(1)));
+  if (job->carries_density) {
+    const flow_reading first = density_at(job, d.source);
+    d.blurred_density = lane_select(is_carried, d.blurred_density, first.value.x);
+    d.density =
+        lane_select(first.inside,
+                    lane_clamp(first.value.x, d.blurred_density - slack, d.blurred_density + slack),
+                    d.blurred_density);
+  }
+  return d;
 }
 
 /* Finishes the journey, and writes what the job and the gather keep of these nodes. */
 LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather, int64_t node,
                                   tracer goal, journey* j, const real* before, real* after) {
   const lane_int voxel = goal.velocity.nearest;
-  vector way_back, m = zero_vector();
-  const vector first = departure(job, gather, before, j, &way_back);
+  const departure first = departure_of(job, gather, before, j);
+  vector m = zero_vector();
   settle(j, no_rotation());
   LANE_KEEP_LOOP
   for (int copy = 0; copy < j->copies; ++copy)
     m = plus_scaled(m, lane_splat(REAL(1) / (real)j->copies),
-                    plus(j->maps[copy].offset, linear_part(&j->maps[copy], first)));
-  const vector source = plus(j->here.place, way_back);
+                    plus(j->maps[copy].offset, linear_part(&j->maps[copy], first.m)));
+
   if (gather->to.keeps != KEEP_NOTHING) {
     vector kept = m;
     precess(-turns_about_z(goal.place, lane_splat(0), gather->to.winding), &kept.x, &kept.y);
     store_vector(after + STATE_MAGNETIZATION * job->pitch + node, job->pitch, kept);
-    if (job->carries_density)
+    if (job->carries_density) {
       store_vector(after + STATE_WAY_BACK * job->pitch + node, job->pitch,
-                   minus(source, goal.place));
+                   minus(first.source, goal.place));
+      lane_store(after + STATE_DENSITY * job->pitch + node, first.blurred_density);
+    }
   }
 
-  lane density = gather_vector(tissue_row(job, TISSUE_DENSITY), voxel).x, exponent = lane_splat(0);
-  if (job->carries_density) {
-    const flow_reading own =
-        read_flow(&job->field, source, tissue_row(job, TISSUE_DENSITY), NULL, 0);
-    density = lane_select(own.inside, own.value.x, density);
-  }
+  lane exponent = lane_splat(0);
   LANE_KEEP_LOOP
   for (int i = 0; i < 6; ++i)
     if (gather->weighting[i] != 0)
       exponent += gather->weighting[i] * tissue_at(job, TISSUE_DIFFUSIVITY + i, voxel);
-  const lane transverse = density * lane_exp(-lane_max(exponent, lane_splat(0)));
-  m = vector_of(transverse * m.x, transverse * m.y, density * m.z);
+  const lane transverse = first.density * lane_exp(-lane_max(exponent, lane_splat(0)));
+  m = vector_of(transverse * m.x, transverse * m.y, first.density * m.z);
   if (job->magnetization)
     store_vector(
         job->magnetization + node, job->pitch,

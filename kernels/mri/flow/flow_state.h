@@ -5,8 +5,17 @@
 #include "core/advection.h"
 #include "mri/flow/flow_job.h"
 
+LANE_FUNCTION const real* tissue_row(const flow_job* job, int row) {
+  return job->tissue + (int64_t)row * job->field.count;
+}
+/* At the waveform's start, in the value's first part. */
+LANE_FUNCTION flow_reading density_at(const flow_job* job, vector place) {
+  return read_flow(&job->field, place, tissue_row(job, TISSUE_DENSITY), NULL, 0);
+}
+
 typedef struct carried {
   lane at[STATE_ROWS];
+  lane density_range; /* among the nodes around */
 } carried;
 
 /* Four nodes along one axis. Lagrange's cubic keeps an edge or a tag that a line would smear. */
@@ -61,6 +70,7 @@ LANE_FUNCTION void add_tap(const flow_job* job, const real* state, unsigned rows
   cubic = lane_select(present, cubic, zero);
   linear = lane_select(present, linear, zero);
   sums->cover += linear;
+
   LANE_UNROLL
   for (int row = 0; row < STATE_ROWS; ++row) {
     if (!(rows >> row & 1))
@@ -107,6 +117,7 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
                 x.node[i] + y.node[j] + z.node[k], x.cubic[i] * across,
                 x.linear[i] * y.linear[j] * z.linear[k], &sums);
   }
+  sums.cubic.density_range = sums.most.at[STATE_DENSITY] - sums.least.at[STATE_DENSITY];
   if (!lane_any(sums.at_edge))
     return sums.cubic;
 
@@ -122,7 +133,9 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
     const lane beside =
         lane_select(lane_greater(sums.cover, least_cover),
                     sums.linear.at[row] / lane_max(sums.cover, least_cover), nearest);
-    const lane filling = lane_select(at_inlet, lane_splat(row == STATE_MAGNETIZATION + 2), beside);
+    const lane fresh = row == STATE_DENSITY ? density_at(job, t.place).value.x
+                                            : lane_splat(row == STATE_MAGNETIZATION + 2);
+    const lane filling = lane_select(at_inlet, fresh, beside);
     /* A cubic with gaps could grow from checkpoint to checkpoint. */
     const lane bounded =
         lane_clamp(sums.cubic.at[row] + sums.missing * filling,

@@ -66,6 +66,10 @@ static pathway pass_center(flow_pulse* pulse, mark* m) {
   return arriving;
 }
 
+enum {
+  SHIFTS = 3
+};
+
 typedef struct survey {
   flow_plan* plan;
   flow_timeline* timeline;
@@ -73,7 +77,9 @@ typedef struct survey {
   pathway* arriving;  /* for each pulse */
   double tightest[3]; /* a moment beyond this along any axis counts as wound */
 
-  pathway echo;          /* what to add to the own pathway, for the echo of an earlier excitation */
+  /* What to add to the own pathway: nothing; and for the spin echo or the stimulated echo of the
+   * two excitations before it, the reverse of what these had wound. */
+  pathway shifts[SHIFTS];
   double unit[3];        /* the moment of order 1; 0 until there is one */
   int32_t order;         /* of the own pathway */
   bool has_orders;       /* since the last checkpoint */
@@ -131,6 +137,14 @@ static bool hears_any(const survey* s, int64_t first, int64_t end, pathway shift
     if (is_within(joined(s->marks[i].own, shift).k, s->plan->band))
       return true;
   return false;
+}
+
+/* The first shift with which some of these samples are heard, or -1. */
+static int shift_heard(const survey* s, int64_t first, int64_t end) {
+  for (int i = 0; i < SHIFTS; ++i)
+    if (hears_any(s, first, end, s->shifts[i]))
+      return i;
+  return -1;
 }
 
 /* Wound is what the nodes, the slice or the readouts do not resolve. A tag is not. */
@@ -209,10 +223,12 @@ static void pass_pulse(survey* s, int64_t number) {
   arriving.order = s->order + pulse->order;
   const bool refocuses = pulse->rows.use == SONDE_RF_REFOCUSING;
   s->order = refocuses ? -arriving.order : 0;
-  if (refocuses)
-    s->echo = mirrored(s->echo);
-  else if (pulse->order != 0 && number > 0)
-    s->echo = mirrored(arriving);
+  for (int i = 1; i < SHIFTS && refocuses; ++i)
+    s->shifts[i] = mirrored(s->shifts[i]);
+  if (!refocuses && pulse->order != 0) {
+    s->shifts[2] = s->shifts[1];
+    s->shifts[1] = mirrored(arriving);
+  }
 }
 
 /* ---- Gathers ---- */
@@ -263,24 +279,23 @@ static void add_gather(survey* s, flow_gather gather, const mark* anchor) {
 /* The samples from `first` to before `end`, which precede this pulse. */
 static void gather_samples(survey* s, int64_t first, int64_t end, int64_t pulse, int64_t number) {
   const mark* anchor = &s->marks[(first + end) / 2];
-  const bool hears_own = hears_any(s, first, end, (pathway){0});
-  const bool hears_echo = !hears_own && hears_any(s, first, end, s->echo);
-  const pathway shift = hears_echo ? s->echo : (pathway){0};
+  const int heard = shift_heard(s, first, end);
+  const pathway shift = s->shifts[heard < 0 ? 0 : heard];
   flow_gather gather = gather_at(s, anchor, shift);
   for (int64_t sample = first; sample < end; ++sample)
     store_sample(s, sample, anchor, shift);
   gather.first_sample = first;
-  if ((hears_own || hears_echo) && number % s->plan->parts == s->plan->part)
+  if (heard >= 0 && number % s->plan->parts == s->plan->part)
     gather.samples = (int32_t)(end - first);
   /* A checkpoint would lose what is stored for further stimulated echoes. */
-  if (end == samples_before(s, pulse) && !hears_echo)
+  if (end == samples_before(s, pulse) && heard <= 0)
     gather.to.keeps = checkpoint_before(s, pulse, anchor);
   if (gather.to.keeps != KEEP_NOTHING) {
     for (int axis = 0; axis < 3; ++axis)
       gather.to.winding[STEP_MOMENT + axis] = (float)anchor->own.k[axis];
     s->checkpoint = gather.to;
     s->has_orders = false;
-    s->echo = (pathway){0};
+    memset(s->shifts, 0, sizeof s->shifts);
   }
   if (gather.samples > 0 || gather.to.keeps != KEEP_NOTHING)
     add_gather(s, gather, anchor);
@@ -317,9 +332,9 @@ static void follow(survey* s) {
   if (plan->parts > 0)
     return;
   const int64_t end = s->timeline->sample_count;
-  const bool hears_own = hears_any(s, end, end + 1, (pathway){0});
-  plan->end_is_heard = hears_own || hears_any(s, end, end + 1, s->echo);
-  add_gather(s, gather_at(s, &s->marks[end], hears_own ? (pathway){0} : s->echo), &s->marks[end]);
+  const int heard = shift_heard(s, end, end + 1);
+  plan->end_is_heard = heard >= 0;
+  add_gather(s, gather_at(s, &s->marks[end], s->shifts[heard < 0 ? 0 : heard]), &s->marks[end]);
 }
 
 sonde_status sonde_follow_pathways(sonde_context* context, flow_plan* plan,
