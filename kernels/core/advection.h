@@ -88,18 +88,23 @@ LANE_FUNCTION tracer tracer_at(const flow_field* field, vector place, flow_insta
   return made;
 }
 
-/* One step of the classical Runge-Kutta method, through `middle` to `end`. The duration is negative
- * for a step back in time. A tracer that leaves the flow on the way goes straight on. */
+/* One step of the classical Runge-Kutta method, or a short one of the midpoint rule, through
+ * `middle` to `end`. The duration is negative for a step back in time. A tracer that leaves the
+ * flow on the way goes straight on. */
 LANE_FUNCTION tracer advected(const flow_field* field, tracer from, real duration,
                               flow_instant middle, flow_instant end) {
   vector slope = from.velocity.value, change = zero_vector();
+  const bool is_short = fabs((double)duration) <= field->short_step;
   LANE_KEEP_LOOP
-  for (int stage = 1; stage < 4; ++stage) {
+  for (int stage = 1; stage < (is_short ? 2 : 4); ++stage) {
     const lane ahead = lane_splat(stage < 3 ? REAL(0.5) * duration : duration);
     const flow_reading read =
         read_velocity(field, plus_scaled(from.place, ahead, slope), stage < 3 ? middle : end);
     slope = vector_select(read.inside, read.value, slope);
-    change = plus_scaled(change, lane_splat(stage < 3 ? REAL(1.0 / 3) : REAL(1.0 / 6)),
+    change = plus_scaled(change,
+                         lane_splat(is_short    ? REAL(1)
+                                    : stage < 3 ? REAL(1.0 / 3)
+                                                : REAL(1.0 / 6)),
                          minus(slope, from.velocity.value));
   }
   return tracer_at(

@@ -111,6 +111,7 @@ static void choose_steps(const sonde_velocity_field* flow, double speed, flow_fi
   const double to_turn = rate > 0.0 ? 0.3 / rate : INFINITY;
   const double to_cross = speed > 0.0 ? 1.0 / speed : INFINITY;
   field->longest_step = fmin(fmin(fmax(to_turn, to_cross), 6.0 * to_cross), 0.5 * interval);
+  field->short_step = 0.25 * fmin(fmax(to_turn, to_cross), 0.5 * interval);
   field->straight_time = fmin(fmax(0.5 * to_turn, 2.0 * to_cross), 0.5 * interval);
 }
 

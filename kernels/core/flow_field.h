@@ -18,6 +18,7 @@ typedef struct flow_field {
   double per_step[3][3];         /* the inverse: a vector's dot product with each gives voxels */
   double slowest[3], fastest[3]; /* along each axis, with 0 between them */
   double longest_step;           /* of advected() */
+  double short_step;             /* up to which it needs only the midpoint rule */
   double straight_time;          /* for which a path may be taken as straight */
 } flow_field;
 

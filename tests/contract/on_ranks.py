@@ -39,6 +39,10 @@ def cases(stage, ranks):
         yield "mesh", "tables", stage.results(Input=mesh)
         mesh = simple.Tetrahedralize(Input=source(stage.frames()["Input"], cuts["along x"]))
         yield "mesh without ghosts", "tables", stage.results(Input=mesh)
+    if stage.flow:
+        yield "flow", "flow", stage.results(cut=cuts["blocks"], **stage.flow)
+        mesh = simple.ImageDatatoPointSet(Input=source(stage.frames()["Input"], cuts["along x"]))
+        yield "flow in a mesh", "flow in a mesh", stage.results(Input=mesh, **stage.flow)[1:]
 
     if stage.scalar:
         proxy = stage.create(cut=cuts["along x"])

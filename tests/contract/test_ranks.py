@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from astropy.io import fits
-from harness import assert_one_error, assert_same, run, simple
+from harness import assert_one_error, assert_same, run, simple, source
 from harness.launch import environment, finish, on_ranks
 
 from .stages import STAGES
@@ -49,6 +49,11 @@ def parallel(request, tmp_path_factory):
 def serial(stage, form):
     if form == "gradient":
         return [run(simple.Gradient(Input=stage.create(), ScalarArray=["POINTS", stage.scalar]))]
+    if form == "flow":
+        return stage.results(**stage.flow)
+    if form == "flow in a mesh":
+        mesh = simple.ImageDatatoPointSet(Input=source(stage.frames()["Input"]))
+        return stage.results(Input=mesh, **stage.flow)[1:]
     return stage.results(lambda data: data.as_cells() if form == "cells" else data)
 
 

@@ -37,6 +37,7 @@ const stage_case stage_cases[] = {
     {"RFPulse", ""},
     {"SliceTarget", "Points=21;Length=20;TransitionWidth=2"},
     {"BlochSimulation", "", {"phantom", "waveform"}},
+    {"BlochSimulation", "", {"vessel", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform file"}},
     {"PulseDesign", "Iterations=1", {"SliceTarget", "RFPulse"}},

@@ -15,6 +15,7 @@ class BlochSimulation(Stage):
     outputs = 2
     pointwise = True
     needs_image = False
+    flow = {"Velocity": [0.3, -0.2, 0.5]}
 
     def data(self):
         random = np.random.default_rng(1)

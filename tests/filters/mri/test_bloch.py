@@ -191,7 +191,7 @@ def test_a_flow_gives_phase_contrast():
     speed = np.linspace(-40, 40, 5).reshape(5, 1, 1)  # cm/s
     flow = Data({"Velocity": np.stack([0 * speed, 0 * speed, speed], -1)})
     bipolar = {"Duration": [1.0, 1.0], "Gz": [10.0, -10.0]}
-    result = run(simulate(flow, bipolar, VelocityScale=0.01, **ALONG_X))
+    result = run(simulate(flow, bipolar, VelocityScale=0.01, SignalModel="Spins", **ALONG_X))
     assert_close(result["Phase"], 360 * GAMMA * 10 * 1e-5 * speed, 1e-9)
 
 

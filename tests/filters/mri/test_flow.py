@@ -20,10 +20,10 @@ def simulate(phantom, columns, **properties):
     return simple.SondeBlochSimulation(Input=phantom, Waveform=source(Table(columns)), **properties)
 
 
-def pipe(axis, depth=7, walls=0.0):
+def pipe(axis, depth=7, walls=0.0, finer=1):
     """Poiseuille flow along an axis, with still tissue of this density around it."""
-    spacing = (PIXEL, PIXEL, 2.0)
-    z, y, x = np.meshgrid(np.arange(depth) - depth // 2, *[np.arange(-6, 7)] * 2, indexing="ij")
+    spacing, across = (PIXEL / finer, PIXEL / finer, 2.0), np.arange(-6 * finer, 6 * finer + 1)
+    z, y, x = np.meshgrid(np.arange(depth) - depth // 2, across, across, indexing="ij")
     place = np.stack([x, y, z], -1) * spacing
     share = 1 - (np.delete(place, axis, -1) ** 2).sum(-1) / RADIUS**2
     arrays = {
@@ -43,9 +43,10 @@ def velocity_map(phantom, axis):
 @pytest.mark.parametrize("axis", [2, 0], ids=["through", "within"])
 @pytest.mark.parametrize("form", ["image", "flat", "tetrahedra"])
 def test_phase_contrast_gives_the_parabola(form, axis):
-    phantom = source(pipe(axis, depth=1 if form == "flat" else 9, walls=form == "tetrahedra"))
     if form == "tetrahedra":
-        phantom = simple.Tetrahedralize(Input=phantom)
+        phantom = simple.Tetrahedralize(Input=source(pipe(axis, 9, walls=1.0, finer=2)))
+    else:
+        phantom = source(pipe(axis, 1 if form == "flat" else 9))
     y, x = (np.mgrid[:SIZE, :SIZE] - SIZE // 2) * PIXEL
     radius = np.hypot(x, y) if axis == 2 else abs(y)
     inner = (radius < RADIUS - 1.4 * PIXEL) & (abs(x) <= (RADIUS if axis == 2 else 8))
@@ -73,7 +74,10 @@ def test_fast_blood_is_as_bright_as_at_the_first_pulse(form):
         phantom = simple.PointDatatoCellData(Input=phantom)
     scan = simulate(phantom, gradient_echo(SIZE, PIXEL, flip=30), Velocity=[0, 0, 0.8])
     image = run(simple.SondeMRIReconstruction(Input=simple.OutputPort(scan, 1)))
-    assert image["Magnitude"][0, 6:11, 6:11].mean() == pytest.approx(0.5, rel=0.05)
+    # A mesh's edges ring, as a scanner's picture of a box does.
+    k = (np.arange(SIZE) - SIZE // 2) / (SIZE * PIXEL)
+    middle = 1 if form in ("image", "flat") else (24 * np.sinc(24 * k)).sum() / (SIZE * PIXEL)
+    assert image["Magnitude"][0, 8, 8] == pytest.approx(0.5 * middle**2, rel=0.03)
 
 
 @pytest.mark.parametrize("mesh", [False, True])
