@@ -95,8 +95,9 @@ LANE_FUNCTION tracer advected(const flow_field* field, tracer from, real duratio
                               flow_instant middle, flow_instant end) {
   vector slope = from.velocity.value, change = zero_vector();
   const bool is_short = fabs((double)duration) <= field->short_step;
+  const int stages = is_short ? 2 : 4;
   LANE_KEEP_LOOP
-  for (int stage = 1; stage < (is_short ? 2 : 4); ++stage) {
+  for (int stage = 1; stage < stages; ++stage) {
     const lane ahead = lane_splat(stage < 3 ? REAL(0.5) * duration : duration);
     const flow_reading read =
         read_velocity(field, plus_scaled(from.place, ahead, slope), stage < 3 ? middle : end);
