@@ -195,7 +195,8 @@ sonde_flow_lattice flow_lattice_of(sonde_job* job, const sonde_flow_request* req
     input_release(step);
   }
   join_frames(job, &lattice, frames);
-  time_frames(job, &lattice, steps);
+  if (steps.at)
+    time_frames(job, &lattice, steps);
   return lattice;
 }
 

@@ -6,9 +6,6 @@
 #include <string.h>
 
 static sonde_status check_flow(sonde_context* context, const sonde_velocity_field* flow) {
-  if (!flow || flow->count < 1 || !flow->voxels || flow->frames < 1 || !flow->velocity)
-    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
-                      "The flow is empty. Give it voxels, and a frame of their velocities.");
   SONDE_TRY(sonde_check_size(context, "The flow's lattice", flow->size));
   for (int64_t i = 0; i < flow->count; ++i)
     if (flow->voxels[i] <= (i > 0 ? flow->voxels[i - 1] : -1) ||
@@ -118,7 +115,10 @@ static void choose_steps(const sonde_velocity_field* flow, double speed, flow_fi
 sonde_status sonde_create_flow_field(sonde_context* context, const sonde_velocity_field* flow,
                                      flow_field* field) {
   *field = (flow_field){0};
-  int64_t first[3];
+  if (!flow || flow->count < 1 || !flow->voxels || flow->frames < 1 || !flow->velocity)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "The flow is empty. Give it voxels, and a frame of their velocities.");
+  int64_t first[3] = {0, 0, 0};
   SONDE_TRY(check_flow(context, flow));
   SONDE_TRY(place_box(context, flow, field, first));
   const int64_t voxels = (int64_t)field->size[0] * field->size[1] * field->size[2];

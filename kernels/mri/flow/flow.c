@@ -186,8 +186,8 @@ static void fill_voids(const flow_job* job, int row) {
   float* values = job->tissue + row * count;
   double sum = 0.0, weights = 0.0;
   for (int64_t i = 0; i < count; ++i) {
-    sum += fabs(density[3 * i]) * values[i];
-    weights += fabs(density[3 * i]);
+    sum += (double)fabsf(density[3 * i]) * values[i];
+    weights += fabsf(density[3 * i]);
   }
   for (int64_t i = 0; i < count && weights > 0.0; ++i)
     if (density[3 * i] == 0.0F && (values[i] == 0.0F || row == TISSUE_R1 || row == TISSUE_R2))

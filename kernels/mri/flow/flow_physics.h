@@ -20,12 +20,12 @@ typedef struct pending {
 
 typedef struct journey {
   tracer here;
-  lane_mask inside; /* else the spin entered later, at `here` */
   pending free;
   lane
       shift; /* of the copies, and different at each node, so that what they miss does not add up */
-  int copies;
   affine_map maps[FLOW_COPIES];
+  lane_mask inside; /* else the spin entered later, at `here` */
+  int copies;
 } journey;
 
 /* Puts what is pending before the maps, and a rotation before that. */
@@ -132,7 +132,7 @@ LANE_FUNCTION tracer set_out(const flow_job* job, const flow_gather* gather, int
                              journey* j) {
   const lane zero = lane_splat(0), one = lane_splat(1);
   j->here = tracer_at(&job->field, load_vector(job->places + node, job->pitch), gather->when);
-  const real left = job->count - node < LANE_COUNT ? (real)(job->count - node) : (real)LANE_COUNT;
+  const real left = (real)(job->count - node);
   j->here.velocity.inside =
       lane_and(j->here.velocity.inside, lane_less(lane_index(), lane_splat(left)));
   j->inside = j->here.velocity.inside;

@@ -73,3 +73,12 @@ def test_blocks_count_each_cell_once(ghosts):
     assert_close(
         run(scan(source(slab(3), cut)), 1)["Signal"], run(scan(source(slab(3))), 1)["Signal"], 1e-9
     )
+
+
+def test_the_scale_survives_a_table_without_field_data():
+    simulation = scan(source(slab(2)))
+    bare = source(Table(run(simulation, 1).arrays))
+    images = (
+        simple.SondeMRIReconstruction(Input=t) for t in (bare, simple.OutputPort(simulation, 1))
+    )
+    assert_close(*(run(image)["Magnitude"] for image in images), 1e-4)

@@ -342,8 +342,8 @@ static void maps_are_read_along_the_way(void** state) {
   start_waveform();
   wait_for(30.0);
   const float* m = magnetization_of(&s);
-  assert_near(atan2(m[3 * 50 + 1], m[3 * 50]), -2.0 * SONDE_PI * 0.03 * 0.2 * 35.0, 1e-3);
-  assert_near(hypot(m[3 * 50 + 1], m[3 * 50]), exp(-30.0 * (0.01 + 5e-4 * 35.0)), 1e-3);
+  assert_near(atan2f(m[3 * 50 + 1], m[3 * 50]), -2.0 * SONDE_PI * 0.03 * 0.2 * 35.0, 1e-3);
+  assert_near(hypotf(m[3 * 50 + 1], m[3 * 50]), exp(-30.0 * (0.01 + 5e-4 * 35.0)), 1e-3);
   assert_near(m[3 * 20], 0.0, 1e-6);
   assert_near(m[3 * 20 + 2], 1.0, 1e-6);
 }
