@@ -36,7 +36,7 @@ static sonde_volume image_of(sonde_job* job, const sonde_flow_lattice* lattice,
 /* A mesh's voxels tile its bounds. */
 static void choose_lattice(sonde_job* job, const sonde_input* input, sonde_flow_lattice* lattice) {
   sonde_velocity_field* flow = &lattice->flow;
-  if (input->all_images) {
+  if (lattice->request->is_image) {
     const sonde_grid* grid = image_of(job, lattice, input).grid;
     const sonde_even_lattice own = grid_lattice(grid, grid_whole(grid));
     COPY_LATTICE(*flow, own);
@@ -67,9 +67,7 @@ static float* sample(sonde_job* job, const sonde_flow_lattice* lattice, const so
   const sonde_velocity_field* flow = &lattice->flow;
   const sonde_fields values = fields_allocate(job, flow->size, quantity->components, SONDE_FLOAT32);
   const sonde_mark mark = job_mark(job);
-  if (input->all_images != job_input(job, 0)->all_images)
-    fail(job, "Only some of Input's time steps are images. Apply Resample To Image first.");
-  if (input->all_images) {
+  if (lattice->request->is_image) {
     const sonde_volume volume = image_of(job, lattice, input);
     if (!same_size(grid_whole(volume.grid).size, flow->size))
       fail(job, "Input's size changes with time. Apply Resample To Image with fixed bounds first.");
@@ -88,7 +86,8 @@ static float* sample(sonde_job* job, const sonde_flow_lattice* lattice, const so
 sonde_fields flow_lattice_values(sonde_job* job, const sonde_flow_lattice* lattice,
                                  const sonde_quantity* quantity) {
   const sonde_input* input = job_input(job, 0);
-  if (!quantity->array && !(quantity->fills_hidden && input->has_marks && input->all_images))
+  if (!quantity->array &&
+      !(quantity->fills_hidden && input->has_marks && lattice->request->is_image))
     return fields_constant(job, quantity->constant, quantity->components);
   const int64_t count = lattice->flow.count, parts = quantity->components;
   const sonde_fields list =

@@ -24,6 +24,7 @@ typedef struct sonde_flow_request {
   double start;                      /* the input's time that becomes 0; NaN for its first step */
   double slowest;                    /* m/s; what is never faster is still */
   sonde_vector mesh_spacing;         /* of the lattice for an input that is no image */
+  bool is_image;                     /* or as evenly spaced */
 } sonde_flow_request;
 
 /* The same on every rank, and in the job's memory. */

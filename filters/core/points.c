@@ -217,7 +217,48 @@ sonde_batches* batches_of_input(sonde_job* job, const sonde_quantity* quantities
   return batches;
 }
 
+bool input_is_even(sonde_job* job, const sonde_quantity* quantities, int64_t count,
+                   sonde_even_lattice* lattice) {
+  const sonde_input* input = job_input(job, 0);
+  if (input->all_images) {
+    const sonde_grid* grid = volume_of(job, input, quantities, count).grid;
+    *lattice = grid_lattice(grid, grid_whole(grid));
+  }
+  if (input->all_images || !input->all_lattices)
+    return input->all_images;
+  double gaps[2][3] = {{-INFINITY, -INFINITY, -INFINITY}}; /* minus the least, and the largest */
+  bool has_images = false;
+  for (int64_t b = 0; b < input->blocks.count; ++b) {
+    const sonde_block* block = input->blocks.at[b];
+    has_images |= block->kind == SONDE_IMAGE;
+    for (int axis = 0; axis < 3 && block->kind != SONDE_IMAGE; ++axis)
+      for (int64_t i = 1; i < block->extent.size[axis]; ++i) {
+        const double gap = fabs(array_number(block->coordinates[axis], i) -
+                                array_number(block->coordinates[axis], i - 1));
+        gaps[0][axis] = fmax(gaps[0][axis], -gap);
+        gaps[1][axis] = fmax(gaps[1][axis], gap);
+      }
+  }
+  team_reduce(job, (double*)gaps, 6, SONDE_MAXIMUM);
+  sonde_vector low, high;
+  input_bounds(job, input, &low, &high);
+  bool is_even = !team_any(job, has_images);
+  const bool on_cells = common_place(job, quantities, count) == SONDE_ON_CELLS;
+  *lattice = (sonde_even_lattice){0};
+  for (int axis = 0; axis < 3; ++axis) {
+    const double extent = high.at[axis] - low.at[axis], gap = gaps[1][axis];
+    const double steps = gap > 0.0 ? round(2.0 * extent / (gap - gaps[0][axis])) : 0.0;
+    is_even &= gap > 0.0 ? -gaps[0][axis] > 0.999 * gap && steps < 1e9 : extent == 0.0;
+    lattice->size[axis] = is_even && steps > 0.0 ? (int64_t)steps + !on_cells : 1;
+    lattice->step[axis][axis] = steps > 0.0 ? extent / steps : 1.0;
+    lattice->origin[axis] = low.at[axis] + (on_cells && steps > 0.0 ? 0.5 * extent / steps : 0.0);
+  }
+  return is_even;
+}
+
 sonde_mean_sample weigh_by_volume(sonde_job* job, sonde_batches* batches) {
+  if (input_is_even(job, batches->quantities, batches->quantity_count, &(sonde_even_lattice){0}))
+    return (sonde_mean_sample){0};
   cloud* clouds = batches->clouds.at;
   double dimension = 0.0, sums[2] = {0.0, 0.0}; /* of the volumes, and of the samples */
   for (int64_t c = 0; c < batches->clouds.count; ++c) {

@@ -4,6 +4,7 @@
 #include "filters/mri/signal_model.h"
 #include "filters/mri/signal_table.h"
 #include "filters/mri/spins.h"
+#include "filters/mri/transmit.h"
 
 typedef struct {
   sonde_scalar_setting density;
@@ -11,7 +12,7 @@ typedef struct {
   sonde_model_settings voxels;
   sonde_vector_setting velocity;
   double velocity_scale, time_scale;
-  const char* sensitivities;
+  const char *b1_maps, *sensitivities;
   double noise;
   int seed, animation_steps;
   sonde_waveform_units waveform_units;
@@ -23,6 +24,7 @@ static const sonde_option options[] = {
     QUANTITY("ProtonDensity", density, "The equilibrium magnetisation, in any unit.",
              .initial = "1", .least = -INFINITY, .most = INFINITY, .unit = "1"),
     INCLUDE(spin_options, spins),
+    B1_MAPS_OPTION(b1_maps),
     INCLUDE(model_options, voxels),
     GROUP("Flow"),
     QUANTITY("Velocity", velocity,
@@ -57,6 +59,7 @@ enum {
   DIFFUSIVITY,
   VELOCITY,
   SENSITIVITIES,
+  B1_MAPS,
   QUANTITIES
 };
 
@@ -87,6 +90,7 @@ static void select_quantities(sonde_job* job, const settings* s, sonde_quantity*
       input_select(job, input, "Velocity", s->velocity.array, s->velocity.constant, 3);
   quantities[SENSITIVITIES] =
       input_select_optional(job, input, "Sensitivities", s->sensitivities, ANY_COMPONENTS);
+  quantities[B1_MAPS] = transmit_select(job, s->b1_maps);
   spins_select(job, &s->spins, quantities);
   select_graph_quantities(job, &s->voxels, &quantities[T2_STAR], &quantities[DIFFUSIVITY]);
 }
@@ -141,6 +145,7 @@ typedef struct scan_setup {
   sonde_quantity quantities[QUANTITIES];
   double length_unit;
   const sonde_waveform *rows, *frame; /* the spins are shown after `frame`, which may be `rows` */
+  const sonde_shims* shims;
   const sonde_labels* labels;
   int64_t signal_numbers;          /* 0 if the signal is not wanted */
   const sonde_graph* graph;        /* NULL for point spins */
@@ -148,10 +153,16 @@ typedef struct scan_setup {
   const sonde_moving_tissue* flow; /* NULL if the spins keep their own velocities */
 } scan_setup;
 
+static sonde_spins shimmed_spins(sonde_job* job, const scan_setup* scan, const sonde_batch* batch) {
+  sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
+  return spins;
+}
+
 /* Those for the graph or the point spins. */
 static sonde_spins spins_beside_flow(sonde_job* job, const scan_setup* scan,
                                      const sonde_batch* batch) {
-  const sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  const sonde_spins spins = shimmed_spins(job, scan, batch);
   return scan->flow ? still_spins(job, scan->flow, batch, spins) : spins;
 }
 
@@ -170,7 +181,7 @@ static const sonde_moving_tissue* flow_of(sonde_job* job, const scan_setup* scan
                                       s->animation_steps > 0 ? NAN : job_input(job, 0)->time};
   sonde_moving_tissue* flow = moving_tissue_of(job, request, sample, scan->rows, &s->solver);
   if (flow && flow->lattice.flow.count > 0)
-    flow->spins = spins_of_batch(s, &flow->voxels, scan->length_unit);
+    flow->spins = shimmed_spins(job, scan, &flow->voxels);
   if (!flow && scan->moves && s->voxels.model == MODEL_PHASE_GRAPH)
     fail(job,
          "A flow needs an image, or a mesh of solids or of areas in a plane of constant x, y or "
@@ -180,9 +191,11 @@ static const sonde_moving_tissue* flow_of(sonde_job* job, const scan_setup* scan
 
 static void survey_batch(sonde_job* job, const scan_setup* scan, const sonde_batch* batch,
                          sonde_survey* survey) {
+  const sonde_mark mark = job_mark(job);
   const sonde_spins spins = spins_beside_flow(job, scan, batch);
   job_check(job,
             sonde_survey_spins(job_context(job), &scan->s->solver, scan->rows, &spins, survey));
+  job_rewind(job, mark);
 }
 
 /* Collective. An image is one batch, which is given; other data are gone through once more. */
@@ -294,10 +307,12 @@ static void run(sonde_job* job, const void* untyped) {
   const int coils = count_coils(job, &scan.quantities[SENSITIVITIES]);
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   scan.length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
+  transmit_check(job, &scan.quantities[B1_MAPS], &waveform.shims);
   scan.moves = has_velocity(job, &scan.quantities[VELOCITY]) && s->velocity_scale != 0.0;
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
   scan.rows = &waveform.rows;
+  scan.shims = &waveform.shims;
   scan.frame = animates ? &frame : scan.rows;
   scan.labels = waveform_labels(job, scan.rows, s->solver.gamma);
 

@@ -52,7 +52,7 @@ sonde_moving_tissue* moving_tissue_of(sonde_job* job, sonde_flow_request request
                                       sonde_mean_sample sample, const sonde_waveform* rows,
                                       const sonde_bloch_params* solver) {
   const sonde_quantity* velocity = &request.quantities[request.velocity];
-  const bool is_image = job_input(job, 0)->all_images;
+  const bool is_image = request.is_image = job_input(job, 0)->all_lattices && sample.dimension == 0;
   if ((!velocity->array && dot(velocity->constant, velocity->constant) == 0.0) ||
       (!is_image && !choose_spacing(job, sample, rows, solver->gamma, &request)))
     return NULL;
@@ -114,7 +114,7 @@ static bool is_in_flow(sonde_job* job, const sonde_moving_tissue* tissue, const 
   if (sample % 65536 == 0)
     job_poll(job);
   return flow_lattice_reaches(&tissue->lattice, position_in(batch, sample),
-                              job_input(job, 0)->all_images ? 0.25 : 1.5);
+                              tissue->lattice.request->is_image ? 0.25 : 1.5);
 }
 
 sonde_spins still_spins(sonde_job* job, const sonde_moving_tissue* tissue, const sonde_batch* batch,

@@ -18,7 +18,7 @@ bool has_velocity(sonde_job* job, const sonde_quantity* velocity);
 
 /* Collective. NULL if the first input has no volume for a flow to fill, as a cloud or a line, or
  * if its velocity is a constant 0. If nothing else moves it, the lattice has no voxels. `sample` is
- * weigh_phantom()'s. The request's `slowest` and `mesh_spacing` are worked out here. */
+ * weigh_phantom()'s. The request's members after `start` are worked out here. */
 sonde_moving_tissue* moving_tissue_of(sonde_job* job, sonde_flow_request request,
                                       sonde_mean_sample sample, const sonde_waveform* rows,
                                       const sonde_bloch_params* solver);

@@ -10,21 +10,24 @@ static void include_point(double reach[6], sonde_vector point) {
     reach[i] = fmax(reach[i], i % 2 ? point.at[i / 2] : -point.at[i / 2]);
 }
 
-static void include_corners(double reach[6], const sonde_grid* grid) {
+static void include_corners(double reach[6], const sonde_even_lattice* lattice) {
   for (int corner = 0; corner < 8; ++corner) {
-    int64_t sample[3];
+    sonde_vector point = vector_of(lattice->origin);
     for (int axis = 0; axis < 3; ++axis)
-      sample[axis] = (corner >> axis & 1) * (grid->axes[axis].size - 1);
-    include_point(reach, grid_position(grid, sample));
+      point = vector_sum(point,
+                         vector_scaled(vector_of(lattice->step[axis]),
+                                       (double)((corner >> axis & 1) * (lattice->size[axis] - 1))));
+    include_point(reach, point);
   }
 }
 
-static void record_steps(sonde_job* job, sonde_notes* notes, const sonde_grid* grid,
+static void record_steps(sonde_job* job, sonde_notes* notes, const sonde_even_lattice* lattice,
                          double metres_per_unit) {
   double steps[9] = {0};
   for (int axis = 0; axis < 3; ++axis)
-    if (grid->axes[axis].size > 1)
-      vector_store(vector_scaled(grid_step(grid, axis), metres_per_unit), &steps[3 * axis]);
+    if (lattice->size[axis] > 1)
+      vector_store(vector_scaled(vector_of(lattice->step[axis]), metres_per_unit),
+                   &steps[3 * axis]);
   notes_set_numbers(job, notes, "SpinSteps", steps, 9);
 }
 
@@ -33,10 +36,10 @@ void record_phantom(sonde_job* job, int port, const sonde_quantity* quantities, 
   const sonde_input* input = job_input(job, 0);
   sonde_notes* notes = output_notes(job, port);
   double reach[6] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY}, bounds[6];
-  if (input->all_images) {
-    const sonde_grid* grid = volume_of(job, input, quantities, count).grid;
-    include_corners(reach, grid);
-    record_steps(job, notes, grid, metres_per_unit);
+  sonde_even_lattice lattice;
+  if (input_is_even(job, quantities, count, &lattice)) {
+    include_corners(reach, &lattice);
+    record_steps(job, notes, &lattice, metres_per_unit);
   } else {
     sonde_vector low, high;
     input_bounds(job, input, &low, &high);

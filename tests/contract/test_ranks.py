@@ -51,9 +51,9 @@ def serial(stage, form):
         return [run(simple.Gradient(Input=stage.create(), ScalarArray=["POINTS", stage.scalar]))]
     if form == "flow":
         return stage.results(**stage.flow)
-    if form == "flow in a mesh":
+    if form in ("mesh", "flow in a mesh"):
         mesh = simple.ImageDatatoPointSet(Input=source(stage.frames()["Input"]))
-        return stage.results(Input=mesh, **stage.flow)[1:]
+        return stage.results(Input=mesh, **({} if form == "mesh" else stage.flow))[1:]
     return stage.results(lambda data: data.as_cells() if form == "cells" else data)
 
 

@@ -8,7 +8,9 @@ def pulseq(minor=5, revision="0", definitions="", shapes=(), **sections):
     lines = ["[VERSION]", "major 1", f"minor {minor}", f"revision {revision}", ""]
     lines += ["[DEFINITIONS]", definitions, ""]
     for name, rows in sections.items():
-        title = f"[{name}]" if name.isupper() else "extension " + name.upper().replace("_", " ")
+        title = (
+            f"[{name}]" if name.isupper() else "extension " + " ".join(name.upper().rsplit("_", 1))
+        )
         lines += [title, *(f"{number} {row}" for number, row in _numbered(rows)), ""]
     lines.append("[SHAPES]")
     for number, shape in _numbered(shapes):
@@ -25,6 +27,24 @@ def sinc(count, degrees):
     time = (np.arange(count) + 0.5) / count - 0.5
     shape = np.sinc(4 * time) * (0.54 + 0.46 * np.cos(2 * np.pi * time))
     return degrees / 360e-6 / shape.sum(), np.abs(shape), 0.5 * (shape < 0)
+
+
+def gradient_echo():
+    """Two repetitions of one line, with ramps that a scanner can play."""
+    peak, magnitude, phase = sinc(1000, 30)
+    shot = ["140 1 0 0 1 0 0", "100 0 2 0 3 0 0", "300 0 0 0 0 0 0", "140 0 4 0 0 1 0"]
+    return pulseq(
+        BLOCKS=2 * [*shot, "900 0 0 0 0 0 0"],
+        RF=[f"{peak} 1 2 0 500 200 0 0 0 0 e"],
+        TRAP=[
+            "8e5 200 1000 200 0",
+            "-7.5e4 200 600 200 0",
+            "-6e5 200 600 200 0",
+            "1e5 200 1000 200 0",
+        ],
+        ADC=["10 100000 200 0 0 0 0 0"],
+        shapes=[magnitude, phase],
+    )
 
 
 def two_slices():

@@ -124,7 +124,7 @@ SONDE_API sonde_status sonde_waveform_check(sonde_context* context, const sonde_
                                             double gamma);
 SONDE_API int64_t sonde_waveform_sample_count(const sonde_waveform* waveform);
 
-/* A pulse of unknown use refocuses if it follows another and its area is above this, in degrees. */
+/* In degrees, for a pulse that is judged on its own. */
 #define SONDE_LEAST_REFOCUSING_FLIP 135.0
 
 typedef struct sonde_rf_pulse {
@@ -133,12 +133,22 @@ typedef struct sonde_rf_pulse {
   sonde_rf_use use;   /* never unknown */
 } sonde_rf_pulse;
 
-/* Moves on to the next pulse, or gives false. Start from {0}. */
+/* Moves on to the next pulse, or gives false. Start from {0}. It sees one pulse at a time, so an
+ * unmarked one refocuses if it follows another and exceeds SONDE_LEAST_REFOCUSING_FLIP. For a
+ * sequence, call sonde_waveform_find_uses() first. */
 SONDE_API bool sonde_waveform_next_pulse(const sonde_waveform* waveform, double gamma,
                                          sonde_rf_pulse* pulse);
 
+/* Fills `rf_use`, which may be the waveform's own column, with the marked uses and with those that
+ * the gradients and the timing show. A pulse stays unknown if it neither excites nor refocuses what
+ * is sampled: an inversion, a saturation, or the later two of a stimulated echo. */
+SONDE_API sonde_status sonde_waveform_find_uses(sonde_context* context,
+                                                const sonde_waveform* waveform, double gamma,
+                                                double* rf_use);
+
 /* Each sample's time since the start (ms) and its k (1/m), such that a spin at r gives
  * exp(-2 pi i k.r). k is 0 at an excitation's centre and changes sign at a refocusing pulse's.
+ * Past pulses of unknown use it is that of the strongest pathway through the sampled band.
  * `time` and the elements of `k` may be NULL. */
 SONDE_API sonde_status sonde_waveform_trajectory(sonde_context* context,
                                                  const sonde_waveform* waveform, double gamma,
