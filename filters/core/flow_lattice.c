@@ -178,17 +178,24 @@ static void time_frames(sonde_job* job, sonde_flow_lattice* lattice, sonde_numbe
   flow->frames -= closes;
 }
 
+bool flow_is_series(sonde_job* job, const sonde_quantity* velocity) {
+  const sonde_connection series = job_connection(job, 0);
+  return velocity->array && series.time_count > 1 && !series.is_live;
+}
+
 sonde_flow_lattice flow_lattice_of(sonde_job* job, const sonde_flow_request* request) {
   sonde_flow_lattice lattice = {.flow.length_unit = request->length_unit, .request = request};
-  const sonde_connection series = job_connection(job, 0);
-  const bool in_time =
-      request->quantities[request->velocity].array && series.time_count > 1 && !series.is_live;
+  const bool in_time = flow_is_series(job, &request->quantities[request->velocity]);
   const sonde_numbers steps = in_time ? job_input_times(job, 0) : (sonde_numbers){0};
   choose_lattice(job, job_input(job, 0), &lattice);
   lattice.moves = NEW(job, uint8_t, count_voxels(&lattice.flow));
   lattice.flow.frames = in_time ? steps.count : 1;
   frame* frames = NEW(job, frame, lattice.flow.frames);
-  for (int64_t f = 0; f < lattice.flow.frames; ++f) {
+  /* The present step comes last, since a host may pass its input's other arrays on to the output.
+   */
+  const int64_t present = in_time ? step_at(steps, job_input(job, 0)->time) : 0;
+  for (int64_t done = 1; done <= lattice.flow.frames; ++done) {
+    const int64_t f = (present + done) % lattice.flow.frames;
     sonde_input* step = in_time ? job_pull(job, 0, steps.at[f]) : NULL;
     frames[f] = frame_of(job, &lattice, step ? step : job_input(job, 0));
     input_release(step);

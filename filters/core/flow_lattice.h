@@ -36,6 +36,8 @@ typedef struct sonde_flow_lattice {
   const sonde_flow_request* request;
 } sonde_flow_lattice;
 
+/* Whether the first input's velocity is read at all its time steps. */
+bool flow_is_series(sonde_job* job, const sonde_quantity* velocity);
 /* Collective. Of the first input, which is an image, or a mesh of solids, or one of areas that is
  * flat along x, y or z. An image keeps its own lattice. A series repeats. */
 sonde_flow_lattice flow_lattice_of(sonde_job* job, const sonde_flow_request* request);

@@ -317,7 +317,11 @@ static void run(sonde_job* job, const void* untyped) {
   scan.labels = waveform_labels(job, scan.rows, s->solver.gamma);
 
   kept_signal* kept = job_kept(job);
-  const uint64_t stamps[3] = {job_settings_stamp(job), job_input(job, 0)->stamp,
+  const bool reads_series = !asks_for_point_spins(&s->voxels, &s->solver) &&
+                            flow_is_series(job, &scan.quantities[VELOCITY]);
+  const uint64_t stamps[3] = {job_settings_stamp(job),
+                              reads_series ? job_connection(job, 0).stamp
+                                           : job_input(job, 0)->stamp,
                               job_table(job, 1)->stamp};
   if (!animates || team_any(job, !kept->values || memcmp(stamps, kept->stamps, sizeof stamps) != 0))
     forget(kept);

@@ -152,3 +152,9 @@ def test_a_cloud_goes_straight_on_and_has_no_graph():
     assert_close(signal, [3 * np.exp(0.4j * np.pi)], 1e-5)
     refused = run(simulate(cloud, columns, SignalModel="PhaseGraph", **moving))
     assert_one_error(refused, "Resample To Image")
+
+
+def test_a_mesh_in_time_passes_on_the_arrays_of_the_step_shown():
+    mesh = simple.Tetrahedralize(Input=heart())
+    shown = run(simulate(mesh, table([SAMPLED])), time=0.02)
+    assert_close(shown["Velocity"][:, 2], np.full(4, BEAT[1]), 1e-6)
