@@ -36,7 +36,7 @@ def write_scan(path: Path, sign: int) -> None:
     sinc *= 20 / 360 / (GAMMA * 2e-5 * sinc.sum())
     step, across, encoding = 1e3 / (SIZE * PIXEL), 4e3 / THICKNESS, sign * 1e3 / VENC
     rows: list[list[float]] = []
-    for shot in range(-20, SIZE):
+    for shot in range(-12, SIZE):
         k, phase = (max(shot, 0) - SIZE // 2) * step, 58.5 * shot * (shot + 1) % 360
         pulse = sinc * np.exp(1j * np.radians(phase))
         rows += [[0.02, b1.real, b1.imag, 0, 0, across / GAMMA, 0, 0] for b1 in pulse]
@@ -52,7 +52,7 @@ def main() -> None:
     out = options(__doc__).parse_args().out
     print("Phase contrast")
     across = (np.arange(SIZE) - SIZE // 2) * PIXEL
-    z, y, x = np.meshgrid(np.arange(-4.5, 5, PIXEL), across, across, indexing="ij")
+    z, y, x = np.meshgrid(np.arange(-3, 4, PIXEL), across, across, indexing="ij")
     velocity = vessel(x, y, z)
     blood = velocity[..., 0] > 0
     maps = {"T1": np.where(blood, 1600.0, 900.0), "T2": np.where(blood, 200.0, 50.0)}
@@ -69,7 +69,7 @@ def main() -> None:
             phases = np.radians(values(picture, "Phase"))
             pictures.append(values(picture, "Magnitude") * np.exp(1j * phases))
 
-    truth = velocity[3:4, :, :, 0]
+    truth = velocity[2:3, :, :, 0]
     measured = VENC / np.pi * np.angle(pictures[0] * pictures[1].conj())
     error = np.sqrt(np.mean((measured - truth)[truth > 0] ** 2)) / truth.max()
     print(f"  error of the velocity in the vessel: {error:.1%} of its peak, as a root mean square")
