@@ -134,6 +134,9 @@ static const sonde_note table[] = {
     {"SpinBounds", NOTE_NUMBERS, "m", "The least and the greatest x, y and z of those spins."},
     {"SpinSteps", NOTE_NUMBERS, "m",
      "The three vectors between neighbouring spins of an image; 0 along a flat axis."},
+    {"SpinVolume", NOTE_NUMBERS, "m^d, 1",
+     "The volume, area or length of a grid or a mesh that counts as one spin, and its dimension "
+     "d."},
     {"SignalModel", NOTE_TEXT, "", "What gave a simulated signal: PhaseGraph or Spins."},
     {"SpinsFillVoxels", NOTE_NUMBER, "1",
      "1 if those spins are volumes, and 0 if they are points."},

@@ -1,4 +1,5 @@
 /* Plays a waveform on spins, and gives their magnetisation and the signal: docs/bloch.md. */
+#include "filters/mri/flow.h"
 #include "filters/mri/phantom.h"
 #include "filters/mri/signal_model.h"
 #include "filters/mri/signal_table.h"
@@ -10,7 +11,7 @@ typedef struct {
   sonde_spin_settings spins;
   sonde_model_settings voxels;
   sonde_vector_setting velocity;
-  double velocity_scale;
+  double velocity_scale, time_scale;
   const char *b1_maps, *sensitivities;
   double noise;
   int seed, animation_steps;
@@ -27,10 +28,11 @@ static const sonde_option options[] = {
     INCLUDE(model_options, voxels),
     GROUP("Flow"),
     QUANTITY("Velocity", velocity,
-             "The three components of the velocity at which the spins move, in straight lines.",
+             "The three components of the flow's velocity. Point spins go straight on with it.",
              .least = -INFINITY, .most = INFINITY, .unit = "units of Velocity Scale"),
     NUMBER("VelocityScale", velocity_scale, .initial = "1", .least = -INFINITY, .most = INFINITY,
            .unit = "m/s", .help = "What one unit of Velocity is worth."),
+    FLOW_TIME_SCALE_OPTION(time_scale),
     GROUP("Receiver"),
     ARRAY("SensitivitiesArray", sensitivities, .initial = "Sensitivities",
           .help = "The receive coils: a real and an imaginary component for each. Without them, "
@@ -102,20 +104,6 @@ static int count_coils(sonde_job* job, const sonde_quantity* sensitivities) {
   return sensitivities->array ? sensitivities->components / 2 : 1;
 }
 
-/* Collective. Blood stays under 7 m/s even in a stenosis. */
-static void refuse_absurd_speeds(sonde_job* job, const sonde_quantity* velocity) {
-  if (!velocity->array || job_option_is_set(job, "VelocityScale"))
-    return;
-  const double fastest =
-      magnitudes_of(job, job_input(job, 0), velocity, (sonde_usual_range){0}).largest;
-  if (fastest > 10.0)
-    refuse_unusual(
-        job,
-        "The array '%s' reaches %g, which is absurd in m/s. Set VelocityScale to 0.01 for "
-        "cm/s, or to 0.001 for mm/s",
-        velocity->array, fastest);
-}
-
 static sonde_spins spins_of_batch(const settings* s, const sonde_batch* batch, double length_unit) {
   sonde_spins spins = spins_of(batch->quantities, length_unit);
   COPY_LATTICE(spins, *batch);
@@ -159,15 +147,52 @@ typedef struct scan_setup {
   const sonde_waveform *rows, *frame; /* the spins are shown after `frame`, which may be `rows` */
   const sonde_shims* shims;
   const sonde_labels* labels;
-  int64_t signal_numbers;   /* 0 if the signal is not wanted */
-  const sonde_graph* graph; /* NULL for point spins */
+  int64_t signal_numbers;          /* 0 if the signal is not wanted */
+  const sonde_graph* graph;        /* NULL for point spins */
+  bool moves;                      /* at the input's present time */
+  const sonde_moving_tissue* flow; /* NULL if the spins keep their own velocities */
 } scan_setup;
+
+static sonde_spins shimmed_spins(sonde_job* job, const scan_setup* scan, const sonde_batch* batch) {
+  sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
+  transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
+  return spins;
+}
+
+/* Those for the graph or the point spins. */
+static sonde_spins spins_beside_flow(sonde_job* job, const scan_setup* scan,
+                                     const sonde_batch* batch) {
+  const sonde_spins spins = shimmed_spins(job, scan, batch);
+  return scan->flow ? still_spins(job, scan->flow, batch, spins) : spins;
+}
+
+/* Collective. The scan starts at the input's time, but an animation's times are not the flow's. */
+static const sonde_moving_tissue* flow_of(sonde_job* job, const scan_setup* scan,
+                                          sonde_mean_sample sample) {
+  const settings* s = scan->s;
+  if (asks_for_point_spins(&s->voxels, &s->solver))
+    return NULL;
+  const sonde_flow_request request = {scan->quantities,
+                                      QUANTITIES,
+                                      VELOCITY,
+                                      scan->length_unit,
+                                      s->velocity_scale,
+                                      s->time_scale,
+                                      s->animation_steps > 0 ? NAN : job_input(job, 0)->time};
+  sonde_moving_tissue* flow = moving_tissue_of(job, request, sample, scan->rows, &s->solver);
+  if (flow && flow->lattice.flow.count > 0)
+    flow->spins = shimmed_spins(job, scan, &flow->voxels);
+  if (!flow && scan->moves && s->voxels.model == MODEL_PHASE_GRAPH)
+    fail(job,
+         "A flow needs an image, or a mesh of solids or of areas in a plane of constant x, y or "
+         "z. Apply Resample To Image first, or set SignalModel to Spins.");
+  return flow;
+}
 
 static void survey_batch(sonde_job* job, const scan_setup* scan, const sonde_batch* batch,
                          sonde_survey* survey) {
   const sonde_mark mark = job_mark(job);
-  sonde_spins spins = spins_of_batch(scan->s, batch, scan->length_unit);
-  transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
+  const sonde_spins spins = spins_beside_flow(job, scan, batch);
   job_check(job,
             sonde_survey_spins(job_context(job), &scan->s->solver, scan->rows, &spins, survey));
   job_rewind(job, mark);
@@ -222,12 +247,19 @@ static double* simulate(sonde_job* job, scan_setup* scan) {
   magnetization_specs(s->solver.precision, specs);
   sonde_batches* batches =
       batches_with_results(job, 0, scan->quantities, QUANTITIES, specs, COUNT_OF(specs));
+  scan->flow = flow_of(job, scan, weigh_phantom(job, 1, batches, scan->length_unit));
+  if (scan->flow && count > 0)
+    add_moving_signal(job, scan->flow, scan->rows, signal);
+  sonde_model_settings voxels = s->voxels;
+  voxels.model = scan->moves && !scan->flow ? MODEL_SPINS : voxels.model;
   const sonde_batch* batch = next_batch(job, batches);
-  if (uses_phase_graph(job, &s->voxels, &s->solver, &scan->quantities[T2_STAR], scan->rows))
+  if (uses_phase_graph(job, &voxels, &s->solver, &scan->quantities[T2_STAR], scan->rows))
     scan->graph = graph_of(job, scan, batch);
   for (; batch; batch = next_batch(job, batches)) {
-    sonde_spins spins = spins_of_batch(s, batch, scan->length_unit);
-    transmit_apply(job, batch->quantities[B1_MAPS], scan->shims, &spins);
+    const sonde_span whole = job_span(job);
+    const double still_share = scan->flow ? 0.5 : 1.0;
+    job_progress_within(job, whole, 0.0, still_share);
+    const sonde_spins spins = spins_beside_flow(job, scan, batch);
     sonde_bloch_result result = magnetization_result(batch->results);
     result.signal = count > 0 ? part : NULL;
     if (scan->graph)
@@ -236,6 +268,9 @@ static double* simulate(sonde_job* job, scan_setup* scan) {
       play_point_spins(job, scan, &spins, result);
     for (int64_t i = 0; i < count; ++i)
       signal[i] += part[i];
+    job_progress_within(job, whole, still_share, 1.0);
+    if (scan->flow)
+      show_moving_tissue(job, scan->flow, scan->frame, batch);
   }
   job_free(part);
   return signal;
@@ -243,8 +278,8 @@ static double* simulate(sonde_job* job, scan_setup* scan) {
 
 static void record_scan(sonde_job* job, const scan_setup* scan, const sonde_model_used* model) {
   /* The phantom may be a reconstruction, whose notes describe another scan. */
-  static const char* const stale[] = {"FieldOfView", "SlicePositions", "SliceNormal",
-                                      "SliceThickness", "SpinSteps"};
+  static const char* const stale[] = {"FieldOfView",    "SlicePositions", "SliceNormal",
+                                      "SliceThickness", "SpinSteps",      "SpinVolume"};
   for (int i = 0; i < COUNT_OF(stale); ++i)
     drop_note(job, stale[i]);
   record_phantom(job, 1, scan->quantities, QUANTITIES, scan->length_unit);
@@ -273,7 +308,7 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_timed_waveform waveform = waveform_of(job, 1, s->waveform_units, s->solver.gamma);
   scan.length_unit = spins_length_unit(job, &s->spins, &waveform.rows, s->solver.gamma);
   transmit_check(job, &scan.quantities[B1_MAPS], &waveform.shims);
-  refuse_absurd_speeds(job, &scan.quantities[VELOCITY]);
+  scan.moves = has_velocity(job, &scan.quantities[VELOCITY]) && s->velocity_scale != 0.0;
   const bool animates = s->animation_steps > 0;
   const sonde_waveform frame = animates ? rows_of_frame(job, s, &waveform) : waveform.rows;
   scan.rows = &waveform.rows;
@@ -282,7 +317,11 @@ static void run(sonde_job* job, const void* untyped) {
   scan.labels = waveform_labels(job, scan.rows, s->solver.gamma);
 
   kept_signal* kept = job_kept(job);
-  const uint64_t stamps[3] = {job_settings_stamp(job), job_input(job, 0)->stamp,
+  const bool reads_series = !asks_for_point_spins(&s->voxels, &s->solver) &&
+                            flow_is_series(job, &scan.quantities[VELOCITY]);
+  const uint64_t stamps[3] = {job_settings_stamp(job),
+                              reads_series ? job_connection(job, 0).stamp
+                                           : job_input(job, 0)->stamp,
                               job_table(job, 1)->stamp};
   if (!animates || team_any(job, !kept->values || memcmp(stamps, kept->stamps, sizeof stamps) != 0))
     forget(kept);

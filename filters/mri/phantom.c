@@ -10,21 +10,24 @@ static void include_point(double reach[6], sonde_vector point) {
     reach[i] = fmax(reach[i], i % 2 ? point.at[i / 2] : -point.at[i / 2]);
 }
 
-static void include_corners(double reach[6], const sonde_grid* grid) {
+static void include_corners(double reach[6], const sonde_even_lattice* lattice) {
   for (int corner = 0; corner < 8; ++corner) {
-    int64_t sample[3];
+    sonde_vector point = vector_of(lattice->origin);
     for (int axis = 0; axis < 3; ++axis)
-      sample[axis] = (corner >> axis & 1) * (grid->axes[axis].size - 1);
-    include_point(reach, grid_position(grid, sample));
+      point = vector_sum(point,
+                         vector_scaled(vector_of(lattice->step[axis]),
+                                       (double)((corner >> axis & 1) * (lattice->size[axis] - 1))));
+    include_point(reach, point);
   }
 }
 
-static void record_steps(sonde_job* job, sonde_notes* notes, const sonde_grid* grid,
+static void record_steps(sonde_job* job, sonde_notes* notes, const sonde_even_lattice* lattice,
                          double metres_per_unit) {
   double steps[9] = {0};
   for (int axis = 0; axis < 3; ++axis)
-    if (grid->axes[axis].size > 1)
-      vector_store(vector_scaled(grid_step(grid, axis), metres_per_unit), &steps[3 * axis]);
+    if (lattice->size[axis] > 1)
+      vector_store(vector_scaled(vector_of(lattice->step[axis]), metres_per_unit),
+                   &steps[3 * axis]);
   notes_set_numbers(job, notes, "SpinSteps", steps, 9);
 }
 
@@ -33,10 +36,10 @@ void record_phantom(sonde_job* job, int port, const sonde_quantity* quantities, 
   const sonde_input* input = job_input(job, 0);
   sonde_notes* notes = output_notes(job, port);
   double reach[6] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY, -INFINITY}, bounds[6];
-  if (input->all_images) {
-    const sonde_grid* grid = volume_of(job, input, quantities, count).grid;
-    include_corners(reach, grid);
-    record_steps(job, notes, grid, metres_per_unit);
+  sonde_even_lattice lattice;
+  if (input_is_even(job, quantities, count, &lattice)) {
+    include_corners(reach, &lattice);
+    record_steps(job, notes, &lattice, metres_per_unit);
   } else {
     sonde_vector low, high;
     input_bounds(job, input, &low, &high);
@@ -48,6 +51,15 @@ void record_phantom(sonde_job* job, int port, const sonde_quantity* quantities, 
   notes_set_text(job, notes, "TrajectoryUnit", K_PER_METRE);
   notes_set_numbers(job, notes, "SpinLengthUnit", &metres_per_unit, 1);
   notes_set_numbers(job, notes, "SpinBounds", bounds, 6);
+}
+
+sonde_mean_sample weigh_phantom(sonde_job* job, int port, sonde_batches* batches,
+                                double metres_per_unit) {
+  const sonde_mean_sample mean = weigh_by_volume(job, batches);
+  const double note[] = {mean.volume * pow(metres_per_unit, mean.dimension), mean.dimension};
+  if (mean.dimension > 0)
+    notes_set_numbers(job, output_notes(job, port), "SpinVolume", note, 2);
+  return mean;
 }
 
 /* ---- Reading ---- */
@@ -62,6 +74,9 @@ const sonde_phantom* phantom_of(sonde_job* job, const sonde_notes* notes) {
   memcpy(phantom->bounds, bounds.at, sizeof phantom->bounds);
   if (steps.count == 9)
     memcpy(phantom->steps, steps.at, sizeof phantom->steps);
+  const sonde_numbers sample = note_numbers(job, notes, "SpinVolume");
+  if (sample.count == 2 && sample.at[0] > 0.0 && sample.at[1] >= 1.0 && sample.at[1] <= 3.0)
+    phantom->sample = (sonde_mean_sample){sample.at[0], (int)sample.at[1]};
   return phantom;
 }
 
@@ -94,8 +109,24 @@ double phantom_center(const sonde_phantom* phantom, sonde_vector axis, double fi
   return spacing > 0.0 ? first + spacing * floor((center - first) / spacing + 0.501) : center;
 }
 
+/* A line or a surface is taken to lie along the axes on which it reaches furthest. */
+static double samples_in_voxel(const sonde_phantom* phantom, const sonde_vector axes[3],
+                               const double edges[3], const int64_t size[3]) {
+  double extents[3], volume = 1.0;
+  for (int a = 0; a < 3; ++a)
+    extents[a] = extent_along(phantom, axes[a]);
+  for (int taken = 0; taken < phantom->sample.dimension; ++taken) {
+    const int wider = extents[1] > extents[0], a = extents[2] > extents[wider] ? 2 : wider;
+    volume *= size[a] == 1 ? fmin(edges[a], extents[a]) : edges[a];
+    extents[a] = -1.0;
+  }
+  return volume > 0.0 ? volume / phantom->sample.volume : 1.0;
+}
+
 double phantom_spins_in_voxel(const sonde_phantom* phantom, const sonde_vector axes[3],
                               const double edges[3], const int64_t size[3]) {
+  if (phantom->sample.dimension > 0)
+    return samples_in_voxel(phantom, axes, edges, size);
   double spacings[3], widest = 0.0, cell = 1.0;
   int unmatched_axes = 0; /* the lattice's dimensions, less those that the voxel's axes see */
   for (int a = 0; a < 3; ++a) {

@@ -91,12 +91,9 @@ const sonde_graph* plan_phase_graph(sonde_job* job, const sonde_quantity* quanti
   for (int rank = 0; rank < team_size(job); ++rank)
     if (rank != team_rank(job))
       sonde_join_surveys(own, message_consume(job, &surveys[rank], sizeof *own));
-  const sonde_input* input = job_input(job, 0);
-  if (input->all_images) {
-    const sonde_grid* grid = volume_of(job, input, quantities, count).grid;
-    const sonde_even_lattice lattice = grid_lattice(grid, grid_whole(grid));
+  sonde_even_lattice lattice;
+  if (input_is_even(job, quantities, count, &lattice))
     COPY_LATTICE(own->lattice, lattice);
-  }
   request.survey = own;
   sonde_graph** graph = NEW(job, sonde_graph*, 1);
   job_defer(job, destroy_graph, (void*)graph);

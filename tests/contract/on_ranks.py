@@ -34,11 +34,17 @@ def cases(stage, ranks):
     if "Next" in stage.frames():
         series = source(list(stage.frames().values()), cuts["blocks"], times=(0, 1))
         yield "time series", "points", [run(stage.create(Input=series, Next=None), time=1)]
-    if not stage.needs_image:
+    if not stage.needs_image and not stage.flow:
         mesh = simple.Tetrahedralize(Input=source(stage.frames()["Input"], cuts["blocks"]))
         yield "mesh", "tables", stage.results(Input=mesh)
         mesh = simple.Tetrahedralize(Input=source(stage.frames()["Input"], cuts["along x"]))
         yield "mesh without ghosts", "tables", stage.results(Input=mesh)
+    if stage.flow:
+        yield "flow", "flow", stage.results(cut=cuts["blocks"], **stage.flow)
+        for cut in ("blocks", "along x"):
+            mesh = simple.ImageDatatoPointSet(Input=source(stage.frames()["Input"], cuts[cut]))
+            yield f"mesh, {cut}", "mesh", stage.results(Input=mesh)[1:]
+            yield f"flow, {cut}", "flow in a mesh", stage.results(Input=mesh, **stage.flow)[1:]
 
     if stage.scalar:
         proxy = stage.create(cut=cuts["along x"])

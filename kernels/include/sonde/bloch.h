@@ -69,7 +69,7 @@ typedef struct sonde_spins {
   int shims;
   const sonde_field* transmit;
 
-  /* Only the phase graph has these. */
+  /* Point spins lack these. */
   sonde_field t2_star;        /* ms; 0, or more than T2, for T2 */
   int diffusivities;          /* 1 by default, or 6 for a tensor: XX, YY, ZZ, XY, YZ and XZ */
   sonde_field diffusivity[6]; /* mm^2/s */
