@@ -1,19 +1,17 @@
-/* The column's words have 16 bits. They are the format; for each note the count of its values, and
- * each value's high and low half in single precision; and the low half of the CRC-32 of those
- * words. */
+/* The column's words have 16 bits. They are FORMAT; for each note the count of its values, and each
+ * value's high and low half in single precision; and the low half of the CRC-32 of those words. */
 #include "filters/mri/packed_notes.h"
 
 #include "filters/mri/kspace_table.h"
 
 #include <zlib.h>
 
-/* Users' files hold this order. Another list needs another format: the first lacks the last two. */
+/* Users' files hold this order. Another list needs another FORMAT. */
 static const char* const names[] = {"SpinLengthUnit", "SpinBounds",      "SpinSteps",
                                     "FieldOfView",    "SlicePositions",  "SliceNormal",
                                     "SliceThickness", "SpinsFillVoxels", "SpinVolume"};
 enum {
-  FIRST_FORMAT = 1,
-  LAST_FORMAT,
+  FORMAT = 1,
   LARGEST_WORD = 0xFFFF
 };
 
@@ -34,7 +32,7 @@ typedef union single {
 void output_packed_notes(sonde_job* job, const sonde_output* table) {
   words list = {0};
   bool fits = true;
-  APPEND(job, list, LAST_FORMAT);
+  APPEND(job, list, FORMAT);
   for (int64_t i = 0; i < COUNT_OF(names); ++i) {
     const sonde_notes* notes =
         note_has_number(job_notes(job), names[i]) ? job_notes(job) : output_notes(job, table->port);
@@ -67,9 +65,8 @@ void unpack_notes(sonde_job* job, sonde_table* table) {
   const sonde_numbers column = table_column(job, table, PACKED_NOTES);
   sonde_notes* notes = notes_new(job);
   words taken = {0};
-  const uint32_t format = take_word(job, column, &taken);
-  const bool is_known = format == FIRST_FORMAT || format == LAST_FORMAT;
-  for (int64_t i = 0; i < COUNT_OF(names) - (format == FIRST_FORMAT ? 2 : 0) && is_known; ++i) {
+  const bool is_known = take_word(job, column, &taken) == FORMAT;
+  for (int64_t i = 0; i < COUNT_OF(names) && is_known; ++i) {
     const sonde_numbers values = numbers_new(job, take_word(job, column, &taken));
     for (int64_t k = 0; k < values.count; ++k) {
       const uint32_t high = take_word(job, column, &taken);
