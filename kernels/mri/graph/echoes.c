@@ -22,6 +22,7 @@ static bool listens_in(const pathways* p, int64_t step) {
 
 typedef struct hearing {
   pathways* p;
+  const graph_node* nodes;
   const live_state* state;
   int64_t number;
   const graph_readout* readout;
@@ -53,14 +54,30 @@ static double miss_of_center(const hearing* h, dephasing start, int first, int e
   return sqrt(dot(from, from));
 }
 
-/* Tissue has little to give far from the centre of k-space. So an echo that misses it by more than
- * the trajectory does counts less, as it would for a disc ten voxels wide. */
-static double weight_in_signal(const hearing* h, int first, int end) {
-  const graph_timeline* t = h->p->rules->timeline;
+/* What tissue gives to such an echo, as a share of the most. A disc ten voxels wide is the model.
+ */
+static double spectrum_at(const hearing* h, dephasing start, int first, int end) {
   const double core = 0.05;
-  const double meant = miss_of_center(h, meant_winding(t, h->readout->first_sample), first, end);
-  return sqrt((end - first) / (double)t->sequence.samples) *
-         fmin((core + meant) / (core + miss_of_center(h, h->start, first, end)), 1.0);
+  return core / (core + miss_of_center(h, start, first, end));
+}
+
+static double spectrum_meant(const hearing* h, int first, int end) {
+  return spectrum_at(h, meant_winding(h->p->rules->timeline, h->readout->first_sample), first, end);
+}
+
+/* An echo counts by its share of the whole signal. But the edges of the image are in the faint
+ * readouts, so it counts no less than by its share of what its own readout is meant to hear. */
+static double weight_in_signal(const hearing* h, int first, int end) {
+  const double own = spectrum_at(h, h->start, first, end);
+  return sqrt((end - first) / (double)h->p->rules->timeline->sequence.samples) *
+         fmax(own / h->p->mean_spectrum, fmin(own / spectrum_meant(h, first, end), 1.0));
+}
+
+/* Each merge blurs a state's winding, and after many some of its pathways are half a band from
+ * where they are heard. The share is a Gaussian's tail, fitted to the errors against point spins.
+ */
+static double share_misheard(const live_state* state) {
+  return state->variance > 1e-3 ? 0.5 * exp(-0.125 / state->variance) : 0.0;
 }
 
 static bool add_echo(const hearing* h, int first, int end) {
@@ -81,6 +98,7 @@ static bool add_echo(const hearing* h, int first, int end) {
     weight *= exp(-rules->tissues->least_r2_prime *
                   fmin(fabs(dephasing_time(h, first)), fabs(dephasing_time(h, end - 1))));
   heard.weight = (float)weight;
+  p->misheard += h->nodes[heard.slot].power * weight * weight * share_misheard(h->state);
   if (!RESERVE(p->echoes, 1))
     return false;
   PUSH(p->echoes, heard);
@@ -127,10 +145,13 @@ static bool hear_each_sample(const hearing* h) {
   return true;
 }
 
-static bool hear_readout(pathways* p, int64_t number) {
+static bool hear_readout(pathways* p, int64_t step, int64_t number) {
   const graph_timeline* t = p->rules->timeline;
-  hearing h = {p,       NULL, number, &t->sequence.readouts.at[number], &t->readouts.at[number],
-               {{0}, 0}};
+  hearing h = {.p = p,
+               .nodes = p->nodes.at + SIDES * p->levels.at[step].first_row,
+               .number = number,
+               .readout = &t->sequence.readouts.at[number],
+               .timed = &t->readouts.at[number]};
   for (h.state = p->live.at; h.state < p->live.at + p->live.count; ++h.state) {
     double turns[3];
     turns_along_axes(p, h.state->winding.k, turns);
@@ -149,7 +170,7 @@ bool sonde_hear_step(pathways* p, int64_t step) {
   const timed_step* timed = &p->rules->timeline->steps.at[step];
   for (int64_t readout = timed->first_readout; listens_in(p, step) && readout < timed->end_readout;
        ++readout)
-    if (!hear_readout(p, readout))
+    if (!hear_readout(p, step, readout))
       return false;
   return true;
 }
@@ -168,6 +189,15 @@ static earshot earshot_of(const pathways* p, const timed_readout* readout) {
   return box;
 }
 
+static double mean_spectrum_of(pathways* p) {
+  const graph_sequence* sequence = &p->rules->timeline->sequence;
+  double square = 0.0;
+  for (hearing h = {.p = p, .readout = sequence->readouts.at};
+       h.readout->first_sample < sequence->samples; ++h.readout)
+    square += h.readout->count * pow(spectrum_meant(&h, 0, h.readout->count), 2.0);
+  return sqrt(square / (double)sequence->samples);
+}
+
 bool sonde_chart_course(pathways* p) {
   const graph_timeline* t = p->rules->timeline;
   if (!RESERVE(p->earshots, t->readouts.count) || !RESERVE(p->course, t->steps.count + 1))
@@ -179,6 +209,7 @@ bool sonde_chart_course(pathways* p) {
     for (int a = 0; a < 3; ++a)
       p->farthest_heard[a] = fmax(p->farthest_heard[a], fabs(box.middle[a]) + box.slack[a]);
   }
+  p->mean_spectrum = p->rules->for_signal ? mean_spectrum_of(p) : 1.0;
   waypoint* at = p->course.at;
   *at = (waypoint){{0.0}, {0.0}, 0.0};
   for (const timed_step* step = t->steps.at; step < t->steps.at + t->steps.count; ++step, ++at) {

@@ -35,6 +35,13 @@ static int32_t row_of_cell(pathways* p, uint64_t cell) {
   }
 }
 
+static double square_of_turns(const pathways* p, const dephasing* winding) {
+  double square = 0.0;
+  for (int a = 0; a < 3; ++a)
+    square += dot(winding->k, p->band->axes[a]) * dot(winding->k, p->band->axes[a]);
+  return square;
+}
+
 static bool open_rows(pathways* p, int64_t step) {
   int64_t places = 4;
   while (places < 2 * p->live.count + 2)
@@ -59,28 +66,39 @@ static bool open_rows(pathways* p, int64_t step) {
     row->windings[side] =
         dephasing_plus(row->windings[side], side == SIDE_MINUS ? -power : power, winding);
     row->powers[side] += power;
+    row->squares[side] += power * (state->variance + square_of_turns(p, &winding));
     nodes[state->node].next = SIDES * number + side;
   }
   return true;
 }
 
-/* The mean of the windings that went into a state, by their shares of its power. */
-static dephasing mixed_winding(const open_row* row, double sign, double plus, double minus,
-                               double z) {
-  const double shares[SIDES] = {plus + 1e-30, minus + 1e-30, z + 1e-30};
+/* The mean and the variance of the windings that went into a state, by their shares of its power.
+ */
+static void mix_windings(const pathways* p, const open_row* row, const graph_transfer* t, int side,
+                         live_state* state) {
+  const float shares[SIDES][SIDES] = {{t->kept, t->refocused, t->excited},
+                                      {t->refocused, t->kept, t->excited},
+                                      {t->stored, t->stored, t->rested}};
   dephasing sum = {{0.0}, 0.0};
-  double power = 1e-200;
-  for (int side = 0; side < SIDES; ++side) {
-    sum = dephasing_plus(sum, shares[side], row->windings[side]);
-    power += shares[side] * row->powers[side];
+  double power = 1e-200, square = 0.0;
+  for (int from = 0; from < SIDES; ++from) {
+    const double share = (double)shares[side][from] + 1e-30;
+    sum = dephasing_plus(sum, share, row->windings[from]);
+    power += share * row->powers[from];
+    square += share * row->squares[from];
   }
-  return dephasing_plus((dephasing){{0.0}, 0.0}, sign / power, sum);
+  state->winding =
+      dephasing_plus((dephasing){{0.0}, 0.0}, (side == SIDE_MINUS ? -1.0 : 1.0) / power, sum);
+  state->variance = square / power - square_of_turns(p, &state->winding);
 }
 
-static dephasing winding_after(const open_row* row, const graph_transfer* t, int side) {
-  return side == SIDE_PLUS    ? mixed_winding(row, 1.0, t->kept, t->refocused, t->excited)
-         : side == SIDE_MINUS ? mixed_winding(row, -1.0, t->refocused, t->kept, t->excited)
-                              : mixed_winding(row, 1.0, t->stored, t->stored, t->rested);
+static bool can_return(const pathways* p, int64_t step, const open_row* row) {
+  const int side = row->powers[SIDE_Z] > 0.0      ? SIDE_Z
+                   : row->powers[SIDE_PLUS] > 0.0 ? SIDE_PLUS
+                                                  : SIDE_MINUS;
+  return sonde_can_return(
+      p, step + 1,
+      dephasing_plus((dephasing){{0.0}, 0.0}, 1.0 / row->powers[side], row->windings[side]).k);
 }
 
 /* Whether a state that is too weak to be followed for its descendants is followed for its own echo.
@@ -95,10 +113,10 @@ static bool is_worth_hearing(const pathways* p, int64_t step, double power, doub
 /* `least` is a power. */
 static void close_row(pathways* p, int64_t step, int32_t number, float least) {
   const open_row* row = &p->rows.at[number];
-  const float *powers = p->powers.at + (int64_t)SIDES * number, least_heard = least / 256.0F;
+  const float *powers = p->powers.at + (int64_t)SIDES * number,
+              least_heard = least / ON_COURSE_GAIN;
   const bool is_strong = number == 0 || powers[0] > least || powers[1] > least || powers[2] > least;
-  const bool matters = number == 0 || !is_strong ||
-                       sonde_can_return(p, step + 1, mixed_winding(row, 1.0, 1.0, 1.0, 1.0).k);
+  const bool matters = number == 0 || !is_strong || can_return(p, step, row);
   for (int side = 0; side < SIDES; ++side) {
     live_state state = {.cell = row->cell, .node = SIDES * number + side};
     bool is_followed = is_strong ? matters && powers[side] > 1e-4F * least
@@ -106,7 +124,7 @@ static void close_row(pathways* p, int64_t step, int32_t number, float least) {
     if (state.node == SIDE_Z)
       is_followed = true;
     else if (is_followed)
-      state.winding = winding_after(row, &p->levels.at[step].transfer, side);
+      mix_windings(p, row, &p->levels.at[step].transfer, side, &state);
     if (is_followed && !is_strong)
       is_followed = is_worth_hearing(p, step, powers[side], least_heard, &state.winding);
     if (is_followed)
@@ -130,6 +148,7 @@ static bool close_rows(pathways* p, int64_t step, double threshold) {
   center->windings[SIDE_MINUS] =
       dephasing_plus((dephasing){{0.0}, 0.0}, -1.0, center->windings[SIDE_PLUS]);
   center->powers[SIDE_MINUS] = center->powers[SIDE_PLUS];
+  center->squares[SIDE_MINUS] = center->squares[SIDE_PLUS];
   p->powers.at[SIDE_MINUS] = 0.0F;
 
   for (int32_t number = 0; number < p->rows.count; ++number)
@@ -142,6 +161,7 @@ static bool close_rows(pathways* p, int64_t step, double threshold) {
 static bool start_tracing(pathways* p) {
   p->levels.count = p->nodes.count = p->windings.count = p->echoes.count = p->live.count = 0;
   p->has_dropped = false;
+  p->misheard = 0.0;
   if (!RESERVE(p->levels, p->rules->timeline->steps.count + 2) || !RESERVE(p->nodes, SIDES) ||
       !RESERVE(p->windings, (int64_t)3 * SIDES) || !RESERVE(p->live, 2))
     return false;

@@ -26,6 +26,7 @@ typedef struct pathway_rules {
 /* A column of sites for each of some tissues and places, through the layers of a zone. */
 typedef struct zone_probes {
   graph_probes probes;
+  int64_t first_layer;
   int columns, layers;
   double weights[MOST_LAYERS];
 } zone_probes;
@@ -54,7 +55,8 @@ typedef struct graph_level {
 
 typedef struct live_state {
   dephasing winding;
-  uint64_t cell; /* of a longitudinal state */
+  double variance; /* of the windings of the pathways in it, in turns along the band's axes */
+  uint64_t cell;   /* of a longitudinal state */
   int32_t node;
 } live_state;
 
@@ -75,7 +77,7 @@ typedef struct waypoint {
 /* A row while it is put together. The windings of F(-K) are negated. */
 typedef struct open_row {
   dephasing windings[SIDES];
-  double powers[SIDES];
+  double powers[SIDES], squares[SIDES]; /* the others are weighted by the powers */
   uint64_t cell;
 } open_row;
 
@@ -84,17 +86,20 @@ typedef struct pathways {
   const pathway_rules* rules;
   const graph_band* band;
   zone_probes* probes;
-  void* task; /* its scratch */
+  void* task;        /* its scratch */
+  bool hears_misses; /* the sketch is of what the even layers alone, with their band, would miss */
 
   GROWING(graph_level) levels; /* one for each step, one for the end, and one that marks its end */
   GROWING(graph_node) nodes;
   GROWING(float) windings;    /* three for each node, where there is diffusion */
   GROWING(graph_echo) echoes; /* with their nodes in the place of their slots */
   bool has_dropped;
+  double misheard; /* the power in the echoes of pathways that are really far from the band */
 
   GROWING(earshot) earshots;
   GROWING(waypoint) course;
   double farthest_heard[3], longest_step[3];
+  double mean_spectrum; /* the root of its mean square along the trajectory */
 
   GROWING(live_state) live;
   GROWING(open_row) rows;
@@ -103,6 +108,7 @@ typedef struct pathways {
 
   GROWING(float) scores; /* for each row: about the power that the echoes would lose with it */
   GROWING(float) worth, next_worth;
+  bool prunes_echoes;
 
   graph_program step; /* the one that is being played */
   GROWING(int32_t) slots, next_slots, free_slots;
@@ -137,8 +143,9 @@ bool sonde_is_on_course(const pathways* p, int64_t step, const double k[3], doub
 
 /* ---- pathways.c ---- */
 
-/* Follows the rows in which some state's amplitude is above `threshold`, and the states above a
- * sixteenth of it that will be heard. */
+/* Follows the rows in which some state's amplitude is above `threshold`. A state that is on its way
+ * into the band is followed as if it had so many times its power. */
+#define ON_COURSE_GAIN 256.0F
 pathway_outcome sonde_trace_pathways(pathways* p, double threshold, echo_sketch* sketch);
 void sonde_release_pathways(pathways* p);
 
@@ -158,6 +165,9 @@ double sonde_sketch_distance(const echo_sketch* a, const echo_sketch* b);
 
 /* ---- pruning.c ---- */
 
+/* What is left of the traced graph's echoes at a higher threshold. Tracing again would merge other
+ * states, which would blur the comparison. */
+pathway_outcome sonde_echoes_at_threshold(pathways* p, double threshold, echo_sketch* sketch);
 /* Compiles a small part of the traced graph, whose echoes are within `budget` of the `whole`. */
 pathway_outcome sonde_prune_pathways(pathways* p, const echo_sketch* whole, double budget,
                                      graph_program* program);

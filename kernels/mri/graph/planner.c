@@ -7,14 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The shares of the tolerance. The first two bound a change, and the error that is left is less. */
+/* The shares of the tolerance. The first bounds a change, and the error that is left is less. */
 #define THRESHOLD_SHARE 0.7
-#define LAYERS_SHARE 0.8
+#define MERGING_SHARE 0.7
+#define LAYERS_SHARE 0.6
 #define SILENCE_SHARE 0.1
 #define PRUNING_SHARE 0.5
 /* Of the equilibrium magnetisation. Errors are measured against echoes of at least this. */
 #define FAINTEST_ECHO 1e-4
-#define FIRST_THRESHOLD 4e-3
+#define FIRST_THRESHOLD 1e-3
+#define THRESHOLD_STEP 4.0
 #define LAST_THRESHOLD 1e-8
 
 typedef struct group_search group_search;
@@ -25,8 +27,9 @@ typedef struct zone_search {
   zone_probes probes;
   echo_sketch echoes;
   double threshold, strength, budget;
-  double change; /* since the threshold before */
-  double leeway; /* the share of the tolerance that it takes up */
+  double change;   /* of its echoes, at a threshold one step higher */
+  double misheard; /* about what merging adds to them */
+  double leeway;   /* the share of the tolerance that it takes up */
   bool is_traced, is_settled;
   pathway_outcome outcome;
 } zone_search;
@@ -37,20 +40,24 @@ typedef struct layering {
   int64_t count;
   echo_sketch echoes;
   double strength, leeway;
-  double change; /* since the layering before */
 } layering;
 
 struct group_search {
   pathway_rules rules;
   const graph_band* first_band;
-  layering present, coarser;
+  layering present;
+  /* While it has zones, these are traced instead. They have twice the layers that are on trial, and
+   * their echoes are what half of those would miss. */
+  layering trial;
+  double missed; /* in the trial before */
+  int trials, layers_before;
+  double coarse_cell; /* as a share of the band */
   bool is_shared[3], is_settled;
-  int refinements;
 };
 
 typedef struct search {
   sonde_context* context;
-  double tolerance;
+  double tolerance, most_leeway;
   group_search groups[TISSUE_GROUPS];
   pathways* workers;
   GROWING(zone_search*) tasks;
@@ -77,19 +84,18 @@ static double usual_step(const graph_timeline* t, const double* axis, double lea
   return count > 0 ? values[count / 2] : INFINITY;
 }
 
-/* Coarse cells are a quarter of the band at a tolerance of 1%, and keep a spoiler's orders apart.
- * Those along shared axes are so fine that merging moves no voxel's phase by more than 0.002 turns.
- */
-static void choose_cells(group_search* g, double tolerance, bool shares_sites) {
-  const double coarse = fmin(2.5 * sqrt(tolerance), 0.25);
+/* Coarse cells keep a spoiler's orders apart. Those along shared axes are so fine that merging
+ * moves no voxel's phase by more than 0.002 turns. */
+static void choose_cells(group_search* g, bool shares_sites) {
   const double no_ties = 1.0137; /* or round windings would lie on the cells' edges */
   const graph_band* band = g->first_band;
   const graph_timeline* t = g->rules.timeline;
   g->rules.most_rows = 1 << 22;
   for (int a = 0; a < 3; ++a) {
     g->is_shared[a] = shares_sites && !band->is_selective[a];
-    const double cell = g->is_shared[a] ? 2e-3 / band->farthest[a]
-                                        : fmin(coarse, 0.5 * usual_step(t, band->axes[a], 1e-3));
+    const double cell = g->is_shared[a]
+                            ? 2e-3 / band->farthest[a]
+                            : fmin(g->coarse_cell, 0.5 * usual_step(t, band->axes[a], 1e-3));
     for (int i = 0; i < 3; ++i)
       g->rules.cells[a][i] = no_ties * band->axes[a][i] / cell;
     /* With more rows than this, merging saves more than sharing. */
@@ -102,6 +108,8 @@ static void choose_cells(group_search* g, double tolerance, bool shares_sites) {
 
 /* ---- Layerings ---- */
 
+#define TRACED_LAYERING(g) ((g)->trial.count > 0 ? &(g)->trial : &(g)->present)
+
 static void release_layering(layering* l) {
   for (int64_t i = 0; i < l->count; ++i) {
     sonde_release_probes(&l->zones[i].probes);
@@ -113,8 +121,11 @@ static void release_layering(layering* l) {
 }
 
 /* Zones hold whole voxels where those have few layers. */
-static sonde_status start_layering(sonde_context* context, group_search* g, graph_band band,
-                                   double threshold) {
+static sonde_status start_layering(sonde_context* context, const group_search* g, int layers,
+                                   double threshold, layering* l) {
+  const graph_band band =
+      g->first_band->across < 0 ? *g->first_band : sonde_band_with_layers(g->first_band, layers);
+  release_layering(l);
   int64_t first = 0, end = 1, size = 1;
   if (band.across >= 0) {
     const bool fits_voxels = band.thickness == 0.0 && band.layers <= MOST_LAYERS;
@@ -124,13 +135,12 @@ static sonde_status start_layering(sonde_context* context, group_search* g, grap
     end = layer_from(&band, band.probed[1]);
   }
   const int64_t count = sonde_divide_up(end - first, size);
-  g->present = (layering){.band = band};
-  g->present.zones = sonde_allocate_zeros(context, count, sizeof *g->present.zones);
-  if (!g->present.zones)
+  *l = (layering){.band = band, .zones = sonde_allocate_zeros(context, count, sizeof *l->zones)};
+  if (!l->zones)
     return SONDE_ERROR_MEMORY;
-  g->present.count = count;
+  l->count = count;
   for (int64_t i = 0; i < count; ++i) {
-    zone_search* z = &g->present.zones[i];
+    zone_search* z = &l->zones[i];
     z->group = g;
     z->zone = (graph_zone){.first_layer = first + i * size, .layers = (int)size};
     z->threshold = threshold;
@@ -168,25 +178,28 @@ static bool have_thresholds_settled(layering* l, bool are_known) {
     z->is_settled |=
         are_known || z->threshold < LAST_THRESHOLD ||
         (z->change <= THRESHOLD_SHARE * z->budget && z->threshold <= 0.05 * l->strength);
-    z->threshold /= z->is_settled ? 1.0 : 4.0;
+    z->threshold /= z->is_settled ? 1.0 : THRESHOLD_STEP;
     all &= z->is_settled;
   }
   return all;
 }
 
-static sonde_status refine_layers(search* s, group_search* g) {
-  if (++g->refinements > 8)
+static double least_threshold(const layering* l) {
+  double threshold = FIRST_THRESHOLD;
+  for (int64_t i = 0; i < l->count; ++i)
+    threshold = fmin(threshold, l->zones[i].threshold);
+  return threshold;
+}
+
+/* Both layerings thus have the same states, and differ in nothing else. */
+static sonde_status start_trial(search* s, group_search* g, int layers) {
+  if (++g->trials > 10)
     return sonde_fail(s->context, SONDE_ERROR_ARGUMENT,
                       "The slice profile does not settle to a Tolerance of %g. Raise Tolerance, or "
                       "set SignalModel to Spins.",
                       s->tolerance);
-  double threshold = FIRST_THRESHOLD;
-  for (int64_t i = 0; i < g->present.count; ++i)
-    threshold = fmin(threshold, g->present.zones[i].threshold);
-  release_layering(&g->coarser);
-  g->coarser = g->present;
-  const int layers = (int)ceil(1.4 * g->coarser.band.layers);
-  return start_layering(s->context, g, sonde_band_with_layers(g->first_band, layers), threshold);
+  const double threshold = fmax(least_threshold(&g->present), s->tolerance * g->present.strength);
+  return start_layering(s->context, g, 2 * layers, threshold, &g->trial);
 }
 
 static sonde_status fail_for_states(const search* s) {
@@ -197,47 +210,58 @@ static sonde_status fail_for_states(const search* s) {
                     s->tolerance);
 }
 
-/* Takes the coarser layering if the finer has hardly changed the echoes. */
-static sonde_status judge_layering(search* s, group_search* g) {
-  layering *present = &g->present, *coarser = &g->coarser;
-  present->change =
-      coarser->count > 0 ? sonde_sketch_distance(&present->echoes, &coarser->echoes) : INFINITY;
-  const double rounding = 2e-6;
-  const double allowed =
-      LAYERS_SHARE * s->tolerance * present->leeway * present->strength + rounding;
-  /* Among thousands of states, other probes merge others, and no layers take that scatter away. */
-  const bool is_scatter = present->leeway == 1.0 && coarser->count > 0 &&
-                          (present->change <= allowed || present->change > 0.7 * coarser->change);
-  if (is_scatter && present->change > 2.0 * s->tolerance * present->strength)
-    sonde_warn(s->context,
-               "The signal is good to about %.0f%% only, as many of its pathways are merged. Lower "
-               "Tolerance to keep more of them apart.",
-               100.0 * present->change / present->strength);
-  if (is_scatter || present->change <= 0.4 * allowed) {
-    release_layering(present);
-    *present = *coarser;
-    *coarser = (layering){0};
-  } else if (present->change > allowed && present->band.across >= 0) {
-    return refine_layers(s, g);
+static sonde_status judge_trial(search* s, group_search* g) {
+  const layering* present = &g->present;
+  const double missed = sonde_sketch_distance(&g->trial.echoes, NULL), rounding = 2e-6;
+  int layers = g->trial.band.layers / 2;
+  /* Zones with thousands of states merge them differently, and no layers take that scatter away. */
+  const bool is_scatter = present->leeway == 1.0 && g->trials > 1 && missed > 0.7 * g->missed;
+  if (is_scatter) {
+    layers = g->layers_before;
+  } else if (missed >
+             LAYERS_SHARE * s->tolerance * present->leeway * present->strength + rounding) {
+    g->missed = missed;
+    g->layers_before = layers;
+    return start_trial(s, g, (int)ceil(1.4 * layers));
   }
-  g->is_settled = true;
-  return SONDE_OK;
+  release_layering(&g->trial);
+  g->is_settled = layers == present->band.layers;
+  return g->is_settled
+             ? SONDE_OK
+             : start_layering(s->context, g, layers, least_threshold(present), &g->present);
 }
 
+static sonde_status start_group(search* s, group_search* g, bool shares_sites) {
+  release_layering(&g->trial);
+  g->trials = 0;
+  choose_cells(g, shares_sites);
+  return start_layering(s->context, g, g->first_band->layers, FIRST_THRESHOLD, &g->present);
+}
+
+/* A group lowers its thresholds and its cells, then tries its layers, and then traces those that
+ * have passed. */
 static sonde_status judge(search* s, group_search* g) {
-  for (const zone_search* z = g->present.zones; z < g->present.zones + g->present.count; ++z) {
-    if (z->outcome == PATHWAYS_DONE)
-      continue;
-    if (z->outcome != PATHWAYS_TOO_MANY || !(g->is_shared[0] || g->is_shared[1] || g->is_shared[2]))
-      return fail_for_states(s);
-    release_layering(&g->present);
-    release_layering(&g->coarser);
-    choose_cells(g, s->tolerance, false);
-    return start_layering(s->context, g, *g->first_band, FIRST_THRESHOLD);
+  layering* traced = TRACED_LAYERING(g);
+  const bool shares_sites = g->is_shared[0] || g->is_shared[1] || g->is_shared[2];
+  double misheard = 0.0;
+  for (const zone_search* z = traced->zones; z < traced->zones + traced->count; ++z) {
+    if (z->outcome != PATHWAYS_DONE)
+      return z->outcome == PATHWAYS_TOO_MANY && shares_sites ? start_group(s, g, false)
+                                                             : fail_for_states(s);
+    misheard = hypot(misheard, z->misheard);
   }
-  share_tolerance(&g->present, s->tolerance);
-  return have_thresholds_settled(&g->present, g->coarser.count > 0) ? judge_layering(s, g)
-                                                                    : SONDE_OK;
+  share_tolerance(traced, s->tolerance);
+  if (g->trials == 0 &&
+      misheard > MERGING_SHARE * s->tolerance * s->most_leeway * traced->strength) {
+    g->coarse_cell *= 0.65;
+    return start_group(s, g, shares_sites);
+  }
+  if (traced == &g->trial)
+    return judge_trial(s, g);
+  if (!have_thresholds_settled(traced, g->trials > 0))
+    return SONDE_OK;
+  g->is_settled = g->trials > 0 || traced->band.across < 0;
+  return g->is_settled ? SONDE_OK : start_trial(s, g, traced->band.layers);
 }
 
 /* ---- Tasks ---- */
@@ -247,25 +271,34 @@ static void work_on_zone(const void* untyped, int64_t task, void* scratch) {
   zone_search* z = s->tasks.at[task];
   pathways* p = &s->workers[sonde_worker_of(scratch)];
   p->rules = &z->group->rules;
-  p->band = &z->group->present.band;
+  p->band = &TRACED_LAYERING(z->group)->band;
+  p->hears_misses = z->group->trial.count > 0;
   p->probes = &z->probes;
   p->task = scratch;
   z->outcome = PATHWAYS_NO_MEMORY;
   if (!z->is_traced &&
       !sonde_place_probes(p->rules, p->band, z->zone.first_layer, z->zone.layers, &z->probes))
     return;
-  const echo_sketch before = z->echoes;
   z->outcome = sonde_trace_pathways(p, z->threshold, &z->echoes);
   z->strength = sonde_sketch_distance(&z->echoes, NULL);
-  z->change = z->is_traced ? sonde_sketch_distance(&z->echoes, &before) : INFINITY;
+  z->misheard = 0.0;
+  for (int layer = 0; layer < z->probes.layers; ++layer)
+    z->misheard += z->probes.weights[layer] * sqrt(p->misheard);
   z->is_traced = true;
   /* Where the states are few, they are cheap, and the result may as well be better. */
   const double rows = (double)p->nodes.count / (double)(SIDES * p->rules->timeline->steps.count);
-  z->leeway = fmin(fmax(rows / 1500.0, 0.3), 1.0);
+  z->leeway = fmin(fmax(rows / 1500.0, 0.3), s->most_leeway);
   z->is_settled = !p->has_dropped;
-  if (s->prunes && z->outcome == PATHWAYS_DONE)
-    z->outcome = sonde_prune_pathways(p, &z->echoes, PRUNING_SHARE * z->leeway * z->budget,
-                                      &z->zone.program);
+  if (z->outcome != PATHWAYS_DONE)
+    return;
+  if (s->prunes) {
+    z->outcome = sonde_prune_pathways(
+        p, &z->echoes, PRUNING_SHARE * fmin(z->leeway, 1.0) * z->budget, &z->zone.program);
+  } else if (!z->is_settled && z->group->trials == 0) {
+    echo_sketch fewer = {{0.0}};
+    z->outcome = sonde_echoes_at_threshold(p, THRESHOLD_STEP * z->threshold, &fewer);
+    z->change = sonde_sketch_distance(&z->echoes, &fewer);
+  }
 }
 
 static int compare_strengths(const void* first, const void* second) {
@@ -285,11 +318,12 @@ static sonde_status settle(search* s, double from, double to) {
   for (;;) {
     s->tasks.count = 0;
     for (const group_search* g = s->groups; g < s->groups + TISSUE_GROUPS; ++g) {
-      if (!RESERVE(s->tasks, g->present.count))
+      const layering* traced = TRACED_LAYERING(g);
+      if (!RESERVE(s->tasks, traced->count))
         return sonde_fail_to_grow(s->context);
-      for (int64_t i = 0; !g->is_settled && i < g->present.count; ++i)
-        if (!g->present.zones[i].is_settled)
-          PUSH(s->tasks, &g->present.zones[i]);
+      for (int64_t i = 0; !g->is_settled && i < traced->count; ++i)
+        if (!traced->zones[i].is_settled)
+          PUSH(s->tasks, &traced->zones[i]);
     }
     if (s->tasks.count == 0)
       return SONDE_OK;
@@ -364,11 +398,10 @@ static sonde_status run_search(search* s, pathway_rules rules, const graph_band*
     g->rules.tissues = &rules.survey->groups[number];
     g->rules.diffusivities = g->rules.tissues->most_diffusivity > 0.0 ? rules.diffusivities : 0;
     g->first_band = band;
+    g->coarse_cell = fmin(2.5 * sqrt(s->tolerance), 0.25);
     g->is_settled = !g->rules.tissues->is_there;
-    if (g->is_settled)
-      continue;
-    choose_cells(g, s->tolerance, sonde_has_few_tissues(g->rules.tissues));
-    SONDE_TRY(start_layering(s->context, g, *band, FIRST_THRESHOLD));
+    if (!g->is_settled)
+      SONDE_TRY(start_group(s, g, sonde_has_few_tissues(g->rules.tissues)));
   }
   SONDE_TRY(settle(s, from, from + 0.7 * (to - from)));
   SONDE_TRY(prune(s, from + 0.7 * (to - from), to));
@@ -397,13 +430,14 @@ sonde_status sonde_plan_graph(sonde_context* context, const sonde_bloch_params* 
   if (s && workers) {
     s->context = context;
     s->tolerance = params->tolerance;
+    s->most_leeway = for_signal ? 1.0 : 3.0;
     s->workers = workers;
     status = run_search(s, rules, band, plan);
     for (int worker = 0; worker < threads; ++worker)
       sonde_release_pathways(&workers[worker]);
     for (group_search* g = s->groups; g < s->groups + TISSUE_GROUPS; ++g) {
       release_layering(&g->present);
-      release_layering(&g->coarser);
+      release_layering(&g->trial);
     }
     sonde_free((void*)s->tasks.at);
   }

@@ -60,7 +60,8 @@ static int count_columns(const graph_band* band) {
 bool sonde_place_probes(const pathway_rules* rules, const graph_band* band, int64_t first_layer,
                         int layers, zone_probes* zone) {
   const graph_sequence* sequence = &rules->timeline->sequence;
-  *zone = (zone_probes){.columns = count_columns(band), .layers = layers};
+  *zone =
+      (zone_probes){.first_layer = first_layer, .columns = count_columns(band), .layers = layers};
   const int64_t count =
       sonde_divide_up((int64_t)zone->columns * layers, SONDE_WIDEST_LANE) * SONDE_WIDEST_LANE;
   graph_site* sites = sonde_take_memory((size_t)count * sizeof *sites);

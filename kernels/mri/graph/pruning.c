@@ -14,7 +14,11 @@ static float worth_before(const graph_transfer* t, const float* row, bool is_cen
              : t->excited * (is_center ? plus : plus + minus) + t->rested * row[SIDE_Z];
 }
 
-static bool score_level(pathways* p, int64_t number) {
+/* With `by_threshold`, a row's score is the square of the highest threshold that follows it, and a
+ * state's worth is above 0 if it is heard without another flip. */
+static bool score_level(pathways* p, int64_t number, bool by_threshold) {
+  const graph_transfer* transfer =
+      by_threshold ? &(const graph_transfer){.kept = 1.0F} : &p->levels.at[number].transfer;
   const graph_level* level = &p->levels.at[number];
   const graph_node* nodes = p->nodes.at + SIDES * level->first_row;
   const int64_t count = SIDES * rows_in_level(p, number);
@@ -23,18 +27,28 @@ static bool score_level(pathways* p, int64_t number) {
     return false;
   for (int64_t node = 0; node < count; ++node) {
     const int32_t next = nodes[node].next;
-    p->worth.at[node] =
-        next < 0 ? 0.0F
-                 : worth_before(&level->transfer, p->next_worth.at + (next - next % SIDES),
-                                next < SIDES, next % SIDES);
+    p->worth.at[node] = next < 0 ? 0.0F
+                                 : worth_before(transfer, p->next_worth.at + (next - next % SIDES),
+                                                next < SIDES, next % SIDES);
   }
   for (int64_t i = level->first_echo; i < level[1].first_echo; ++i)
     p->worth.at[p->echoes.at[i].slot] += p->echoes.at[i].weight * p->echoes.at[i].weight;
   for (int64_t node = 0; node < count; ++node) {
     float* score = &p->scores.at[level->first_row + node / SIDES];
-    *score = (node % SIDES ? *score : 0.0F) + nodes[node].power * p->worth.at[node];
+    const float before = node % SIDES ? *score : 0.0F, power = nodes[node].power,
+                worth = p->worth.at[node];
+    *score = by_threshold ? fmaxf(before, worth > 0.0F ? ON_COURSE_GAIN * power : power)
+                          : before + power * worth;
   }
   return true;
+}
+
+static bool score_rows(pathways* p, bool by_threshold) {
+  bool has_memory = RESERVE(p->scores, p->nodes.count / SIDES);
+  for (int64_t level = p->rules->timeline->steps.count; level >= 0 && has_memory; --level)
+    has_memory = score_level(p, level, by_threshold);
+  p->prunes_echoes = !by_threshold;
+  return has_memory;
 }
 
 static pathway_outcome rehearse(pathways* p, double cutoff, echo_sketch* sketch) {
@@ -49,14 +63,15 @@ static pathway_outcome rehearse(pathways* p, double cutoff, echo_sketch* sketch)
   return PATHWAYS_DONE;
 }
 
+pathway_outcome sonde_echoes_at_threshold(pathways* p, double threshold, echo_sketch* sketch) {
+  return score_rows(p, true) ? rehearse(p, threshold * threshold, sketch) : PATHWAYS_NO_MEMORY;
+}
+
 pathway_outcome sonde_prune_pathways(pathways* p, const echo_sketch* whole, double budget,
                                      graph_program* program) {
   const int64_t steps = p->rules->timeline->steps.count;
-  if (!RESERVE(p->scores, p->nodes.count / SIDES))
+  if (!score_rows(p, false))
     return PATHWAYS_NO_MEMORY;
-  for (int64_t level = steps; level >= 0; --level)
-    if (!score_level(p, level))
-      return PATHWAYS_NO_MEMORY;
 
   double cutoff = 0.0, decades = -5.0; /* below the budget's square */
   for (int trial = 0; trial < 4; ++trial) {

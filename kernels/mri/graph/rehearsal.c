@@ -1,5 +1,6 @@
 /* Turns the graph's steps into a program, and plays them on the probes. */
 #include "core/random.h"
+#include "core/vectors.h"
 #include "mri/graph/pathways.h"
 
 #include <string.h>
@@ -36,7 +37,8 @@ static bool keeps_row(const pathways* p, int64_t level, int64_t row, double cuto
 
 static bool keeps_echo(const pathways* p, int64_t step, const graph_echo* heard, double cutoff) {
   const graph_node* node = &p->nodes.at[SIDES * p->levels.at[step].first_row + heard->slot];
-  return p->slots.at[heard->slot] >= 0 && node->power * heard->weight * heard->weight > cutoff;
+  return p->slots.at[heard->slot] >= 0 &&
+         (!p->prunes_echoes || node->power * heard->weight * heard->weight > cutoff);
 }
 
 static void add_fade(const pathways* p, int64_t step, int64_t node, graph_program* program) {
@@ -144,8 +146,17 @@ bool sonde_start_rehearsal(pathways* p, echo_sketch* sketch) {
   return true;
 }
 
-static void sketch_echo(const zone_probes* zone, const graph_echo* echo, double weight,
-                        const double* amplitudes, echo_sketch* sketch) {
+static void sketch_echo(const pathways* p, const graph_echo* echo, const double* amplitudes,
+                        echo_sketch* sketch) {
+  const zone_probes* zone = p->probes;
+  const bool is_in_half_band =
+      p->hears_misses &&
+      2.0 * fabs(dot(echo->state.k, p->band->axes[p->band->across])) <= HALF_BAND;
+  double weights[MOST_LAYERS];
+  for (int layer = 0; layer < zone->layers; ++layer)
+    weights[layer] = (is_in_half_band && (zone->first_layer + layer) % 2 == 0 ? -1.0 : 1.0) *
+                     zone->weights[layer];
+  const double weight = echo->weight / sqrt(zone->columns);
   const uint64_t stream = 2 * (uint64_t)echo->readout + (echo->along_z > 0);
   for (int column = 0; column < zone->columns; ++column) {
     const uint64_t bits = sonde_random_bits(stream, (uint64_t)column);
@@ -153,7 +164,7 @@ static void sketch_echo(const zone_probes* zone, const graph_echo* echo, double 
     for (int part = 0; part < (echo->along_z > 0 ? 1 : 2); ++part) {
       double sum = 0.0;
       for (int64_t layer = 0; layer < zone->layers; ++layer)
-        sum += zone->weights[layer] *
+        sum += weights[layer] *
                amplitudes[part * zone->probes.job.site_count + layer * zone->columns + column];
       bucket[part] += (bits >> 63 ? weight : -weight) * sum;
     }
@@ -172,9 +183,7 @@ bool sonde_rehearse_step(pathways* p, int64_t step, double cutoff, echo_sketch* 
   p->rules->prober(probes, PROBES_PLAY, step, &p->levels.at[step].transfer,
                    cutoff < 0.0 ? p->powers.at : NULL);
   for (int64_t i = 0; i < p->step.echoes.count; ++i)
-    sketch_echo(p->probes, &p->step.echoes.at[i],
-                p->step.echoes.at[i].weight / sqrt(p->probes->columns),
-                p->amplitudes.at + i * numbers, sketch);
+    sketch_echo(p, &p->step.echoes.at[i], p->amplitudes.at + i * numbers, sketch);
   return true;
 }
 
