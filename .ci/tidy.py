@@ -26,10 +26,12 @@ def write_database(build: Path, folder: Path) -> list[str]:
 
 
 def passes(database: Path, file: str) -> bool:
-    # The path-by-path analysis spends minutes in VTK's templates, so it is for the C alone.
-    checks = (
-        ["--checks=-clang-analyzer-*", "--extra-arg=-std=c++17"] if file.endswith(".cxx") else []
-    )
+    # The path-by-path analysis spends minutes in VTK's templates and in the tests' unrolled loops,
+    # so it is for the library's C alone.
+    is_cxx, is_test = file.endswith(".cxx"), Path.cwd() / "tests" in Path(file).parents
+    checks = ["--checks=-clang-analyzer-*"] * (is_cxx or is_test) + [
+        "--extra-arg=-std=c++17"
+    ] * is_cxx
     command = [
         "clang-tidy",
         "--quiet",

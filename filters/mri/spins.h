@@ -38,7 +38,8 @@ sonde_spins spins_of(const sonde_fields* values, double length_unit);
   {"Transverse", "as the proton density", "The magnitude of Mx + i My."},                          \
       {"Magnetization", "as the proton density", "Mx, My and Mz, in the rotating frame.", 3},      \
       {"Phase", "degrees", "The angle of Mx + i My."}, {                                           \
-    "Valid", "1", "0 where a spin has a value that is not finite, or a negative T1 or T2.",        \
+    "Valid", "1",                                                                                  \
+        "0 where a spin has a value that is not finite, or a negative time or diffusivity.",       \
         .type = SONDE_UINT8                                                                        \
   }
 enum {

@@ -123,7 +123,9 @@ def array_unit(stage, name, factor, true_unit, meant, recorded=None):
 
 SLIPS = [
     Slip("BlochSimulation", **METRES, meant="mm"),
-    Slip("BlochSimulation", "LengthUnit", {"xyz": 1e4}, meant="mm"),
+    Slip("BlochSimulation", "LengthUnit", {"xyz": 1e4}, {"SignalModel": "Spins"}, meant="mm"),
+    Slip("BlochSimulation", "Diffusivity", properties={"Diffusivity": 1e-9}),
+    Slip("BlochSimulation", "T2Star", properties={"T2Star": 0.03}),
     Slip("BlochSimulation", "RelaxationArrayUnit", {"T1": 1e-3, "T2": 1e-3}, {}, "s", "ms", "s"),
     Slip("PulseDesign", **METRES, meant="mm"),
     Slip("PulseReplacement", "SlewRate", properties={"SlewRate": 1.5e5}),

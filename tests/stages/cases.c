@@ -38,6 +38,8 @@ const stage_case stage_cases[] = {
     {"SliceTarget", "Points=21;Length=20;TransitionWidth=2"},
     {"BlochSimulation", "", {"phantom", "waveform"}},
     {"BlochSimulation", "", {"vessel", "waveform"}},
+    {"BlochSimulation", "T2Star=5;Diffusivity=0.002", {"phantom", "waveform"}},
+    {"BlochSimulation", "SignalModel=Spins", {"phantom", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform"}},
     {"BlochSimulation", "", {"cloud", "waveform file"}},
     {"PulseDesign", "Iterations=1", {"SliceTarget", "RFPulse"}},

@@ -54,23 +54,14 @@ static double miss_of_center(const hearing* h, dephasing start, int first, int e
   return sqrt(dot(from, from));
 }
 
-/* What tissue gives to such an echo, as a share of the most. A disc ten voxels wide is the model.
- */
-static double spectrum_at(const hearing* h, dephasing start, int first, int end) {
-  const double core = 0.05;
-  return core / (core + miss_of_center(h, start, first, end));
-}
-
-static double spectrum_meant(const hearing* h, int first, int end) {
-  return spectrum_at(h, meant_winding(h->p->rules->timeline, h->readout->first_sample), first, end);
-}
-
-/* An echo counts by its share of the whole signal. But the edges of the image are in the faint
- * readouts, so it counts no less than by its share of what its own readout is meant to hear. */
+/* Tissue has little to give far from the centre of k-space. So an echo that misses it by more than
+ * the trajectory does counts less, as it would for a disc ten voxels wide. */
 static double weight_in_signal(const hearing* h, int first, int end) {
-  const double own = spectrum_at(h, h->start, first, end);
-  return sqrt((end - first) / (double)h->p->rules->timeline->sequence.samples) *
-         fmax(own / h->p->mean_spectrum, fmin(own / spectrum_meant(h, first, end), 1.0));
+  const graph_timeline* t = h->p->rules->timeline;
+  const double core = 0.05;
+  const double meant = miss_of_center(h, meant_winding(t, h->readout->first_sample), first, end);
+  return sqrt((end - first) / (double)t->sequence.samples) *
+         fmin((core + meant) / (core + miss_of_center(h, h->start, first, end)), 1.0);
 }
 
 /* Each merge blurs a state's winding, and after many some of its pathways are half a band from
@@ -189,15 +180,6 @@ static earshot earshot_of(const pathways* p, const timed_readout* readout) {
   return box;
 }
 
-static double mean_spectrum_of(pathways* p) {
-  const graph_sequence* sequence = &p->rules->timeline->sequence;
-  double square = 0.0;
-  for (hearing h = {.p = p, .readout = sequence->readouts.at};
-       h.readout->first_sample < sequence->samples; ++h.readout)
-    square += h.readout->count * pow(spectrum_meant(&h, 0, h.readout->count), 2.0);
-  return sqrt(square / (double)sequence->samples);
-}
-
 bool sonde_chart_course(pathways* p) {
   const graph_timeline* t = p->rules->timeline;
   if (!RESERVE(p->earshots, t->readouts.count) || !RESERVE(p->course, t->steps.count + 1))
@@ -209,7 +191,6 @@ bool sonde_chart_course(pathways* p) {
     for (int a = 0; a < 3; ++a)
       p->farthest_heard[a] = fmax(p->farthest_heard[a], fabs(box.middle[a]) + box.slack[a]);
   }
-  p->mean_spectrum = p->rules->for_signal ? mean_spectrum_of(p) : 1.0;
   waypoint* at = p->course.at;
   *at = (waypoint){{0.0}, {0.0}, 0.0};
   for (const timed_step* step = t->steps.at; step < t->steps.at + t->steps.count; ++step, ++at) {

@@ -99,7 +99,6 @@ typedef struct pathways {
   GROWING(earshot) earshots;
   GROWING(waypoint) course;
   double farthest_heard[3], longest_step[3];
-  double mean_spectrum; /* the root of its mean square along the trajectory */
 
   GROWING(live_state) live;
   GROWING(open_row) rows;
