@@ -74,7 +74,9 @@ __global__ void __launch_bounds__(warp_threads* most_workers)
     if (worker == 0)
       gather_states(&own, &counts, job->diffusivities, &at, all);
     __syncthreads();
-    mix_rows(map, at.row, counts.rows, all, worker, workers);
+    if (worker == workers - 1)
+      mix_center(&map, at.row, all);
+    mix_rows(map, at.row, 1 + worker * ROWS_AT_ONCE, counts.rows, workers * ROWS_AT_ONCE, all);
     at.row += counts.rows;
   }
 }

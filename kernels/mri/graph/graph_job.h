@@ -175,7 +175,7 @@ enum {
 /* The job's sites have one layer each, and are a multiple of SONDE_WIDEST_LANE. */
 typedef struct graph_probes {
   graph_job job;
-  void* solved; /* room for each probe and its map of each kind of pulse */
+  void* solved; /* room for each probe, its map of a step and those of each kind of pulse */
   void* slots;  /* room for two numbers for each slot and probe */
 } graph_probes;
 

@@ -25,13 +25,6 @@ typedef struct sweep {
 
 /* ---- Sites ---- */
 
-LANE_FUNCTION void play_step(const site* s, affine_map map, const graph_counts* counts,
-                             int diffusivities, cursor* at, states all) {
-  gather_states(s, counts, diffusivities, at, all);
-  mix_rows(map, at->row, counts->rows, all, 0, 1);
-  at->row += counts->rows;
-}
-
 static bool play_layer(const sweep* s, int64_t first, int layer, lane weight, void* scratch) {
   const graph_job* job = s->job;
   const graph_sequence* sequence = job->sequence;
@@ -53,8 +46,11 @@ static bool play_layer(const sweep* s, int64_t first, int layer, lane weight, vo
     }
     if (step->solves)
       maps[step->map] = solved_pulse(job, sequence, first, own.spin, step->kind);
-    play_step(&own, map_of_step(&own.spin, step, &maps[step->map]), counts, job->diffusivities, &at,
-              all);
+    const affine_map map = map_of_step(&own.spin, step, &maps[step->map]);
+    gather_states(&own, counts, job->diffusivities, &at, all);
+    mix_center(&map, at.row, all);
+    mix_rows(map, at.row, 1, counts->rows, ROWS_AT_ONCE, all);
+    at.row += counts->rows;
     if (at.row - next_look > 1 << 17 || (step->solves && n > 0)) {
       next_look = at.row;
       if (!sonde_task_goes_on(scratch))
@@ -282,75 +278,4 @@ sonde_status SONDE_VARIANT(sonde_graph)(sonde_context* context, const graph_job*
   sonde_free(s.emitters);
   sonde_free(s.sensitivities);
   return status;
-}
-
-/* ---- Probes ---- */
-
-_Static_assert(sizeof(site) <= PROBE_NUMBERS * sizeof(lane) &&
-                   sizeof(affine_map) == MAP_NUMBERS * sizeof(lane),
-               "the room that the planner gives");
-
-static lane square_of(lane re, lane im) { return re * re + im * im; }
-
-/* From the complex factors of F, F* and Z in the new F, and of F and Z in the new Z. */
-static void add_transfer(const affine_map* map, real share, graph_transfer* transfer) {
-  const real quarter = REAL(0.25) * share;
-  transfer->kept +=
-      (float)(quarter * lane_sum(square_of(map->x.x + map->y.y, map->x.y - map->y.x)));
-  transfer->refocused +=
-      (float)(quarter * lane_sum(square_of(map->x.x - map->y.y, map->x.y + map->y.x)));
-  transfer->excited += (float)(share * lane_sum(square_of(map->z.x, map->z.y)));
-  transfer->stored += (float)(quarter * lane_sum(square_of(map->x.z, map->y.z)));
-  transfer->rested += (float)(share * lane_sum(map->z.z * map->z.z));
-}
-
-static void measure_rows(const graph_probes* probes, int lanes, float* powers) {
-  const graph_program* program = probes->job.program;
-  const real share = REAL(1) / (real)probes->job.site_count;
-  for (int64_t row = 0; row < program->rows.count; ++row)
-    for (int side = 0; side < SIDES; ++side) {
-      const int32_t slot = program->rows.at[row].slots[side];
-      const phasor* state = (const phasor*)probes->slots + (int64_t)slot * lanes;
-      lane sum = {0};
-      for (int l = 0; l < lanes; ++l)
-        sum += square_of(state[l].re, state[l].im);
-      *powers++ = (float)(share * lane_sum(sum));
-    }
-}
-
-void SONDE_VARIANT(sonde_probe)(const graph_probes* probes, probe_action action, int64_t step,
-                                graph_transfer* transfer, float* powers) {
-  const graph_job* job = &probes->job;
-  const graph_sequence* sequence = job->sequence;
-  const int lanes = (int)(job->site_count / LANE_COUNT);
-  site* sites = probes->solved;
-  for (int l = 0; l < lanes; ++l) {
-    affine_map* maps = (affine_map*)(sites + lanes) + l * sequence->pulses.count;
-    const states all = {(phasor*)probes->slots + l, lanes};
-    const int64_t first = (int64_t)l * LANE_COUNT;
-    if (action == PROBES_SOLVE) {
-      sites[l] = site_of(job, first, 0);
-      for (int kind = 0; kind < sequence->pulses.count; ++kind)
-        maps[kind] = solved_pulse(job, sequence, first, sites[l].spin, kind);
-    } else if (action == PROBES_START) {
-      start_states(all, &sites[l].spin);
-    } else {
-      cursor at = start_of(job->program);
-      for (int64_t n = 0; n < job->program->echoes.count; ++n) {
-        const phasor heard =
-            echo_amplitude(&sites[l], sequence, at.echo++, job->diffusivities, all);
-        for (int i = 0; i < LANE_COUNT; ++i) {
-          job->amplitudes[2 * n * job->site_count + first + i] = (double)heard.re[i];
-          job->amplitudes[(2 * n + 1) * job->site_count + first + i] = (double)heard.im[i];
-        }
-      }
-      const graph_step* own = &sequence->steps.at[step];
-      const affine_map map = map_of_step(&sites[l].spin, own, &maps[sonde_max(own->kind, 0)]);
-      play_step(&sites[l], map, job->program->counts.at, job->diffusivities, &at, all);
-      if (powers)
-        add_transfer(&map, REAL(1) / (real)job->site_count, transfer);
-    }
-  }
-  if (powers)
-    measure_rows(probes, lanes, powers);
 }

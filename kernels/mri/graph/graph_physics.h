@@ -195,19 +195,17 @@ LANE_FUNCTION void mix_center(const affine_map* map, const graph_row* row, state
   longitudinal->re = m.z;
 }
 
-/* The rows are independent, so several workers may share them. */
-LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int count, states all,
-                            int worker, int workers) {
-  if (worker == workers - 1)
-    mix_center(&map, rows, all);
-
+/* Any rows but the first. After each ROWS_AT_ONCE it goes on by `jump`, so that several threads can
+ * share them. */
+LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int first, int end, int jump,
+                            states all) {
   map.x = scaled(lane_splat(REAL(0.5)), map.x);
   map.y = scaled(lane_splat(REAL(0.5)), map.y);
-  for (int first = 1 + worker * ROWS_AT_ONCE; first < count; first += workers * ROWS_AT_ONCE) {
+  for (; first < end; first += jump) {
     phasor *places[ROWS_AT_ONCE][SIDES], values[ROWS_AT_ONCE][SIDES];
     LANE_UNROLL
     for (int n = 0; n < ROWS_AT_ONCE * SIDES; ++n) {
-      const int row = first + n / SIDES < count ? first + n / SIDES : count - 1;
+      const int row = first + n / SIDES < end ? first + n / SIDES : end - 1;
       places[n / SIDES][n % SIDES] = state_in(all, rows[row].slots[n % SIDES]);
       values[n / SIDES][n % SIDES] = *places[n / SIDES][n % SIDES];
     }
