@@ -331,7 +331,9 @@ static void run(sonde_job* job, const void* untyped) {
   if (kept->values) {
     signal = kept->values;
   } else {
-    kept->model = model_used(scan.graph);
+    kept->model = scan.graph
+                      ? graph_used(scan.graph)
+                      : point_spins_used(job, &s->voxels, scan.quantities, QUANTITIES, scan.labels);
     team_reduce(job, signal, count, SONDE_SUM);
     job_check(job, sonde_signal_add_noise(job_context(job), s->noise, s->seed, count, signal));
   }
@@ -350,9 +352,8 @@ const sonde_stage_kind bloch_simulation_stage = {
     .summary = "Play an MR waveform on spins.",
     .purpose = "Play an MR waveform on spins, and get their magnetisation and the received signal.",
     .help = "Solves the Bloch equation with relaxation in every voxel or at every point of the "
-            "input, exactly for each row of the waveform. "
-            "A real B1 tips +z towards +y. The first output has the "
-            "spins after the last row, and the second a row for each ADC sample.",
+            "input, exactly for each row of the waveform. A real B1 tips +z towards +y. The first "
+            "output has the spins after the last row, and the second a row for each ADC sample.",
     .has_times = true,
     SETTINGS_FROM(options, defaults),
     .computes = true,

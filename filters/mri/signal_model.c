@@ -101,16 +101,36 @@ const sonde_graph* plan_phase_graph(sonde_job* job, const sonde_quantity* quanti
   return *graph;
 }
 
-sonde_model_used model_used(const sonde_graph* graph) {
-  sonde_model_used model = {.is_graph = graph != NULL};
-  model.flat_axis = graph ? sonde_graph_flat_axis(graph, model.flat_step) : -1;
+sonde_model_used graph_used(const sonde_graph* graph) {
+  sonde_model_used model = {.is_graph = true, .fills_voxels = true};
+  model.flat_axis = sonde_graph_flat_axis(graph, model.flat_step);
+  return model;
+}
+
+sonde_model_used point_spins_used(sonde_job* job, const sonde_model_settings* s,
+                                  const sonde_quantity* quantities, int64_t count,
+                                  const sonde_labels* labels) {
+  sonde_model_used model = {.flat_axis = -1};
+  sonde_even_lattice lattice;
+  if (!job_input(job, 0)->all_images || !input_is_even(job, quantities, count, &lattice) ||
+      labels->slice_count == 0)
+    return model;
+  for (int a = 0; a < 3; ++a) {
+    const double* step = lattice.step[a];
+    const double across = dot(step, labels->slices->normal);
+    if (s->spins_per_voxel[a] < 2 || !(across * across > 0.5 * dot(step, step)))
+      continue;
+    model.fills_voxels = true;
+    model.flat_axis = lattice.size[a] == 1 ? a : -1;
+    memcpy(model.flat_step, step, sizeof model.flat_step);
+  }
   return model;
 }
 
 void record_model(sonde_job* job, int port, const sonde_model_used* model, double metres_per_unit) {
   sonde_notes* notes = output_notes(job, port);
   notes_set_text(job, notes, "SignalModel", model->is_graph ? "PhaseGraph" : "Spins");
-  notes_set_numbers(job, notes, "SpinsFillVoxels", (double[]){model->is_graph}, 1);
+  notes_set_numbers(job, notes, "SpinsFillVoxels", (double[]){model->fills_voxels}, 1);
   if (model->flat_axis < 0)
     return;
   const sonde_numbers steps = note_numbers(job, notes, "SpinSteps");

@@ -38,14 +38,18 @@ bool uses_phase_graph(sonde_job* job, const sonde_model_settings* settings,
 const sonde_graph* plan_phase_graph(sonde_job* job, const sonde_quantity* quantities, int64_t count,
                                     sonde_survey* own, sonde_graph_request request);
 
-/* As sonde_graph_flat_axis() gives them. */
+/* What a reconstruction needs to give the image in the scale of the proton density. */
 typedef struct sonde_model_used {
   bool is_graph;
-  int flat_axis;
+  bool fills_voxels; /* across the slices */
+  int flat_axis;     /* along which the tissue of a flat image has a depth, or -1 */
   double flat_step[3];
 } sonde_model_used;
-/* `graph` is NULL for point spins. */
-sonde_model_used model_used(const sonde_graph* graph);
+sonde_model_used graph_used(const sonde_graph* graph);
+/* Collective. */
+sonde_model_used point_spins_used(sonde_job* job, const sonde_model_settings* settings,
+                                  const sonde_quantity* quantities, int64_t count,
+                                  const sonde_labels* labels);
 /* Notes it on the k-space table of `port`, after record_phantom(). */
 void record_model(sonde_job* job, int port, const sonde_model_used* model, double metres_per_unit);
 

@@ -53,6 +53,12 @@ def test_the_image_does_not_depend_on_the_voxels(phantom, brightness):
     assert middle_of_image(scan(phantom)) == pytest.approx(brightness, rel=0.01)
 
 
+@pytest.mark.parametrize("depth", [1, 3])
+def test_point_spins_that_fill_thick_voxels_are_as_bright(depth, brightness):
+    filled = scan(cylinder(depth, (PIXEL, PIXEL, 17.0)), SpinsPerVoxel=[1, 1, 601])
+    assert middle_of_image(filled) == pytest.approx(brightness, rel=0.01)
+
+
 @pytest.mark.parametrize("depth", [1, 21])
 def test_an_oblique_slice_is_as_bright(depth, brightness):
     cosine, sine = np.cos(0.5), np.sin(0.5)
