@@ -12,7 +12,7 @@
 
 /* Makes room for `more` elements after the present ones. False if memory ran out. */
 #define RESERVE(list, more)                                                                        \
-  ((list).count + (more) <= (list).room ||                                                         \
+  ((list).count + (more) <= (list).room || /* NOLINTNEXTLINE(bugprone-sizeof-expression) */        \
    sonde_grow(&(list).at, &(list).room, (list).count, more, sizeof *(list).at))
 #define PUSH(list, ...) ((list).at[(list).count++] = (__VA_ARGS__))
 /* Of two lists that one declaration made, and that thus have one type. */
