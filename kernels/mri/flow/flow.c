@@ -101,7 +101,8 @@ static sonde_status allocate_places(sonde_context* context, double count, flow_j
   return job->places ? SONDE_OK : SONDE_ERROR_MEMORY;
 }
 
-static sonde_status place_nodes(sonde_context* context, simulation* s) {
+/* Leaves room for so many points after them. */
+static sonde_status place_nodes(sonde_context* context, simulation* s, int64_t points) {
   flow_job* job = &s->job;
   const flow_field* field = &job->field;
   flow_nodes* nodes = &job->nodes;
@@ -118,8 +119,11 @@ static sonde_status place_nodes(sonde_context* context, simulation* s) {
     }
     count *= nodes->in_voxel[axis];
   }
-  SONDE_TRY(allocate_places(context, count, job));
-  const int64_t in_voxel = job->count / field->count;
+  if (points > 0 && s->plan.shots_with_orders == 0)
+    count = 0.0; /* there is no checkpoint */
+  SONDE_TRY(allocate_places(context, count + (double)points, job));
+  job->node_count = job->count - points;
+  const int64_t in_voxel = job->node_count / field->count;
   for (int32_t voxel = 0; voxel < field->size[0] * field->size[1] * field->size[2]; ++voxel)
     for (int64_t node = 0; field->numbers[voxel] >= 0 && node < in_voxel; ++node)
       for (int64_t axis = 0, outer = voxel, inner = node; axis < 3; ++axis) {
@@ -162,6 +166,7 @@ static void load_voxel(simulation* s, int64_t voxel) {
   const bool is_tensor = s->tissue->diffusivities == 6;
   for (int part = 0; part < (is_tensor ? 6 : 3); ++part) {
     const double value = value_at(&s->tissue->diffusivity[is_tensor ? part : 0], voxel);
+    s->job.diffuses |= value != 0.0;
     values[TISSUE_DIFFUSIVITY + part] = part < 3 && value < 0.0 ? NAN : value;
   }
   const double weight = s->node_weight * value_at(&in[IN_WEIGHT], voxel);
@@ -267,7 +272,8 @@ static sonde_status find_signal(sonde_context* context, simulation* s) {
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "There is no part %d of %d. Count them from 0.", s->plan.part, s->plan.parts);
   SONDE_TRY(prepare(context, s));
-  SONDE_TRY(place_nodes(context, s));
+  SONDE_TRY(place_nodes(context, s, 0));
+  SONDE_TRY(sonde_choose_orders(context, &s->plan, &s->job));
   s->job.signal = s->checked.signal;
   return s->job.signal ? run(context, &s->job) : SONDE_OK;
 }
@@ -289,7 +295,8 @@ static sonde_status find_magnetization(sonde_context* context, simulation* s, in
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "There are no points. Pass some, and room for their magnetisation.");
   SONDE_TRY(prepare(context, s));
-  SONDE_TRY(allocate_places(context, (double)count, job));
+  SONDE_TRY(place_nodes(context, s, count));
+  SONDE_TRY(sonde_choose_orders(context, &s->plan, job));
   job->magnetization = sonde_allocate(context, 3 * job->pitch, sizeof(float));
   if (!job->magnetization)
     return SONDE_ERROR_MEMORY;
@@ -297,13 +304,13 @@ static sonde_status find_magnetization(sonde_context* context, simulation* s, in
     for (int axis = 0; axis < 3; ++axis) {
       const double place = dot(points + 3 * i, job->field.per_step[axis]) -
                            dot(job->field.origin, job->field.per_step[axis]);
-      job->places[axis * job->pitch + i] = (float)place;
+      job->places[axis * job->pitch + job->node_count + i] = (float)place;
     }
   SONDE_TRY(run(context, job));
   for (int64_t i = 0; i < count; ++i)
     for (int axis = 0; axis < 3; ++axis)
-      magnetization[3 * i + axis] =
-          job->magnetization[axis * job->pitch + i] * (float)(axis == 2 || s->plan.end_is_heard);
+      magnetization[3 * i + axis] = job->magnetization[axis * job->pitch + job->node_count + i] *
+                                    (float)(axis == 2 || s->plan.end_is_heard);
   return SONDE_OK;
 }
 

@@ -65,7 +65,7 @@ sonde_status SONDE_VARIANT(sonde_flow)(sonde_context* context, const flow_job* j
     const flow_timeline& timeline = job->timeline;
     const int64_t signal_numbers = job->signal ? 2 * timeline.sample_count * job->coils : 0;
     const int64_t result_numbers = job->magnetization ? 3 * job->pitch : 0;
-    const int64_t state_numbers = job->signal ? STATE_ROWS * job->pitch : 0;
+    const int64_t state_numbers = flow_state_numbers(job);
     const Array<int32_t> numbers(gpu, field.numbers,
                                  int64_t{field.size[0]} * field.size[1] * field.size[2]);
     const Array<real> velocity(gpu, field.velocity, 3 * field.frames * field.count);
@@ -92,11 +92,12 @@ sonde_status SONDE_VARIANT(sonde_flow)(sonde_context* context, const flow_job* j
     real *before = states.get(), *after = before + state_numbers;
     for (int64_t g = 0, queued = 0; g < timeline.gather_count; ++g) {
       const flow_gather& gather = timeline.gathers[g];
-      const int64_t work = gather.end_leg - gather.first_leg + 1;
+      const int64_t work = gather.end_leg - gather.first_leg + 1 + job->orders;
+      const int64_t traced = flow_traced_count(job, &gather);
       const int64_t at_once =
           fewest_nodes * std::max<int64_t>(between_looks / work / fewest_nodes, 1);
-      for (int64_t first = 0; first < job->count; first += at_once) {
-        const int64_t count = std::min(at_once, job->count - first);
+      for (int64_t first = 0; first < traced; first += at_once) {
+        const int64_t count = std::min(at_once, traced - first);
         gpu.timed([&] {
           trace<<<blocks_for(count, block_nodes), block_nodes, 0, gpu.stream()>>>(
               device, gather, first, before, after);
@@ -106,8 +107,7 @@ sonde_status SONDE_VARIANT(sonde_flow)(sonde_context* context, const flow_job* j
           gpu.check(cudaStreamSynchronize(gpu.stream()));
           queued = 0;
         }
-        gpu.progress(((double)g + (double)first / (double)job->count) /
-                     (double)timeline.gather_count);
+        gpu.progress(((double)g + (double)first / (double)traced) / (double)timeline.gather_count);
       }
       if (gather.to.keeps != KEEP_NOTHING)
         std::swap(before, after);

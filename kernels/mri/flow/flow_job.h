@@ -33,19 +33,31 @@ enum {
   /* Crushers wind more finely than the nodes lie. A spin then has copies, which an interval of
    * order n sets n/FLOW_COPIES turns apart. Their mean keeps the pathways whose orders cancel. */
   FLOW_COPIES = 16,
+  FLOW_MOST_ORDERS = 256,    /* of a spoiler: see flow_orders.h */
   FLOW_LONGEST_GATHER = 1024 /* samples */
 };
 
 typedef enum flow_checkpoint {
   KEEP_NOTHING,
   KEEP_LONGITUDINAL,
-  KEEP_ALL
+  KEEP_ALL,
+  KEEP_ORDERS /* all, before a spoiler whose echoes are followed */
 } flow_checkpoint;
+
+/* The time between the two pulses around a checkpoint. */
+typedef struct flow_spoiler {
+  float moment[STEP_NUMBERS]; /* as a step of no duration */
+  float period;
+  float own_integral[3]; /* of the k of order 0, over the period */
+  float weighting[3][6]; /* the b of order n is the sum of weighting[i] n^i */
+  bool goes_on;          /* it equals the one before, whose orders are thus kept */
+} flow_spoiler;
 
 /* The magnetisation on the nodes at one time. Mx + i My is kept without its winding. */
 typedef struct flow_state {
   flow_checkpoint keeps;
   float winding[STEP_NUMBERS]; /* k as a step of no duration */
+  flow_spoiler spoiler;        /* with KEEP_ORDERS */
 } flow_state;
 
 /* One trace from all nodes, with the samples around the time at which it starts. */
@@ -56,7 +68,10 @@ typedef struct flow_gather {
   int32_t samples;
   int32_t order; /* since the last pulse */
   int32_t copies;
-  float weighting[6];  /* b of the pathway that is heard, in s/mm^2: xx, yy, zz, xy, yz, xz */
+  float weighting[6]; /* b of the pathway that is heard, in s/mm^2: xx, yy, zz, xy, yz, xz */
+  /* The spoiler's orders that are heard, and the one for which the samples and b are given. */
+  int32_t lowest_heard, highest_heard, main_order;
+  float dephasing;     /* of order 0, in ms */
   flow_state from, to; /* with KEEP_NOTHING, `from` is the waveform's start */
 } flow_gather;
 
@@ -92,7 +107,9 @@ enum {
   STATE_MAGNETIZATION = 0,
   STATE_WAY_BACK = 3, /* to where the tissue lay at the start, or entered */
   STATE_DENSITY = 6,  /* blurred by all checkpoints so far */
-  STATE_ROWS
+  STATE_ORDER_COUNT,  /* the rows of higher orders hold anything */
+  STATE_ORDERS,       /* 1, 2 and so on */
+  ORDER_ROWS = 6
 };
 
 typedef struct flow_job {
@@ -102,9 +119,11 @@ typedef struct flow_job {
   float* tissue;
   int coils, shims;
   bool carries_density; /* it is not the same everywhere */
+  bool diffuses;
+  int orders; /* the most that a node keeps */
 
-  /* The nodes, or other points. Rows are `pitch` apart, which is a whole number of lanes. */
-  int64_t count, pitch;
+  /* The nodes, and then other points. Rows are `pitch` apart, which is a whole number of lanes. */
+  int64_t node_count, count, pitch;
   float* places;
   double* signal;       /* zeroed; the driver adds to it */
   float* magnetization; /* NULL, or three rows for the last gather's */
@@ -112,6 +131,18 @@ typedef struct flow_job {
 
 static inline int flow_tissue_rows(const flow_job* job) {
   return TISSUE_MAPS + 2 * (job->coils + job->shims);
+}
+
+/* The size of a checkpoint. */
+static inline int64_t flow_state_numbers(const flow_job* job) {
+  const int rows = job->orders > 0        ? STATE_ORDERS + ORDER_ROWS * job->orders
+                   : job->carries_density ? STATE_ORDER_COUNT
+                                          : STATE_WAY_BACK;
+  return job->node_count > 0 ? rows * job->pitch : 0;
+}
+
+static inline int64_t flow_traced_count(const flow_job* job, const flow_gather* gather) {
+  return gather->to.keeps != KEEP_NOTHING ? job->node_count : job->count;
 }
 
 typedef sonde_status flow_driver(sonde_context* context, const flow_job* job);

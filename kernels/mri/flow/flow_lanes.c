@@ -51,7 +51,8 @@ static void sample(const flow_job* job, const flow_gather* gather, tile* t, int 
 static void run_task(const void* untyped, int64_t task, void* scratch) {
   const sweep* s = untyped;
   const flow_job* job = s->job;
-  const int64_t end = sonde_min((task + 1) * s->task_nodes, job->count), legs_between_looks = 4096;
+  const int64_t end = sonde_min((task + 1) * s->task_nodes, flow_traced_count(job, s->gather)),
+                legs_between_looks = 4096;
   tile* t = scratch;
   double* signal = s->signals + task * s->numbers;
   memset(signal, 0, (size_t)s->numbers * sizeof *signal);
@@ -98,12 +99,11 @@ static sonde_status run_gathers(sonde_context* context, sweep s, int64_t tasks) 
 }
 
 sonde_status SONDE_VARIANT(sonde_flow)(sonde_context* context, const flow_job* job) {
-  int64_t most_numbers = 0, state_numbers = 0;
+  const int64_t state_numbers = flow_state_numbers(job);
+  int64_t most_numbers = 0;
   for (int64_t g = 0; g < job->timeline.gather_count; ++g) {
     const flow_gather* gather = &job->timeline.gathers[g];
     most_numbers = sonde_max(most_numbers, 2 * (int64_t)job->coils * gather->samples);
-    if (gather->to.keeps != KEEP_NOTHING)
-      state_numbers = (job->carries_density ? STATE_ROWS : STATE_WAY_BACK) * job->pitch;
   }
   const int64_t tiles = sonde_divide_up(job->count, (int64_t)TILE_NODES * MOST_TASKS);
   sweep s = {job, .task_nodes = TILE_NODES * sonde_max(tiles, 4)};

@@ -3,12 +3,7 @@
 #ifndef SONDE_FLOW_PHYSICS_H
 #define SONDE_FLOW_PHYSICS_H
 
-#include "mri/bloch/pulse_map.h"
-#include "mri/flow/flow_state.h"
-
-LANE_FUNCTION lane tissue_at(const flow_job* job, int row, lane_int voxel) {
-  return lane_gather(tissue_row(job, row), voxel);
-}
+#include "mri/flow/flow_orders.h"
 
 /* ---- The way back ---- */
 
@@ -170,7 +165,7 @@ typedef struct departure {
 /* The density is that at the source, which no checkpoint blurs. But where streams from far apart
  * meet, the source between two nodes is any place, so the blurred density sets bounds. */
 LANE_FUNCTION departure departure_of(const flow_job* job, const flow_gather* gather,
-                                     const real* before, const journey* j) {
+                                     const real* before, const journey* j, carried* around) {
   const lane zero = lane_splat(0);
   departure d = {zero_vector(), j->here.place, lane_splat(*tissue_row(job, TISSUE_DENSITY)), zero};
   lane_mask is_carried = lane_less(zero, zero);
@@ -178,9 +173,10 @@ LANE_FUNCTION departure departure_of(const flow_job* job, const flow_gather* gat
   if (gather->from.keeps == KEEP_NOTHING) {
     d.m = read_flow(&job->field, j->here.place, tissue_row(job, TISSUE_INITIAL), NULL, 0).value;
   } else {
-    const unsigned rows = (gather->from.keeps == KEEP_ALL ? 7U : 4U) << STATE_MAGNETIZATION |
+    const unsigned rows = (gather->from.keeps >= KEEP_ALL ? 7U : 4U) << STATE_MAGNETIZATION |
+                          (gather->from.spoiler.goes_on ? 1U << STATE_ORDER_COUNT : 0U) |
                           (job->carries_density ? 7U << STATE_WAY_BACK | 1U << STATE_DENSITY : 0U);
-    const carried c = read_state(job, before, rows, j->here);
+    const carried c = *around = read_state(job, before, rows, j->here);
     const lane *kept = c.at + STATE_MAGNETIZATION, *way = c.at + STATE_WAY_BACK;
     d.m = vector_of(kept[0], kept[1], kept[2]);
     precess(turns_about_z(j->here.place, zero, gather->from.winding), &d.m.x, &d.m.y);
@@ -202,22 +198,38 @@ LANE_FUNCTION departure departure_of(const flow_job* job, const flow_gather* gat
   return d;
 }
 
+LANE_FUNCTION affine_map mean_of_copies(const journey* j) {
+  const lane share = lane_splat(REAL(1) / (real)j->copies);
+  affine_map mean = {zero_vector(), zero_vector(), zero_vector(), zero_vector()};
+  LANE_KEEP_LOOP
+  for (int copy = 0; copy < j->copies; ++copy) {
+    mean.x = plus_scaled(mean.x, share, j->maps[copy].x);
+    mean.y = plus_scaled(mean.y, share, j->maps[copy].y);
+    mean.z = plus_scaled(mean.z, share, j->maps[copy].z);
+    mean.offset = plus_scaled(mean.offset, share, j->maps[copy].offset);
+  }
+  return mean;
+}
+
 /* Finishes the journey, and writes what the job and the gather keep of these nodes. */
 LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather, int64_t node,
                                   tracer goal, journey* j, const real* before, real* after) {
   const lane_int voxel = goal.velocity.nearest;
-  const departure first = departure_of(job, gather, before, j);
-  vector m = zero_vector();
+  const lane zero = lane_splat(0), r2_prime = tissue_at(job, TISSUE_R2_PRIME, voxel);
+  carried around;
+  const departure first = departure_of(job, gather, before, j, &around);
   settle(j, no_rotation());
-  LANE_KEEP_LOOP
-  for (int copy = 0; copy < j->copies; ++copy)
-    m = plus_scaled(m, lane_splat(REAL(1) / (real)j->copies),
-                    plus(j->maps[copy].offset, linear_part(&j->maps[copy], first.m)));
+  shot s = {mean_of_copies(j), j->here, goal, j->inside, first.m, phasor_of(zero, zero), zero};
+  if (gather->from.keeps == KEEP_ORDERS)
+    pass_orders(job, gather, &around, before, after + node, &s);
+  vector m = plus(s.map.offset, linear_part(&s.map, s.m));
 
   if (gather->to.keeps != KEEP_NOTHING) {
     vector kept = m;
     precess(-turns_about_z(goal.place, lane_splat(0), gather->to.winding), &kept.x, &kept.y);
     store_vector(after + STATE_MAGNETIZATION * job->pitch + node, job->pitch, kept);
+    if (gather->to.spoiler.goes_on)
+      lane_store(after + STATE_ORDER_COUNT * job->pitch + node, s.orders);
     if (job->carries_density) {
       store_vector(after + STATE_WAY_BACK * job->pitch + node, job->pitch,
                    minus(first.source, goal.place));
@@ -225,13 +237,10 @@ LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather
     }
   }
 
-  lane exponent = lane_splat(0);
-  LANE_KEEP_LOOP
-  for (int i = 0; i < 6; ++i)
-    if (gather->weighting[i] != 0)
-      exponent += gather->weighting[i] * tissue_at(job, TISSUE_DIFFUSIVITY + i, voxel);
+  hear_order(gather, 0, phasor_of(m.x, m.y), r2_prime, &s.heard);
+  const lane exponent = diffusion_exponent(job, gather->weighting, voxel);
   const lane transverse = first.density * lane_exp(-lane_max(exponent, lane_splat(0)));
-  m = vector_of(transverse * m.x, transverse * m.y, first.density * m.z);
+  m = vector_of(transverse * s.heard.re, transverse * s.heard.im, first.density * m.z);
   if (job->magnetization)
     store_vector(
         job->magnetization + node, job->pitch,
@@ -241,7 +250,7 @@ LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather
                            lane_select(goal.velocity.inside, m.x, lane_splat(0)),
                            lane_select(goal.velocity.inside, m.y, lane_splat(0))},
                           goal.velocity.value,
-                          tissue_at(job, TISSUE_R2_PRIME, voxel),
+                          r2_prime,
                           voxel};
   return e;
 }

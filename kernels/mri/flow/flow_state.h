@@ -8,14 +8,28 @@
 LANE_FUNCTION const real* tissue_row(const flow_job* job, int row) {
   return job->tissue + (int64_t)row * job->field.count;
 }
+LANE_FUNCTION lane tissue_at(const flow_job* job, int row, lane_int voxel) {
+  return lane_gather(tissue_row(job, row), voxel);
+}
+LANE_FUNCTION lane diffusion_exponent(const flow_job* job, const real weighting[6],
+                                      lane_int voxel) {
+  lane exponent = lane_splat(0);
+  LANE_KEEP_LOOP
+  for (int i = 0; i < 6; ++i)
+    if (job->diffuses && weighting[i] != 0)
+      exponent += weighting[i] * tissue_at(job, TISSUE_DIFFUSIVITY + i, voxel);
+  return exponent;
+}
 /* At the waveform's start, in the value's first part. */
 LANE_FUNCTION flow_reading density_at(const flow_job* job, vector place) {
   return read_flow(&job->field, place, tissue_row(job, TISSUE_DENSITY), NULL, 0);
 }
 
 typedef struct carried {
-  lane at[STATE_ROWS];
-  lane density_range; /* among the nodes around */
+  lane at[STATE_ORDER_COUNT];
+  lane density_range;            /* among the nodes around */
+  lane_mask has_orders, at_edge; /* some of them do, and some are missing */
+  lane linear_scale;             /* makes up for those that are missing beside a wall */
 } carried;
 
 /* Four nodes along one axis. Lagrange's cubic keeps an edge or a tag that a line would smear. */
@@ -47,6 +61,23 @@ LANE_FUNCTION void find_taps(const flow_job* job, int axis, int stride, lane pla
   }
 }
 
+LANE_FUNCTION void find_taps_around(const flow_job* job, vector place, node_taps along[3]) {
+  const int32_t* in_voxel = job->nodes.in_voxel;
+  find_taps(job, 0, 1, place.x, along);
+  find_taps(job, 1, in_voxel[0], place.y, along + 1);
+  find_taps(job, 2, in_voxel[0] * in_voxel[1], place.z, along + 2);
+}
+
+/* Takes from `present` the nodes that the flow lacks, and gives 0 for all that are not in it. */
+LANE_FUNCTION lane_int node_number(const flow_job* job, lane_int voxel, lane_int node,
+                                   lane_mask* present) {
+  const int32_t* in_voxel = job->nodes.in_voxel;
+  const lane_int number = voxel_number(&job->field, voxel);
+  *present = lane_and(*present, is_listed(number));
+  return lane_int_select(*present, number * (in_voxel[0] * in_voxel[1] * in_voxel[2]) + node,
+                         lane_int_splat(0));
+}
+
 LANE_FUNCTION bool any_weight(lane weight) { return !lane_all(lane_equal(weight, lane_splat(0))); }
 
 /* Over the nodes that the flow has. */
@@ -58,21 +89,23 @@ typedef struct tap_sums {
 
 LANE_FUNCTION void add_tap(const flow_job* job, const real* state, unsigned rows, lane_int voxel,
                            lane_int node, lane cubic, lane linear, tap_sums* sums) {
-  const int32_t* in_voxel = job->nodes.in_voxel;
   const lane zero = lane_splat(0);
-  const lane_int number = voxel_number(&job->field, voxel);
   const lane_mask counts = lane_not(lane_equal(cubic, zero));
-  const lane_mask present = lane_and(counts, is_listed(number));
-  node = lane_int_select(present, number * (in_voxel[0] * in_voxel[1] * in_voxel[2]) + node,
-                         lane_int_splat(0));
+  lane_mask present = counts;
+  node = node_number(job, voxel, node, &present);
   sums->missing += lane_select(present, zero, cubic);
   sums->at_edge = lane_or(sums->at_edge, lane_and(counts, lane_not(present)));
   cubic = lane_select(present, cubic, zero);
   linear = lane_select(present, linear, zero);
   sums->cover += linear;
+  if (rows >> STATE_ORDER_COUNT & 1) {
+    const lane orders = lane_gather(state + STATE_ORDER_COUNT * job->pitch, node);
+    sums->cubic.has_orders =
+        lane_or(sums->cubic.has_orders, lane_and(present, lane_greater(orders, zero)));
+  }
 
   LANE_UNROLL
-  for (int row = 0; row < STATE_ROWS; ++row) {
+  for (int row = 0; row < STATE_ORDER_COUNT; ++row) {
     if (!(rows >> row & 1))
       continue;
     const lane value = lane_gather(state + row * job->pitch, node);
@@ -91,15 +124,14 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
                                       tracer t) {
   const int32_t* in_voxel = job->nodes.in_voxel;
   const lane zero = lane_splat(0);
-  node_taps x, y, z;
-  find_taps(job, 0, 1, t.place.x, &x);
-  find_taps(job, 1, in_voxel[0], t.place.y, &y);
-  find_taps(job, 2, in_voxel[0] * in_voxel[1], t.place.z, &z);
+  node_taps along[3];
+  find_taps_around(job, t.place, along);
+  const node_taps x = along[0], y = along[1], z = along[2];
   tap_sums sums;
   sums.missing = sums.cover = zero;
-  sums.at_edge = lane_less(zero, zero);
+  sums.at_edge = sums.cubic.has_orders = lane_less(zero, zero);
   LANE_UNROLL
-  for (int row = 0; row < STATE_ROWS; ++row) {
+  for (int row = 0; row < STATE_ORDER_COUNT; ++row) {
     sums.cubic.at[row] = sums.linear.at[row] = zero;
     sums.least.at[row] = lane_splat(REAL(INFINITY));
     sums.most.at[row] = lane_splat(REAL(-INFINITY));
@@ -118,14 +150,18 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
                 x.linear[i] * y.linear[j] * z.linear[k], &sums);
   }
   sums.cubic.density_range = sums.most.at[STATE_DENSITY] - sums.least.at[STATE_DENSITY];
+  sums.cubic.at_edge = sums.at_edge;
+  sums.cubic.linear_scale = lane_splat(1);
   if (!lane_any(sums.at_edge))
     return sums.cubic;
 
   const lane_mask at_inlet = is_at_inlet(&job->field, t);
   const lane least_cover = lane_splat(REAL(1e-6));
+  sums.cubic.linear_scale =
+      lane_select(at_inlet, lane_splat(1), REAL(1) / lane_max(sums.cover, least_cover));
   const int32_t nodes = in_voxel[0] * in_voxel[1] * in_voxel[2];
   LANE_KEEP_LOOP
-  for (int row = 0; row < STATE_ROWS; ++row) {
+  for (int row = 0; row < STATE_ORDER_COUNT; ++row) {
     if (!(rows >> row & 1))
       continue;
     const lane nearest =

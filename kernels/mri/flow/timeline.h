@@ -15,10 +15,19 @@ enum {
 typedef struct flow_pulse {
   sonde_rf_pulse rows;
   double time, moment[MOMENT_PARTS]; /* at its centre, since the waveform's start */
-  int64_t first_sample;              /* of those after its start */
-  int32_t order;                     /* these two are as its first leg's */
+  double flip;                       /* in radians */
+  bool prepares;        /* as a saturation: it is not read, and unlike the next pulse that is */
+  int64_t first_sample; /* of those after its start */
+  int32_t order;        /* these two are as its first leg's */
   bool spoils;
+  bool passes_orders; /* it follows a checkpoint with KEEP_ORDERS, and no pulse that is read */
 } flow_pulse;
+
+/* Shots whose echoes of earlier shots would be heard, but are dropped. */
+typedef struct flow_lost_echoes {
+  int64_t shots;
+  double moment[3], period, flip; /* of the last of them; the flip is in radians */
+} flow_lost_echoes;
 
 typedef struct flow_plan {
   const sonde_waveform* waveform;
@@ -35,6 +44,9 @@ typedef struct flow_plan {
   int64_t* gather_rows; /* at whose end each gather lies */
   double longest_delay; /* from an excitation to a sample that is heard */
   bool end_is_heard;
+  int64_t shots_with_orders;
+  double shortest_period; /* of those */
+  flow_lost_echoes lost;
 } flow_plan;
 
 /* In turns/ms. */
@@ -52,6 +64,8 @@ static inline void flow_gradient(const flow_plan* plan, int64_t row, double rate
  * caller frees the arrays of both, whatever the status. */
 sonde_status sonde_follow_pathways(sonde_context* context, flow_plan* plan,
                                    flow_timeline* timeline);
+/* Sets how many orders the job's nodes keep. Fails if the echoes that are lost matter. */
+sonde_status sonde_choose_orders(sonde_context* context, const flow_plan* plan, flow_job* job);
 sonde_status sonde_cut_legs(sonde_context* context, const flow_plan* plan, flow_timeline* timeline);
 
 #endif

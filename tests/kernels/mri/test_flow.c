@@ -225,6 +225,8 @@ static void a_moving_slice_gives_what_spins_in_straight_lines_give(void** state)
 
 /* ---- Transport ---- */
 
+static const double without_echoes = 1.0; /* a T2, in ms */
+
 static void spoiled_shots(int shots, double flip, double repetition) {
   for (int shot = 0; shot < shots; ++shot) {
     excite(flip, 0.0);
@@ -240,6 +242,7 @@ static void fresh_tissue_enters_at_any_speed(void** state) {
   for (int i = 0; i < 3; ++i) {
     scene s = box_of(40, 3, 1, 1.0, 1);
     move_all(&s, 0, speeds[i], 0, 0);
+    s.tissue.t2 = sonde_field_constant(without_echoes);
     start_waveform();
     spoiled_shots(230, flip, 10.0);
     /* The inlet lies between the first voxel's face and the place of the one before it. */
@@ -277,6 +280,7 @@ static void turn_a_blob(double outermost, double tolerance) {
   s.flow.count = s.tissue.size[0] = count;
   s.tissue.proton_density = list_of(&s, density);
   s.tissue.t1 = sonde_field_constant(0.5);
+  s.tissue.t2 = sonde_field_constant(without_echoes);
   start_waveform();
   const int shots = 75;
   for (int shot = 0; shot < shots; ++shot) { /* its phases at two values of k tell its place */
