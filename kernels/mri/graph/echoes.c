@@ -22,6 +22,7 @@ static bool listens_in(const pathways* p, int64_t step) {
 
 typedef struct hearing {
   pathways* p;
+  const graph_node* nodes;
   const live_state* state;
   int64_t number;
   const graph_readout* readout;
@@ -63,6 +64,13 @@ static double weight_in_signal(const hearing* h, int first, int end) {
          fmin((core + meant) / (core + miss_of_center(h, h->start, first, end)), 1.0);
 }
 
+/* Each merge blurs a state's winding, and after many some of its pathways are half a band from
+ * where they are heard. The share is a Gaussian's tail, fitted to the errors against point spins.
+ */
+static double share_misheard(const live_state* state) {
+  return state->variance > 1e-3 ? 0.5 * exp(-0.125 / state->variance) : 0.0;
+}
+
 static bool add_echo(const hearing* h, int first, int end) {
   pathways* p = h->p;
   const pathway_rules* rules = p->rules;
@@ -81,6 +89,7 @@ static bool add_echo(const hearing* h, int first, int end) {
     weight *= exp(-rules->tissues->least_r2_prime *
                   fmin(fabs(dephasing_time(h, first)), fabs(dephasing_time(h, end - 1))));
   heard.weight = (float)weight;
+  p->misheard += h->nodes[heard.slot].power * weight * weight * share_misheard(h->state);
   if (!RESERVE(p->echoes, 1))
     return false;
   PUSH(p->echoes, heard);
@@ -127,10 +136,13 @@ static bool hear_each_sample(const hearing* h) {
   return true;
 }
 
-static bool hear_readout(pathways* p, int64_t number) {
+static bool hear_readout(pathways* p, int64_t step, int64_t number) {
   const graph_timeline* t = p->rules->timeline;
-  hearing h = {p,       NULL, number, &t->sequence.readouts.at[number], &t->readouts.at[number],
-               {{0}, 0}};
+  hearing h = {.p = p,
+               .nodes = p->nodes.at + SIDES * p->levels.at[step].first_row,
+               .number = number,
+               .readout = &t->sequence.readouts.at[number],
+               .timed = &t->readouts.at[number]};
   for (h.state = p->live.at; h.state < p->live.at + p->live.count; ++h.state) {
     double turns[3];
     turns_along_axes(p, h.state->winding.k, turns);
@@ -149,7 +161,7 @@ bool sonde_hear_step(pathways* p, int64_t step) {
   const timed_step* timed = &p->rules->timeline->steps.at[step];
   for (int64_t readout = timed->first_readout; listens_in(p, step) && readout < timed->end_readout;
        ++readout)
-    if (!hear_readout(p, readout))
+    if (!hear_readout(p, step, readout))
       return false;
   return true;
 }
