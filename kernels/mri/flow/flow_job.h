@@ -13,6 +13,7 @@
 typedef struct flow_leg {
   flow_instant start, middle;
   float duration;
+  float before_rf;     /* the time until the RF's centroid, around which the relaxation is split */
   float moments[4][3]; /* without RF: the turns for each unit of the path's terms */
   float turns;         /* about z, of all spins; they follow the RF */
   int64_t first_step;

@@ -89,7 +89,7 @@ LANE_FUNCTION void retrace(const flow_job* job, const flow_leg* leg, journey* j)
                            tissue_at(job, TISSUE_R1 + i, start.velocity.nearest));
   const lane r1 = mean[0], r2 = mean[1], frequency = mean[2];
   const flow_path path = path_between(start, end, leg->duration);
-  const real free_time = leg->steps > 0 ? REAL(0.5) * leg->duration : leg->duration;
+  const real free_time = leg->duration - leg->before_rf;
   j->free.turns += leg->turns;
   j->free.longitudinal += free_time * r1;
   j->free.transverse += free_time * r2;
@@ -98,8 +98,8 @@ LANE_FUNCTION void retrace(const flow_job* job, const flow_leg* leg, journey* j)
     r.axis = vector_select(j->inside, r.axis, zero_vector());
     r.cosine = lane_select(j->inside, r.cosine, lane_splat(1));
     settle(j, r);
-    j->free.longitudinal = free_time * r1;
-    j->free.transverse = free_time * r2;
+    j->free.longitudinal = leg->before_rf * r1;
+    j->free.transverse = leg->before_rf * r2;
   } else {
     j->free.turns += leg->duration * frequency;
     LANE_UNROLL

@@ -121,6 +121,7 @@ static void join_steps(cutter* c, const span* s, double length, flow_leg* leg) {
   /* Under a gradient, the field of a moving spin changes within a row. */
   const double longest = fmin(s->duration / 48.0, s->strongest_gradient > 0.0 ? 0.05 : INFINITY);
   open_step open = {0};
+  double area = 0.0, first_moment = 0.0;
   for (piece p = {0}; next_piece(c, s, length, &p);) {
     const double own = 1e-3 * waveform_value(w->rf_frequency, p.row), drift = s->carrier - own;
     const double wanted =
@@ -129,6 +130,8 @@ static void join_steps(cutter* c, const span* s, double length, flow_leg* leg) {
     const int parts = (int)fmin(floor(0.999 * wanted) + 1.0, 1e5);
     const double duration = p.duration / parts, half = SONDE_PI * drift * duration;
     const double complex rf = waveform_rf(w, p.row) * (half != 0.0 ? sin(half) / half : 1.0);
+    area += waveform_rf_amplitude(w, p.row) * p.duration;
+    first_moment += waveform_rf_amplitude(w, p.row) * p.duration * (p.into_leg + 0.5 * p.duration);
     fields now;
     flow_gradient(c->plan, p.row, now.rate);
     for (int part = 0; part < parts; ++part) {
@@ -148,6 +151,7 @@ static void join_steps(cutter* c, const span* s, double length, flow_leg* leg) {
     }
   }
   close_step(c, s, length, &open, leg);
+  leg->before_rf = area > 0.0 ? (float)(first_moment / area) : 0.0F;
   leg->turns = (float)fmod(s->carrier * length, 1.0);
 }
 
@@ -155,10 +159,19 @@ static void join_steps(cutter* c, const span* s, double length, flow_leg* leg) {
 
 static const double longest_with_rf = 1.0; /* ms; the relaxation is split around a leg's RF */
 
+/* A steady state feels how the relaxation acts within a pulse, so a leg turns by 0.2 radians. */
+static double longest_in(const span* s) {
+  if (!s->pulse)
+    return INFINITY;
+  const bool is_steady = !s->pulse->spoils && s->pulse->rows.use != SONDE_RF_REFOCUSING;
+  const double to_turn = 0.2 * s->duration / fmax(s->pulse->flip, 1e-9);
+  return is_steady ? fmin(fmax(to_turn, 0.25), longest_with_rf) : longest_with_rf;
+}
+
 static void cut_span(cutter* c, span s) {
   const flow_plan* plan = c->plan;
   flow_timeline* timeline = c->timeline;
-  const double longest = fmin(plan->field->longest_step, s.pulse ? longest_with_rf : INFINITY);
+  const double longest = fmin(plan->field->longest_step, longest_in(&s));
   const int64_t legs = (int64_t)(s.duration / longest * 0.999) + 1;
   const double length = s.duration / (double)legs;
   if (s.pulse)

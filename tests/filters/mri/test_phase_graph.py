@@ -98,7 +98,9 @@ def test_blocks_with_unlike_tissues_give_the_whole_signal():
     ramp = np.linspace(0, 1, phantom.arrays["ProtonDensity"].size).reshape(1, 17, 17)
     phantom.arrays |= {"T2": 20 + 900 * ramp**4, "T1": 400 + 2000 * ramp, "B1Scale": 0.7 + ramp / 2}
     whole = run(scan(phantom), 1)["Signal"]
-    assert_close(run(scan(source(phantom, Cut(((0.3, 0.6), (0.5,), ())))), 1)["Signal"], whole, 1e-6)
+    assert_close(
+        run(scan(source(phantom, Cut(((0.3, 0.6), (0.5,), ())))), 1)["Signal"], whole, 1e-6
+    )
 
 
 @pytest.mark.parametrize(
