@@ -51,7 +51,7 @@ typedef struct flow_spoiler {
   float period;
   float own_integral[3]; /* of the k of order 0, over the period */
   float weighting[3][6]; /* the b of order n is the sum of weighting[i] n^i */
-  bool goes_on;          /* it equals the one before, whose orders are thus kept */
+  bool goes_on;          /* it equals the one before, whose orders beyond 0 are thus kept */
 } flow_spoiler;
 
 /* The magnetisation on the nodes at one time. Mx + i My is kept without its winding. */
@@ -108,7 +108,7 @@ enum {
   STATE_MAGNETIZATION = 0,
   STATE_WAY_BACK = 3, /* to where the tissue lay at the start, or entered */
   STATE_DENSITY = 6,  /* blurred by all checkpoints so far */
-  STATE_ORDER_COUNT,  /* the rows of higher orders hold anything */
+  STATE_ORDER_COUNT,  /* with order 0; the rows of the others hold anything */
   STATE_ORDERS,       /* 1, 2 and so on */
   ORDER_ROWS = 6
 };

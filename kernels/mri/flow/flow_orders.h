@@ -76,6 +76,8 @@ typedef struct order_taps {
 LANE_RARE_FUNCTION void find_order_taps(const flow_job* job, const real* state, tracer t,
                                         lane_mask wanted, const carried* around, order_taps* taps) {
   const lane zero = lane_splat(0);
+  taps->count = 0;
+  taps->most_orders = zero;
   node_taps along[3];
   find_taps_around(job, t.place, along);
   const node_taps *x = along, *y = along + 1, *z = along + 2;
@@ -105,13 +107,27 @@ LANE_RARE_FUNCTION void find_order_taps(const flow_job* job, const real* state, 
   }
 }
 
+LANE_FUNCTION phasor read_order_zero(const flow_job* job, const real* state,
+                                     const order_taps* taps) {
+  const lane zero = lane_splat(0);
+  const real* rows = state + STATE_MAGNETIZATION * job->pitch;
+  phasor sum = phasor_of(zero, zero);
+  LANE_KEEP_LOOP
+  for (int tap = 0; tap < taps->count; ++tap) {
+    const lane weight = lane_select(lane_greater(taps->orders[tap], zero), taps->weight[tap], zero);
+    sum.re += weight * lane_gather(rows, taps->node[tap]);
+    sum.im += weight * lane_gather(rows + job->pitch, taps->node[tap]);
+  }
+  return sum;
+}
+
 LANE_FUNCTION spin_order read_order(const flow_job* job, const real* state, const order_taps* taps,
                                     int order) {
   const lane zero = lane_splat(0);
   lane sums[ORDER_ROWS] = {zero, zero, zero, zero, zero, zero};
   LANE_KEEP_LOOP
   for (int tap = 0; tap < taps->count; ++tap) {
-    const lane_mask is_kept = lane_greater_equal(taps->orders[tap], lane_splat((real)order));
+    const lane_mask is_kept = lane_greater(taps->orders[tap], lane_splat((real)order));
     if (!lane_any(is_kept))
       continue;
     const real* rows = state + order_offset(job, order);
@@ -144,6 +160,16 @@ typedef struct order_fading {
 LANE_FUNCTION lane transverse_fading(const order_fading* f, int order) {
   const real n = (real)order;
   return lane_max(f->terms[0] + n * (f->terms[1] + n * f->terms[2]), lane_splat(0));
+}
+
+LANE_FUNCTION lane least_fading(const order_fading* f, int order) {
+  return lane_min(lane_min(transverse_fading(f, order), transverse_fading(f, -order)),
+                  (real)(order * order) * f->terms[2]);
+}
+
+/* The highest orders are dropped unless they hold 2e-4 of M0 at the next pulse. */
+LANE_FUNCTION lane_mask is_strong(lane power) {
+  return lane_greater(power, lane_splat(REAL(4e-8)));
 }
 
 LANE_FUNCTION lane along_of(vector v, const real k[3]) {
@@ -208,20 +234,11 @@ LANE_FUNCTION void hear_order(const flow_gather* gather, int order, phasor value
 LANE_RARE_FUNCTION void pass_orders(const flow_job* job, const flow_gather* gather,
                                     const carried* around, const real* before, real* after,
                                     shot* s) {
-  /* The highest orders are dropped while they are fainter than this, in M0 squared. */
-  const lane zero = lane_splat(0), faint = lane_splat(REAL(4e-8));
-  const lane_mask is_excited = lane_greater(s->m.x * s->m.x + s->m.y * s->m.y, faint);
-  phasor rising =
-      phasor_of(lane_select(is_excited, s->m.x, zero), lane_select(is_excited, s->m.y, zero));
-  s->m.x = s->m.y = zero;
-  order_taps taps;
-  taps.count = 0;
-  taps.most_orders = zero;
   const lane_mask has_orders = lane_and(s->inside, around->has_orders);
-  if (lane_any(has_orders))
-    find_order_taps(job, before, s->start, has_orders, around, &taps);
-  else if (!lane_any(is_excited))
+  if (!lane_any(has_orders))
     return;
+  order_taps taps;
+  find_order_taps(job, before, s->start, has_orders, around, &taps);
 
   const order_fading fading = fading_at(job, gather, s->goal);
   const lane r2_prime = tissue_at(job, TISSUE_R2_PRIME, s->goal.velocity.nearest);
@@ -229,7 +246,8 @@ LANE_RARE_FUNCTION void pass_orders(const flow_job* job, const flow_gather* gath
   const phasor step = winding_at(s->start.place, gather->from.spoiler.moment);
   const phasor own_back = conjugate(winding_at(s->goal.place, gather->to.winding));
   const phasor step_back = conjugate(winding_at(s->goal.place, gather->to.spoiler.moment));
-  phasor winding = step, back = step_back;
+  phasor winding = step, back = step_back,
+         rising = product(read_order_zero(job, before, &taps), own);
   spin_order now = wound_by(read_order(job, before, &taps, 1), own, winding);
   const phasor echo = faded(conjugate(now.falling), transverse_fading(&fading, -1));
   s->m.x = echo.re;
@@ -238,7 +256,7 @@ LANE_RARE_FUNCTION void pass_orders(const flow_job* job, const flow_gather* gath
   const bool keeps = gather->to.spoiler.goes_on;
   LANE_KEEP_LOOP
   for (int n = 1; n <= job->orders; ++n) {
-    if (!lane_any(lane_greater_equal(taps.most_orders, lane_splat((real)(n - 1)))) ||
+    if (!lane_any(lane_greater_equal(taps.most_orders, lane_splat((real)n))) ||
         (!keeps && n > gather->highest_heard && -n < gather->lowest_heard))
       break;
     winding = product(winding, step);
@@ -252,7 +270,8 @@ LANE_RARE_FUNCTION void pass_orders(const flow_job* job, const flow_gather* gath
     if (keeps) {
       store_order(job, after, n, wound_by(o, own_back, back));
       const lane power = power_of(o.rising) + power_of(o.falling) + power_of(o.stored);
-      s->orders = lane_select(lane_greater(power, faint), lane_splat((real)n), s->orders);
+      s->orders = lane_select(is_strong(power * lane_exp(REAL(-2) * least_fading(&fading, n))),
+                              lane_splat((real)(n + 1)), s->orders);
     }
     back = product(back, step_back);
     rising = now.rising;

@@ -173,8 +173,8 @@ LANE_FUNCTION departure departure_of(const flow_job* job, const flow_gather* gat
   if (gather->from.keeps == KEEP_NOTHING) {
     d.m = read_flow(&job->field, j->here.place, tissue_row(job, TISSUE_INITIAL), NULL, 0).value;
   } else {
-    const unsigned rows = (gather->from.keeps >= KEEP_ALL ? 7U : 4U) << STATE_MAGNETIZATION |
-                          (gather->from.spoiler.goes_on ? 1U << STATE_ORDER_COUNT : 0U) |
+    const unsigned rows = (gather->from.keeps == KEEP_ALL ? 7U : 4U) << STATE_MAGNETIZATION |
+                          (gather->from.keeps == KEEP_ORDERS ? 1U << STATE_ORDER_COUNT : 0U) |
                           (job->carries_density ? 7U << STATE_WAY_BACK | 1U << STATE_DENSITY : 0U);
     const carried c = *around = read_state(job, before, rows, j->here);
     const lane *kept = c.at + STATE_MAGNETIZATION, *way = c.at + STATE_WAY_BACK;
@@ -228,8 +228,10 @@ LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather
     vector kept = m;
     precess(-turns_about_z(goal.place, lane_splat(0), gather->to.winding), &kept.x, &kept.y);
     store_vector(after + STATE_MAGNETIZATION * job->pitch + node, job->pitch, kept);
-    if (gather->to.spoiler.goes_on)
-      lane_store(after + STATE_ORDER_COUNT * job->pitch + node, s.orders);
+    if (gather->to.keeps == KEEP_ORDERS)
+      lane_store(
+          after + STATE_ORDER_COUNT * job->pitch + node,
+          lane_max(s.orders, lane_select(is_strong(m.x * m.x + m.y * m.y), lane_splat(1), zero)));
     if (job->carries_density) {
       store_vector(after + STATE_WAY_BACK * job->pitch + node, job->pitch,
                    minus(first.source, goal.place));

@@ -28,7 +28,7 @@ LANE_FUNCTION flow_reading density_at(const flow_job* job, vector place) {
 typedef struct carried {
   lane at[STATE_ORDER_COUNT];
   lane density_range;            /* among the nodes around */
-  lane_mask has_orders, at_edge; /* some of them do, and some are missing */
+  lane_mask has_orders, at_edge; /* some of the nearest do; some are missing */
   lane linear_scale;             /* makes up for those that are missing beside a wall */
 } carried;
 
@@ -98,10 +98,9 @@ LANE_FUNCTION void add_tap(const flow_job* job, const real* state, unsigned rows
   cubic = lane_select(present, cubic, zero);
   linear = lane_select(present, linear, zero);
   sums->cover += linear;
-  if (rows >> STATE_ORDER_COUNT & 1) {
+  if (rows >> STATE_ORDER_COUNT & 1 && any_weight(linear)) {
     const lane orders = lane_gather(state + STATE_ORDER_COUNT * job->pitch, node);
-    sums->cubic.has_orders =
-        lane_or(sums->cubic.has_orders, lane_and(present, lane_greater(orders, zero)));
+    sums->cubic.has_orders = lane_or(sums->cubic.has_orders, lane_greater(linear * orders, zero));
   }
 
   LANE_UNROLL

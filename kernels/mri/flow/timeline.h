@@ -23,7 +23,7 @@ typedef struct flow_pulse {
   bool passes_orders; /* it follows a checkpoint with KEEP_ORDERS, and no pulse that is read */
 } flow_pulse;
 
-/* Shots whose echoes of earlier shots would be heard, but are dropped. */
+/* Shots without RF spoiling, whose echoes of earlier shots are dropped. */
 typedef struct flow_lost_echoes {
   int64_t shots;
   double moment[3], period, flip; /* of the last of them; the flip is in radians */

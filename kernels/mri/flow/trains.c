@@ -205,36 +205,50 @@ pathway sonde_flow_hear_orders(const survey* s, int64_t first, int64_t end, int6
 
 /* ---- Echoes that are dropped ---- */
 
-static double phase_of(const flow_plan* plan, int64_t pulse) {
-  const sonde_rf_pulse* rows = &plan->pulses[pulse].rows;
-  const double complex rf = waveform_rf(plan->waveform, (rows->first + rows->end) / 2);
-  return atan2(cimag(rf), creal(rf));
+static int64_t middle_row(const flow_pulse* pulse) {
+  return (pulse->rows.first + pulse->rows.end - 1) / 2;
+}
+
+static double phase_at(const sonde_waveform* w, int64_t row) {
+  return atan2(cimag(waveform_rf(w, row)), creal(waveform_rf(w, row)));
+}
+
+/* In radians from row to row, which tells slices apart. */
+static double phase_ramp(const sonde_waveform* w, const flow_pulse* pulse) {
+  const int64_t row = middle_row(pulse);
+  return phase_at(w, sonde_min(row + 1, pulse->rows.end - 1)) - phase_at(w, row);
+}
+
+/* The last shot before this one that excites the same slice, or -1. */
+static int64_t last_of_slice(const survey* s, int64_t shot) {
+  const sonde_waveform* w = s->plan->waveform;
+  const flow_pulse* pulses = s->plan->pulses;
+  const int64_t farthest = 4096;
+  for (int64_t i = shot - 1; i >= 0 && shot - i <= farthest; --i)
+    if (!pulses[i].prepares && pulses[i].rows.use != SONDE_RF_REFOCUSING &&
+        waveform_value(w->rf_frequency, middle_row(pulses + i)) ==
+            waveform_value(w->rf_frequency, middle_row(pulses + shot)) &&
+        fabs(sin(phase_ramp(w, pulses + i) - phase_ramp(w, pulses + shot))) < 1e-4)
+      return i;
+  return -1;
 }
 
 void sonde_flow_count_lost_echoes(const survey* s, int64_t pulse) {
   flow_plan* plan = s->plan;
-  for (int apart = 1; apart <= 2 && plan->pulses[pulse].spoils; ++apart) {
-    int64_t shots[3] = {pulse, pulse, pulse};
-    for (int i = 0; i < 2 * apart && shots[2] >= 0; ++i) {
-      shots[2] = excitation_beside(plan, shots[2], -1);
-      shots[1] = i < apart ? shots[2] : shots[1];
-    }
-    if (shots[2] < 0 ||
-        samples_before(s, pulse) == samples_before(s, excitation_beside(plan, pulse, 1)))
-      return;
-    const flow_pulse *now = &plan->pulses[pulse], *last = &plan->pulses[shots[1]];
-    flow_lost_echoes lost = {plan->lost.shots + 1, .period = now->time - last->time,
-                             .flip = now->flip};
-    double change[3];
-    for (int axis = 0; axis < 3; ++axis) {
-      lost.moment[axis] = now->moment[axis] - last->moment[axis];
-      change[axis] = lost.moment[axis] - last->moment[axis] + plan->pulses[shots[2]].moment[axis];
-    }
-    const double increment =
-        phase_of(plan, pulse) - 2.0 * phase_of(plan, shots[1]) + phase_of(plan, shots[2]);
-    if (is_within(change, s->tightest) && cos(increment) > 0.9999) {
-      plan->lost = lost;
-      return;
-    }
-  }
+  const flow_pulse* now = &plan->pulses[pulse];
+  if (!now->spoils ||
+      samples_before(s, pulse) == samples_before(s, excitation_beside(plan, pulse, 1)))
+    return;
+  const int64_t last = last_of_slice(s, pulse), first = last < 0 ? -1 : last_of_slice(s, last);
+  if (first < 0)
+    return;
+  const double increment = phase_at(plan->waveform, middle_row(now)) -
+                           2.0 * phase_at(plan->waveform, middle_row(&plan->pulses[last])) +
+                           phase_at(plan->waveform, middle_row(&plan->pulses[first]));
+  if (cos(increment) < 0.9999)
+    return;
+  plan->lost = (flow_lost_echoes){plan->lost.shots + 1,
+                                  .period = now->time - plan->pulses[last].time, .flip = now->flip};
+  for (int axis = 0; axis < 3; ++axis)
+    plan->lost.moment[axis] = now->moment[axis] - plan->pulses[last].moment[axis];
 }

@@ -113,11 +113,11 @@ def heart(speeds=BEAT, step=0.02, **fields):
 
 
 def speeds_heard(series, time=None, **properties):
-    """Every 10 ms, from 5 ms on."""
+    """Every 10 ms, from 5 ms on. A short T2 leaves no echoes of earlier shots."""
     tip = [0.01, 0.01 / (42.577478e-3 * 0.01), 0, 0, 0, 0, 0, 0]
     shot = [lobe((0, 0, 0), 4.49), tip, lobe((0, 0, 400), 0.5), lobe((0, 0, -400), 0.5), SAMPLED]
     columns = table([*shot, lobe((0, 0, 2000), 4.49)] * 20)
-    result = run(simulate(series, columns, **properties), 1, time)
+    result = run(simulate(series, columns, T2=2, **properties), 1, time)
     return result.errors or np.arctan2(-result["Signal"][:, 0], result["Signal"][:, 1]) / (
         0.4 * np.pi
     )

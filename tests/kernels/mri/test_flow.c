@@ -564,6 +564,8 @@ static void echoes_that_cannot_be_followed_are_refused(void** state) {
   move_all(&s, 0, 0, 0, 1e-3);
   play_train((train){40, 0.0, {830.0}, true, .has_slice = true, .turning = 0.05});
   assert_fails(try_signal(&s, 0, 1, signal), SONDE_ERROR_ARGUMENT, "RF spoiling");
+  play_train((train){40, 0.0, {830.0}, true, .has_slice = true, .turning = 1.94});
+  assert_fails(try_signal(&s, 0, 1, signal), SONDE_ERROR_ARGUMENT, "RF spoiling");
   move_all(&s, 0, 0, 0, 0.5);
   assert_ok(try_signal(&s, 0, 1, signal));
   move_all(&s, 0, 0, 0, 1e-3);
