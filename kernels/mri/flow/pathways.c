@@ -1,28 +1,14 @@
 /* Which magnetisation each readout hears. In tissue, what a spoiler has wound sums to nothing. The
- * nodes are too few for that, so it is set to nothing, unless it is meant to come back. */
-#include "mri/flow/timeline.h"
+ * nodes are too few for that, so it is kept apart if the spoiler recurs, and else set to nothing,
+ * unless it is meant to come back. */
+#include "core/vectors.h"
+#include "mri/flow/survey.h"
 
 #include <string.h>
 
 /* ---- The waveform at its pulses and samples ---- */
 
-typedef struct pathway {
-  double k[3];
-  double dephasing; /* ms */
-  int32_t order;
-} pathway;
-
-/* At the end of a row. */
-typedef struct mark {
-  int64_t row, rf_rows;
-  double time, moment[MOMENT_PARTS], first_moment[3]; /* since the waveform's start */
-  /* Of the last excitation's own pathway. `wave` is its k in the world's axes, in 1/mm. */
-  pathway own;
-  double delay, wave[3], weighting[6];
-} mark;
-
 static void pass_time(const flow_plan* plan, int64_t row, double duration, mark* m) {
-  static const int pairs[6][2] = {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {1, 2}, {0, 2}};
   double rate[MOMENT_PARTS], gain[3];
   flow_gradient(plan, row, rate);
   for (int part = 0; part < MOMENT_PARTS; ++part)
@@ -34,10 +20,10 @@ static void pass_time(const flow_plan* plan, int64_t row, double duration, mark*
                  waveform_value(plan->waveform->gradient[axis], row);
   }
   for (int n = 0; n < 6; ++n) {
-    const int i = pairs[n][0], j = pairs[n][1];
+    const int i = tensor_pairs[n][0], j = tensor_pairs[n][1];
     const double mean =
         (m->wave[i] + 0.5 * gain[i]) * (m->wave[j] + 0.5 * gain[j]) + gain[i] * gain[j] / 12.0;
-    m->weighting[n] += (i == j ? 4e-3 : 8e-3) * SONDE_PI * SONDE_PI * mean * duration;
+    m->weighting[n] += to_weighting(n) * mean * duration;
   }
   for (int axis = 0; axis < 3; ++axis)
     m->wave[axis] += gain[axis];
@@ -50,41 +36,18 @@ static pathway mirrored(pathway p) {
   return (pathway){{-p.k[0], -p.k[1], -p.k[2]}, -p.dephasing, -p.order};
 }
 
-/* Gives the pathway as it arrives. */
-static pathway pass_center(flow_pulse* pulse, mark* m) {
-  const pathway arriving = m->own;
+static void pass_center(flow_pulse* pulse, mark* m) {
   const bool refocuses = pulse->rows.use == SONDE_RF_REFOCUSING;
   pulse->time = m->time;
   memcpy(pulse->moment, m->moment, sizeof m->moment);
-  m->own = refocuses ? mirrored(arriving) : (pathway){0};
+  m->own = refocuses ? mirrored(m->own) : (pathway){0};
   for (int axis = 0; axis < 3; ++axis)
     m->wave[axis] *= refocuses ? -1.0 : 0.0;
   if (!refocuses) {
     m->delay = 0.0;
     memset(m->weighting, 0, sizeof m->weighting);
   }
-  return arriving;
 }
-
-enum {
-  SHIFTS = 3
-};
-
-typedef struct survey {
-  flow_plan* plan;
-  flow_timeline* timeline;
-  mark* marks;        /* for each sample, and then for the end */
-  pathway* arriving;  /* for each pulse */
-  double tightest[3]; /* a moment beyond this along any axis counts as wound */
-
-  /* What to add to the own pathway: nothing; and for the spin echo or the stimulated echo of the
-   * two excitations before it, the reverse of what these had wound. */
-  pathway shifts[SHIFTS];
-  double unit[3];        /* the moment of order 1; 0 until there is one */
-  int32_t order;         /* of the own pathway */
-  bool has_orders;       /* since the last checkpoint */
-  flow_state checkpoint; /* the last */
-} survey;
 
 static void take_marks(survey* s) {
   const flow_plan* plan = s->plan;
@@ -100,13 +63,16 @@ static void take_marks(survey* s) {
     double left = w->duration[m.row];
     if (isfinite(to_center) && (to_center <= left || m.row + 1 == plan->pulses[pulse].rows.end)) {
       pass_time(plan, m.row, fmin(to_center, left), &m);
-      s->arriving[pulse] = pass_center(&plan->pulses[pulse], &m);
+      s->arriving[pulse] = m;
+      pass_center(&plan->pulses[pulse], &m);
       left -= fmin(to_center, left);
       to_center = INFINITY;
     }
     pass_time(plan, m.row, left, &m);
     to_center -= left;
     m.rf_rows += waveform_has_rf(w, m.row);
+    if (pulse >= 0 && m.row + 1 == plan->pulses[pulse].rows.end)
+      s->leaving[pulse] = m;
     if (waveform_is_sampled(w, m.row))
       s->marks[sample++] = m;
   }
@@ -115,16 +81,6 @@ static void take_marks(survey* s) {
 }
 
 /* ---- Spoilers and crushers ---- */
-
-static bool is_within(const double k[3], const double most[3]) {
-  return fabs(k[0]) <= most[0] && fabs(k[1]) <= most[1] && fabs(k[2]) <= most[2];
-}
-
-static bool is_balanced(const flow_plan* plan, const double k[3]) {
-  return fabs(k[0]) * plan->extent[0] + fabs(k[1]) * plan->extent[1] +
-             fabs(k[2]) * plan->extent[2] <
-         0.1;
-}
 
 static pathway joined(pathway a, pathway b) {
   return (pathway){{a.k[0] + b.k[0], a.k[1] + b.k[1], a.k[2] + b.k[2]},
@@ -147,6 +103,21 @@ static int shift_heard(const survey* s, int64_t first, int64_t end) {
   return -1;
 }
 
+/* The phase may run, as off the centre. It is taken to jump only between lobes. */
+static double flip_of(const flow_plan* plan, sonde_rf_pulse rows) {
+  const sonde_waveform* w = plan->waveform;
+  double complex last = 0.0;
+  double area = 0.0;
+  for (int64_t row = rows.first; row < rows.end; ++row) {
+    if (!waveform_has_rf(w, row))
+      continue;
+    area *= creal(waveform_rf(w, row) * conj(last)) < 0.0 ? -1.0 : 1.0;
+    area += waveform_rf_amplitude(w, row) * w->duration[row];
+    last = waveform_rf(w, row);
+  }
+  return 2.0 * SONDE_PI * TURNS_PER_MICROTESLA * fabs(plan->gamma * area);
+}
+
 /* Wound is what the nodes, the slice or the readouts do not resolve. A tag is not. */
 static void find_tightest(survey* s) {
   flow_plan* plan = s->plan;
@@ -154,26 +125,17 @@ static void find_tightest(survey* s) {
     double reach = 0.0;
     for (int64_t i = 0; i < s->timeline->sample_count; ++i)
       reach = fmax(reach, fabs(s->marks[i].own.k[axis]));
+    /* The spacing of a flat axis means nothing. As in the phase graph, what is sampled is heard. */
+    const double* step = plan->field->step[axis];
+    const double least =
+        plan->parts > 0
+            ? fmin(50.0 * plan->flow->length_unit * sqrt(dot(step, step)), plan->band[axis])
+            : plan->band[axis];
     if (plan->field->size[axis] == 1 && isinf(plan->slice_band[axis]))
-      plan->band[axis] = fmax(plan->band[axis], 1.001 * reach); /* its spacing means nothing */
+      plan->band[axis] = fmax(least, 1.001 * sonde_flow_reach_along(s, axis));
     s->tightest[axis] = fmin(fmin(plan->band[axis], plan->slice_band[axis]),
                              reach * plan->extent[axis] > 2.0 ? 0.9 * reach : INFINITY);
   }
-}
-
-/* The next or the previous; the count or -1 if there is none. */
-static int64_t excitation_beside(const flow_plan* plan, int64_t pulse, int direction) {
-  do
-    pulse += direction;
-  while (pulse >= 0 && pulse < plan->pulse_count &&
-         plan->pulses[pulse].rows.use == SONDE_RF_REFOCUSING);
-  return pulse;
-}
-
-static int64_t samples_before(const survey* s, int64_t pulse) {
-  return pulse < 0                      ? 0
-         : pulse < s->plan->pulse_count ? s->plan->pulses[pulse].first_sample
-                                        : s->timeline->sample_count;
 }
 
 /* What has been read is spoiled by any gradient that is not rewound. What has not may be on its way
@@ -181,15 +143,14 @@ static int64_t samples_before(const survey* s, int64_t pulse) {
 static bool is_spoiled_before(const survey* s, int64_t pulse) {
   const flow_plan* plan = s->plan;
   const flow_pulse* pulses = plan->pulses;
-  if (pulses[pulse].rows.use == SONDE_RF_REFOCUSING || is_balanced(plan, s->arriving[pulse].k))
+  if (pulses[pulse].rows.use == SONDE_RF_REFOCUSING || is_balanced(plan, s->arriving[pulse].own.k))
     return false;
   const int64_t last = excitation_beside(plan, pulse, -1), next = excitation_beside(plan, pulse, 1);
   if (samples_before(s, last) < samples_before(s, pulse))
     return true;
   const bool recurs = last >= 0 && next < plan->pulse_count &&
-                      fabs(pulses[next].time + pulses[last].time - 2.0 * pulses[pulse].time) <
-                          1e-3 * (pulses[next].time - pulses[last].time);
-  return !is_within(s->arriving[pulse].k, s->tightest) &&
+                      is_midway(pulses + last, pulses + pulse, pulses + next);
+  return !is_within(s->arriving[pulse].own.k, s->tightest) &&
          (recurs || hears_any(s, samples_before(s, pulse), samples_before(s, next), (pathway){0}));
 }
 
@@ -214,7 +175,14 @@ static int32_t order_before(survey* s, int64_t pulse) {
 
 static void pass_pulse(survey* s, int64_t number) {
   flow_pulse* pulse = &s->plan->pulses[number];
-  pathway arriving = s->arriving[number];
+  s->is_in_train = pulse->passes_orders;
+  if (pulse->passes_orders) {
+    memset(s->unit, 0, sizeof s->unit);
+    s->has_orders |= pulse->order != 0;
+    s->order = 0;
+    return;
+  }
+  pathway arriving = s->arriving[number].own;
   if (pulse->spoils)
     memset(s->unit, 0, sizeof s->unit);
   else
@@ -258,14 +226,15 @@ static flow_checkpoint checkpoint_before(const survey* s, int64_t pulse, const m
       (pulse > 0 && anchor->row + 1 < plan->pulses[pulse - 1].rows.end))
     return KEEP_NOTHING;
   if (plan->pulses[pulse].spoils)
-    return KEEP_LONGITUDINAL;
-  return !s->has_orders && is_balanced(plan, s->arriving[pulse].k) ? KEEP_ALL : KEEP_NOTHING;
+    return sonde_flow_has_train_at(s, pulse) ? KEEP_ORDERS : KEEP_LONGITUDINAL;
+  return !s->has_orders && is_balanced(plan, s->arriving[pulse].own.k) ? KEEP_ALL : KEEP_NOTHING;
 }
 
 static flow_gather gather_at(const survey* s, const mark* anchor, pathway shift) {
   flow_gather gather = {sonde_flow_instant(s->plan->flow, anchor->time),
                         .order = -(s->order + shift.order) % FLOW_COPIES,
-                        .copies = s->has_orders ? FLOW_COPIES : 1, .from = s->checkpoint};
+                        .copies = s->has_orders ? FLOW_COPIES : 1,
+                        .dephasing = (float)anchor->own.dephasing, .from = s->checkpoint};
   for (int n = 0; n < 6; ++n)
     gather.weighting[n] = (float)anchor->weighting[n];
   return gather;
@@ -276,27 +245,43 @@ static void add_gather(survey* s, flow_gather gather, const mark* anchor) {
   s->timeline->gathers[s->timeline->gather_count++] = gather;
 }
 
+static void keep_before(survey* s, int64_t pulse, const mark* anchor, flow_state* state) {
+  state->keeps = checkpoint_before(s, pulse, anchor);
+  if (state->keeps == KEEP_NOTHING)
+    return;
+  for (int axis = 0; axis < 3; ++axis)
+    state->winding[STEP_MOMENT + axis] = (float)anchor->own.k[axis];
+  if (state->keeps == KEEP_ORDERS)
+    state->spoiler = sonde_flow_pass_orders_to_shot(s, pulse);
+  s->checkpoint = *state;
+  s->has_orders = false;
+  memset(s->shifts, 0, sizeof s->shifts);
+}
+
+/* A train needs a checkpoint in each shot, even in one without samples. */
+static void keep_unread_shot(survey* s, int64_t pulse) {
+  const mark* anchor = &s->leaving[pulse - 1];
+  flow_gather gather = gather_at(s, anchor, (pathway){0});
+  keep_before(s, pulse, anchor, &gather.to);
+  add_gather(s, gather, anchor);
+}
+
 /* The samples from `first` to before `end`, which precede this pulse. */
 static void gather_samples(survey* s, int64_t first, int64_t end, int64_t pulse, int64_t number) {
   const mark* anchor = &s->marks[(first + end) / 2];
   const int heard = shift_heard(s, first, end);
-  const pathway shift = s->shifts[heard < 0 ? 0 : heard];
+  pathway shift = s->shifts[heard < 0 ? 0 : heard];
   flow_gather gather = gather_at(s, anchor, shift);
+  if (s->is_in_train)
+    shift = sonde_flow_hear_orders(s, first, end, pulse - 1, anchor, &gather);
   for (int64_t sample = first; sample < end; ++sample)
     store_sample(s, sample, anchor, shift);
   gather.first_sample = first;
-  if (heard >= 0 && number % s->plan->parts == s->plan->part)
+  if (hears_any(s, first, end, shift) && number % s->plan->parts == s->plan->part)
     gather.samples = (int32_t)(end - first);
   /* A checkpoint would lose what is stored for further stimulated echoes. */
   if (end == samples_before(s, pulse) && heard <= 0)
-    gather.to.keeps = checkpoint_before(s, pulse, anchor);
-  if (gather.to.keeps != KEEP_NOTHING) {
-    for (int axis = 0; axis < 3; ++axis)
-      gather.to.winding[STEP_MOMENT + axis] = (float)anchor->own.k[axis];
-    s->checkpoint = gather.to;
-    s->has_orders = false;
-    memset(s->shifts, 0, sizeof s->shifts);
-  }
+    keep_before(s, pulse, anchor, &gather.to);
   if (gather.samples > 0 || gather.to.keeps != KEEP_NOTHING)
     add_gather(s, gather, anchor);
 }
@@ -308,33 +293,48 @@ static int64_t end_of_gather(const survey* s, int64_t first, int64_t last) {
          s->marks[end].rf_rows == s->marks[first].rf_rows &&
          s->marks[end].time - s->marks[first].time <= longest)
     ++end;
-  return end;
+  return s->is_in_train ? sonde_flow_end_of_same_orders(s, first, end) : end;
 }
 
 static void follow(survey* s) {
   flow_plan* plan = s->plan;
   take_marks(s);
+  if (sonde_flow_mark_steady_trains(s))
+    take_marks(s);
+  sonde_flow_find_preparations(s);
   find_tightest(s);
   /* A waveform that reads nothing is played on points, as it is on still tissue. */
   for (int axis = 0; axis < 3 && s->timeline->sample_count == 0; ++axis)
     s->tightest[axis] = plan->band[axis] = INFINITY;
   for (int64_t pulse = 0; pulse < plan->pulse_count; ++pulse)
     plan->pulses[pulse].spoils = is_spoiled_before(s, pulse);
+  sonde_flow_extend_trains_back(s);
   for (int64_t pulse = 0, first = 0, number = 0; pulse <= plan->pulse_count; ++pulse) {
     while (plan->parts > 0 && first < samples_before(s, pulse)) {
       const int64_t end = end_of_gather(s, first, samples_before(s, pulse));
       gather_samples(s, first, end, pulse, number++);
       first = end;
     }
-    if (pulse < plan->pulse_count)
-      pass_pulse(s, pulse);
+    if (pulse == plan->pulse_count)
+      break;
+    if (sonde_flow_has_train_at(s, pulse) &&
+        (plan->parts > 0
+             ? samples_before(s, pulse - 1) == samples_before(s, pulse)
+             : shift_heard(s, samples_before(s, pulse - 1), samples_before(s, pulse)) <= 0))
+      keep_unread_shot(s, pulse);
+    sonde_flow_count_lost_echoes(s, pulse);
+    pass_pulse(s, pulse);
   }
   if (plan->parts > 0)
     return;
   const int64_t end = s->timeline->sample_count;
   const int heard = shift_heard(s, end, end + 1);
-  plan->end_is_heard = heard >= 0;
-  add_gather(s, gather_at(s, &s->marks[end], s->shifts[heard < 0 ? 0 : heard]), &s->marks[end]);
+  pathway shift = s->shifts[heard < 0 ? 0 : heard];
+  flow_gather gather = gather_at(s, &s->marks[end], shift);
+  if (s->is_in_train)
+    shift = sonde_flow_hear_orders(s, end, end + 1, plan->pulse_count - 1, &s->marks[end], &gather);
+  plan->end_is_heard = hears_any(s, end, end + 1, shift);
+  add_gather(s, gather, &s->marks[end]);
 }
 
 sonde_status sonde_follow_pathways(sonde_context* context, flow_plan* plan,
@@ -343,19 +343,22 @@ sonde_status sonde_follow_pathways(sonde_context* context, flow_plan* plan,
   for (sonde_rf_pulse pulse = {0}; sonde_next_pulse_rows(plan->waveform, &pulse);)
     ++plan->pulse_count;
   plan->pulses = sonde_allocate_zeros(context, plan->pulse_count, sizeof *plan->pulses);
-  plan->gather_rows = sonde_allocate(context, samples + 1, sizeof *plan->gather_rows);
-  timeline->gathers = sonde_allocate(context, samples + 1, sizeof *timeline->gathers);
+  const int64_t most_gathers = samples + plan->pulse_count + 1;
+  plan->gather_rows = sonde_allocate(context, most_gathers, sizeof *plan->gather_rows);
+  timeline->gathers = sonde_allocate(context, most_gathers, sizeof *timeline->gathers);
   timeline->samples = sonde_allocate_zeros(context, samples * STEP_NUMBERS, sizeof(float));
   survey s = {plan, timeline, sonde_allocate_zeros(context, samples + 1, sizeof(mark)),
-              sonde_allocate_zeros(context, plan->pulse_count, sizeof(pathway))};
+              sonde_allocate_zeros(context, plan->pulse_count, sizeof(mark)),
+              sonde_allocate_zeros(context, plan->pulse_count, sizeof(mark))};
   const bool fits = plan->pulses && plan->gather_rows && timeline->gathers && timeline->samples &&
-                    s.marks && s.arriving;
+                    s.marks && s.arriving && s.leaving;
   sonde_rf_pulse pulse = {0};
   for (int64_t i = 0; fits && sonde_waveform_next_pulse(plan->waveform, plan->gamma, &pulse); ++i)
-    plan->pulses[i].rows = pulse;
+    plan->pulses[i] = (flow_pulse){pulse, .flip = flip_of(plan, pulse)};
   if (fits)
     follow(&s);
   sonde_free(s.marks);
   sonde_free(s.arriving);
+  sonde_free(s.leaving);
   return fits ? SONDE_OK : SONDE_ERROR_MEMORY;
 }
