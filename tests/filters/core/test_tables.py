@@ -206,8 +206,9 @@ SEQUENCE = np.vstack(
 def test_other_units_are_refused_unless_stated(play, scales):
     rows = SEQUENCE * [*scales, 1]
     assert_one_error(play(tidy(rows=rows)), "WaveformUnits")
-    assert not play(tidy(rows=rows), WaveformUnits="Native").errors
-    assert not play(tidy(["Duration (ms)", "B1x (uT)", "Gz (mT/m)", "ADC"], rows)).errors
+    spins = {"SignalModel": "Spins"}  # the graph has no layers for the slices of 400 T/m
+    assert not play(tidy(rows=rows), WaveformUnits="Native", **spins).errors
+    assert not play(tidy(["Duration (ms)", "B1x (uT)", "Gz (mT/m)", "ADC"], rows), **spins).errors
 
 
 def test_hertz_are_seen_beside_a_pulse_off_resonance(play):
