@@ -30,6 +30,8 @@ target_link_libraries(failing_malloc PRIVATE ${CMAKE_DL_LIBS})
 
 sonde_add_python_test(contract contract --ignore=contract/test_ranks.py PRELOAD failing_malloc)
 sonde_add_python_test(ranks contract/test_ranks.py)
+# Beside another test, ranks that yield to each other take five times as long.
+set_tests_properties(ranks PROPERTIES PROCESSORS 4)
 sonde_add_python_test(filters filters)
 sonde_add_python_test(gui gui)
 sonde_add_python_test(release release)
