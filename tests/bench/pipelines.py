@@ -32,18 +32,41 @@ def image(size: tuple[int, int, int], **arrays: NDArray[Any] | float) -> Any:
     return producer_of(data)
 
 
+def table(columns: dict[str, NDArray[Any]]) -> Any:
+    data = vtkTable()
+    for name, values in columns.items():
+        array = numpy_to_vtk(np.ascontiguousarray(values), deep=True)
+        array.SetName(name)
+        data.AddColumn(array)
+    return producer_of(data)
+
+
+def gradient_echo(side: int) -> Any:
+    """Spoiled shots of 10 degrees and 12 ms, for pixels of 1 mm and a slice of 3 mm."""
+    gamma, time = 42.577478e-3, (np.arange(3000) + 0.5) / 3000 - 0.5  # gamma in kHz/µT
+    sinc = np.sinc(4 * time) * np.cos(np.pi * time) ** 2
+    sinc *= 10 / 360 / (gamma * 1e-3 * sinc.sum())
+    duration = np.r_[np.full(3000, 1e-3), 3, np.full(side, 1 / side), 5]
+    rows = np.zeros((8, side, len(duration)))
+    _, b1x, b1y, gx, gy, gz, adc, adc_phase = rows
+    line = np.arange(side)[:, None]
+    rows[0], adc_phase[:], adc[:, 3001:-1] = duration, 58.5 * line * (line + 1) % 360, 1
+    pulse = sinc * np.exp(1j * np.radians(adc_phase[:, :1]))
+    b1x[:, :3000], b1y[:, :3000] = pulse.real, pulse.imag
+    gx[:, 3000:] = np.r_[-0.5 - 1 / side, duration[3001:-1], 1.5]
+    gy[:, [3000, -1]] = (line / side - 0.5) * [1, -1]
+    gz[:, :3000], gz[:, [3000, -1]] = 4 / 3 / 3000, (-2 / 3, 4 / 3)
+    rows[3:6] /= gamma * duration
+    names = ("Duration", "B1x", "B1y", "Gx", "Gy", "Gz", "ADC", "ADCPhase")
+    return table(dict(zip(names, rows.reshape(8, -1))))
+
+
 def radial_scan(samples: int, reach: float) -> Any:
     random = np.random.default_rng(1)
     spokes = random.normal(size=(samples // 128, 1, 3))
     spokes /= np.linalg.norm(spokes, axis=-1, keepdims=True)
     k = (spokes * np.linspace(-reach, reach, 128)[:, None]).reshape(-1, 3)
-    table = vtkTable()
-    columns = {**dict(zip(("Kx", "Ky", "Kz"), k.T)), "Signal": random.normal(size=(len(k), 2))}
-    for name, values in columns.items():
-        array = numpy_to_vtk(np.ascontiguousarray(values), deep=True)
-        array.SetName(name)
-        table.AddColumn(array)
-    return producer_of(table)
+    return table({**dict(zip(("Kx", "Ky", "Kz"), k.T)), "Signal": random.normal(size=(len(k), 2))})
 
 
 def tissue(size: tuple[int, int, int], spacing: float) -> Any:
@@ -103,6 +126,23 @@ def tracking(scale: float) -> Pipeline:
 def bloch(scale: float) -> Pipeline:
     spins = image((100, round(100 * scale), 100), ProtonDensity=1.0, T1=900.0, T2=70.0)
     return simple.SondeBlochSimulation(Input=spins, Waveform=simple.SondeRFPulse()), [spins]
+
+
+def graph(scale: float) -> Pipeline:
+    """The head of bench_graph.c."""
+    side = 2 * round(128 * scale**0.5)
+    y, x = np.mgrid[:side, :side] / side - 0.5
+    tissue = np.digitize(8 * np.hypot(x, y) % 1, (0.45, 0.85))
+    head = image(
+        (side, side, 1),
+        ProtonDensity=np.take((0.7, 0.85, 1.0), tissue),
+        T1=np.take((830, 1330, 4000), tissue),
+        T2=np.take((70, 100, 2000), tissue),
+        OffResonance=60 * np.sin(3 * x + 1.7 * y) + 40 * y * y,
+        B1Scale=1.15 - 0.7 * (x * x + y * y) + 0.1 * x,
+    )
+    sequence = gradient_echo(side)
+    return simple.SondeBlochSimulation(Input=head, Waveform=sequence), [head, sequence]
 
 
 def design(scale: float) -> Pipeline:
