@@ -68,7 +68,7 @@ static bool read_parboil(work* job, int64_t count) {
   for (int64_t i = 0; i < 3 * PARBOIL_SAMPLES; ++i)
     job->data.k[i] = k[i % 3 * PARBOIL_SAMPLES + i / 3];
   for (int64_t m = 0; m < PARBOIL_SAMPLES; ++m)
-    job->data.signal[m] = CMPLX(phi[m], phi[PARBOIL_SAMPLES + m]);
+    job->data.signal[m] = phi[m] + I * phi[PARBOIL_SAMPLES + m];
   for (int64_t i = 0; i < 3 * count; ++i)
     job->x[i] = (float)x[i % 3 * count + i / 3];
   return true;
@@ -114,7 +114,7 @@ static double error_at_some_points(const work* job) {
   const int64_t count = sonde_sample_count(job->points.grid.size), stride = count / 60 | 1;
   double complex* sum = test_memory(count, sizeof *sum);
   for (int64_t i = 0; i < count; i += stride)
-    sum[i] = CMPLX(job->sum[2 * i], job->sum[2 * i + 1]);
+    sum[i] = job->sum[2 * i] + I * job->sum[2 * i + 1];
   return relative_error(sum, exact_sum(&job->data, &job->points.grid, stride), count, stride);
 }
 

@@ -57,7 +57,7 @@ static void check_parboil(int64_t side, int64_t samples) {
   for (int64_t i = 0; i < 2 * count; ++i)
     largest = fmax(largest, fabs(official[i]));
   for (int64_t i = 0; i < count; ++i) {
-    const double miss = cabs(q[i] - CMPLX(official[i], official[count + i]));
+    const double miss = cabs(q[i] - (official[i] + I * official[count + i]));
     worst = miss <= worst ? worst : miss;
   }
   assert_at_most(worst, 1e-4 * largest); /* the stricter half of the benchmark's rule */

@@ -168,7 +168,7 @@ static void sensitivities_on_their_own_grid(void** state) {
     const sonde_mri_grid* grid = point < 6 ? &problem.sensitivity_grid : &problem.grid;
     const int index = point < 6 ? point : point - 6;
     (point < 6 ? coarse : fine)[index] =
-        CMPLX(1.0 + grid_coordinate(grid, index, 0), grid_coordinate(grid, index, 1));
+        (1.0 + grid_coordinate(grid, index, 0) + I * grid_coordinate(grid, index, 1));
   }
   const double complex* truth = random_values(80, 1);
   const scan data = cartesian_scan(&problem.grid, 1);

@@ -30,7 +30,7 @@ static inline sonde_field* parts_of(const double complex* values, const int64_t 
 static inline double complex* random_values(int64_t count, uint64_t seed) {
   double complex* values = test_memory(count, sizeof *values);
   for (int64_t i = 0; i < count; ++i)
-    values[i] = CMPLX(sonde_random_normal(seed, 2 * i), sonde_random_normal(seed, 2 * i + 1));
+    values[i] = sonde_random_normal(seed, 2 * i) + I * sonde_random_normal(seed, 2 * i + 1);
   return values;
 }
 
