@@ -9,7 +9,7 @@
 #ifndef SONDE_CORE_FADDEEVA_H
 #define SONDE_CORE_FADDEEVA_H
 
-#include "core/lanes.h"
+#include "core/lane_complex.h"
 
 #define FADDEEVA_ASYMPTOTE REAL(0.56418958354775628695) /* 1 / sqrt(pi) */
 /* The polynomials overflow at about twice this |x|. Further out, w is next to nothing. */
@@ -18,10 +18,6 @@
 enum {
   FADDEEVA_DEGREE = 7
 };
-
-typedef struct lane_complex {
-  lane re, im;
-} lane_complex;
 
 /* w = (even + i x odd) / norm, each a polynomial in -x^2. */
 typedef struct faddeeva {

@@ -7,43 +7,33 @@
 #ifndef SONDE_FLOW_ORDERS_H
 #define SONDE_FLOW_ORDERS_H
 
+#include "core/lane_complex.h"
 #include "mri/bloch/pulse_map.h"
 #include "mri/flow/flow_state.h"
 
-typedef struct phasor {
-  lane re, im;
-} phasor;
-
-LANE_FUNCTION phasor phasor_of(lane re, lane im) {
-  const phasor made = {re, im};
-  return made;
-}
-LANE_FUNCTION phasor product(phasor a, phasor b) {
-  return phasor_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-}
-LANE_FUNCTION phasor conjugate(phasor a) { return phasor_of(a.re, -a.im); }
-LANE_FUNCTION phasor faded(phasor a, lane exponent) {
+LANE_FUNCTION lane_complex faded(lane_complex a, lane exponent) {
   const lane left = lane_exp(-exponent);
-  return phasor_of(left * a.re, left * a.im);
+  return complex_of(left * a.re, left * a.im);
 }
-LANE_FUNCTION lane power_of(phasor a) { return a.re * a.re + a.im * a.im; }
+LANE_FUNCTION lane power_of(lane_complex a) { return complex_dot(a, a); }
 
 /* exp(-2 pi i k.place), for k as a step of no duration. */
-LANE_FUNCTION phasor winding_at(vector place, const real* k) {
-  phasor wound = phasor_of(lane_splat(1), lane_splat(0));
+LANE_FUNCTION lane_complex winding_at(vector place, const real* k) {
+  lane_complex wound = complex_of(lane_splat(1), lane_splat(0));
   precess(turns_about_z(place, lane_splat(0), k), &wound.re, &wound.im);
   return wound;
 }
 
 /* F(n), the conjugate of F(-n), and Z(n). */
 typedef struct spin_order {
-  phasor rising, falling, stored;
+  lane_complex rising, falling, stored;
 } spin_order;
 
-LANE_FUNCTION spin_order wound_by(spin_order o, phasor own, phasor spoiler) {
-  const spin_order wound = {product(o.rising, product(spoiler, own)),
-                            product(o.falling, product(spoiler, conjugate(own))),
-                            product(o.stored, spoiler)};
+LANE_FUNCTION spin_order wound_by(spin_order o, lane_complex own, lane_complex spoiler) {
+  const spin_order wound = {
+      complex_product(o.rising, complex_product(spoiler, own)),
+      complex_product(o.falling, complex_product(spoiler, complex_conjugate(own))),
+      complex_product(o.stored, spoiler)};
   return wound;
 }
 
@@ -53,8 +43,8 @@ LANE_FUNCTION spin_order mapped(const affine_map* map, spin_order o) {
                                                half * (o.rising.im - o.falling.im), o.stored.re));
   const vector im = linear_part(map, vector_of(half * (o.rising.im + o.falling.im),
                                                half * (o.falling.re - o.rising.re), o.stored.im));
-  const spin_order after = {phasor_of(re.x - im.y, im.x + re.y),
-                            phasor_of(re.x + im.y, im.x - re.y), phasor_of(re.z, im.z)};
+  const spin_order after = {complex_of(re.x - im.y, im.x + re.y),
+                            complex_of(re.x + im.y, im.x - re.y), complex_of(re.z, im.z)};
   return after;
 }
 
@@ -107,11 +97,11 @@ LANE_RARE_FUNCTION void find_order_taps(const flow_job* job, const real* state, 
   }
 }
 
-LANE_FUNCTION phasor read_order_zero(const flow_job* job, const real* state,
-                                     const order_taps* taps) {
+LANE_FUNCTION lane_complex read_order_zero(const flow_job* job, const real* state,
+                                           const order_taps* taps) {
   const lane zero = lane_splat(0);
   const real* rows = state + STATE_MAGNETIZATION * job->pitch;
-  phasor sum = phasor_of(zero, zero);
+  lane_complex sum = complex_of(zero, zero);
   LANE_KEEP_LOOP
   for (int tap = 0; tap < taps->count; ++tap) {
     const lane weight = lane_select(lane_greater(taps->orders[tap], zero), taps->weight[tap], zero);
@@ -137,8 +127,8 @@ LANE_FUNCTION spin_order read_order(const flow_job* job, const real* state, cons
           taps->weight[tap] *
           lane_select(is_kept, lane_gather(rows + row * job->pitch, taps->node[tap]), zero);
   }
-  const spin_order read = {phasor_of(sums[0], sums[1]), phasor_of(sums[2], sums[3]),
-                           phasor_of(sums[4], sums[5])};
+  const spin_order read = {complex_of(sums[0], sums[1]), complex_of(sums[2], sums[3]),
+                           complex_of(sums[4], sums[5])};
   return read;
 }
 
@@ -212,13 +202,13 @@ typedef struct shot {
   affine_map map;
   tracer start, goal;
   lane_mask inside;
-  vector m;     /* order 0 at the start */
-  phasor heard; /* the sum of the other orders that the gather hears */
-  lane orders;  /* that are kept at the goal */
+  vector m;           /* order 0 at the start */
+  lane_complex heard; /* the sum of the other orders that the gather hears */
+  lane orders;        /* that are kept at the goal */
 } shot;
 
-LANE_FUNCTION void hear_order(const flow_gather* gather, int order, phasor value, lane r2_prime,
-                              phasor* sum) {
+LANE_FUNCTION void hear_order(const flow_gather* gather, int order, lane_complex value,
+                              lane r2_prime, lane_complex* sum) {
   if (order < gather->lowest_heard || order > gather->highest_heard)
     return;
   /* The samples have the T2' decay of the main order. */
@@ -226,7 +216,7 @@ LANE_FUNCTION void hear_order(const flow_gather* gather, int order, phasor value
   const real more = (real)(fabs((double)(gather->dephasing + (real)order * period)) -
                            fabs((double)(gather->dephasing + (real)gather->main_order * period)));
   value = faded(value, lane_max(more * r2_prime, lane_splat(-30)));
-  *sum = phasor_of(sum->re + value.re, sum->im + value.im);
+  *sum = complex_of(sum->re + value.re, sum->im + value.im);
 }
 
 /* The spoiler raises each transverse order by one, and the shot's map mixes those of a number.
@@ -242,14 +232,15 @@ LANE_RARE_FUNCTION void pass_orders(const flow_job* job, const flow_gather* gath
 
   const order_fading fading = fading_at(job, gather, s->goal);
   const lane r2_prime = tissue_at(job, TISSUE_R2_PRIME, s->goal.velocity.nearest);
-  const phasor own = winding_at(s->start.place, gather->from.winding);
-  const phasor step = winding_at(s->start.place, gather->from.spoiler.moment);
-  const phasor own_back = conjugate(winding_at(s->goal.place, gather->to.winding));
-  const phasor step_back = conjugate(winding_at(s->goal.place, gather->to.spoiler.moment));
-  phasor winding = step, back = step_back,
-         rising = product(read_order_zero(job, before, &taps), own);
+  const lane_complex own = winding_at(s->start.place, gather->from.winding);
+  const lane_complex step = winding_at(s->start.place, gather->from.spoiler.moment);
+  const lane_complex own_back = complex_conjugate(winding_at(s->goal.place, gather->to.winding));
+  const lane_complex step_back =
+      complex_conjugate(winding_at(s->goal.place, gather->to.spoiler.moment));
+  lane_complex winding = step, back = step_back,
+               rising = complex_product(read_order_zero(job, before, &taps), own);
   spin_order now = wound_by(read_order(job, before, &taps, 1), own, winding);
-  const phasor echo = faded(conjugate(now.falling), transverse_fading(&fading, -1));
+  const lane_complex echo = faded(complex_conjugate(now.falling), transverse_fading(&fading, -1));
   s->m.x = echo.re;
   s->m.y = echo.im;
 
@@ -259,21 +250,21 @@ LANE_RARE_FUNCTION void pass_orders(const flow_job* job, const flow_gather* gath
     if (!lane_any(lane_greater_equal(taps.most_orders, lane_splat((real)n))) ||
         (!keeps && n > gather->highest_heard && -n < gather->lowest_heard))
       break;
-    winding = product(winding, step);
+    winding = complex_product(winding, step);
     const spin_order next = wound_by(read_order(job, before, &taps, n + 1), own, winding);
     const spin_order shifted = {faded(rising, transverse_fading(&fading, n - 1)),
                                 faded(next.falling, transverse_fading(&fading, -n - 1)),
                                 faded(now.stored, (real)(n * n) * fading.terms[2])};
     const spin_order o = mapped(&s->map, shifted);
     hear_order(gather, n, o.rising, r2_prime, &s->heard);
-    hear_order(gather, -n, conjugate(o.falling), r2_prime, &s->heard);
+    hear_order(gather, -n, complex_conjugate(o.falling), r2_prime, &s->heard);
     if (keeps) {
       store_order(job, after, n, wound_by(o, own_back, back));
       const lane power = power_of(o.rising) + power_of(o.falling) + power_of(o.stored);
       s->orders = lane_select(is_strong(power * lane_exp(REAL(-2) * least_fading(&fading, n))),
                               lane_splat((real)(n + 1)), s->orders);
     }
-    back = product(back, step_back);
+    back = complex_product(back, step_back);
     rising = now.rising;
     now = next;
   }

@@ -219,7 +219,7 @@ LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather
   carried around;
   const departure first = departure_of(job, gather, before, j, &around);
   settle(j, no_rotation());
-  shot s = {mean_of_copies(j), j->here, goal, j->inside, first.m, phasor_of(zero, zero), zero};
+  shot s = {mean_of_copies(j), j->here, goal, j->inside, first.m, complex_of(zero, zero), zero};
   if (gather->from.keeps == KEEP_ORDERS)
     pass_orders(job, gather, &around, before, after + node, &s);
   vector m = plus(s.map.offset, linear_part(&s.map, s.m));
@@ -239,7 +239,7 @@ LANE_FUNCTION flow_emitter arrive(const flow_job* job, const flow_gather* gather
     }
   }
 
-  hear_order(gather, 0, phasor_of(m.x, m.y), r2_prime, &s.heard);
+  hear_order(gather, 0, complex_of(m.x, m.y), r2_prime, &s.heard);
   const lane exponent = diffusion_exponent(job, gather->weighting, voxel);
   const lane transverse = first.density * lane_exp(-lane_max(exponent, lane_splat(0)));
   m = vector_of(transverse * s.heard.re, transverse * s.heard.im, first.density * m.z);

@@ -84,7 +84,6 @@ LANE_FUNCTION bool any_weight(lane weight) { return !lane_all(lane_equal(weight,
 typedef struct tap_sums {
   carried cubic, linear, least, most;
   lane missing, cover; /* the cubic's weight of the others, and the linear weight of these */
-  lane_mask at_edge;
 } tap_sums;
 
 LANE_FUNCTION void add_tap(const flow_job* job, const real* state, unsigned rows, lane_int voxel,
@@ -94,7 +93,7 @@ LANE_FUNCTION void add_tap(const flow_job* job, const real* state, unsigned rows
   lane_mask present = counts;
   node = node_number(job, voxel, node, &present);
   sums->missing += lane_select(present, zero, cubic);
-  sums->at_edge = lane_or(sums->at_edge, lane_and(counts, lane_not(present)));
+  sums->cubic.at_edge = lane_or(sums->cubic.at_edge, lane_and(counts, lane_not(present)));
   cubic = lane_select(present, cubic, zero);
   linear = lane_select(present, linear, zero);
   sums->cover += linear;
@@ -128,7 +127,7 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
   const node_taps x = along[0], y = along[1], z = along[2];
   tap_sums sums;
   sums.missing = sums.cover = zero;
-  sums.at_edge = sums.cubic.has_orders = lane_less(zero, zero);
+  sums.cubic.at_edge = sums.cubic.has_orders = lane_less(zero, zero);
   LANE_UNROLL
   for (int row = 0; row < STATE_ORDER_COUNT; ++row) {
     sums.cubic.at[row] = sums.linear.at[row] = zero;
@@ -149,9 +148,8 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
                 x.linear[i] * y.linear[j] * z.linear[k], &sums);
   }
   sums.cubic.density_range = sums.most.at[STATE_DENSITY] - sums.least.at[STATE_DENSITY];
-  sums.cubic.at_edge = sums.at_edge;
   sums.cubic.linear_scale = lane_splat(1);
-  if (!lane_any(sums.at_edge))
+  if (!lane_any(sums.cubic.at_edge))
     return sums.cubic;
 
   const lane_mask at_inlet = is_at_inlet(&job->field, t);
@@ -175,7 +173,7 @@ LANE_RARE_FUNCTION carried read_state(const flow_job* job, const real* state, un
     const lane bounded =
         lane_clamp(sums.cubic.at[row] + sums.missing * filling,
                    lane_min(sums.least.at[row], filling), lane_max(sums.most.at[row], filling));
-    sums.cubic.at[row] = lane_select(sums.at_edge, bounded, sums.cubic.at[row]);
+    sums.cubic.at[row] = lane_select(sums.cubic.at_edge, bounded, sums.cubic.at[row]);
   }
   return sums.cubic;
 }

@@ -23,7 +23,7 @@ struct Launch {
   int layers;
   int64_t first, count; // of the threads of all launches, a warp of sites for each layer in turn
   affine_map* maps;     // [map][thread][worker]
-  phasor* slots;        // [block][slot][thread], unless they are in shared memory
+  lane_complex* slots;  // [block][slot][thread], unless they are in shared memory
   real* amplitudes;     // [echo][real, imaginary][site]
 };
 
@@ -42,9 +42,9 @@ __global__ void __launch_bounds__(warp_threads* most_workers)
   const real weight = index < job->site_count ? layer_weight(job, index, layer) : 0;
   if (!__syncthreads_or(weight != 0))
     return;
-  phasor* slots = in_shared
-                      ? reinterpret_cast<phasor*>(shared)
-                      : launch.slots + int64_t{blockIdx.x} * launch.program.slots * warp_threads;
+  lane_complex* slots =
+      in_shared ? reinterpret_cast<lane_complex*>(shared)
+                : launch.slots + int64_t{blockIdx.x} * launch.program.slots * warp_threads;
   const states all{slots + threadIdx.x, warp_threads};
   const site own = site_of(job, index, layer);
   if (worker == 0)
@@ -65,7 +65,7 @@ __global__ void __launch_bounds__(warp_threads* most_workers)
     const affine_map map = map_of_step(&own.spin, step, &pulse);
     __syncthreads();
     for (int left = counts.echoes; worker == 0 && weight != 0 && left > 0; --left) {
-      const phasor heard =
+      const lane_complex heard =
           echo_amplitude(&own, &launch.sequence, at.echo++, job->diffusivities, all);
       atomicAdd(amplitude, weight * heard.re);
       atomicAdd(amplitude + job->site_count, weight * heard.im);
@@ -85,7 +85,7 @@ template <int coils_at_once>
 struct alignas(4 * sizeof(real)) SharedEmitter {
   vector position;
   real frequency, r2, r2_prime, turns;
-  phasor amplitudes[coils_at_once]; // times each coil's sensitivity
+  lane_complex amplitudes[coils_at_once]; // times each coil's sensitivity
 };
 
 // A block takes some samples of one echo, and a share of the emitters.
@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(block_samples)
       rounded(sample_offset(launch.sequence.offsets.at, readout, sample));
   const real* amplitudes = launch.amplitudes + 2 * number * job->site_count;
   const int coils = min(coils_at_once, job->coils - first_coil);
-  phasor sums[coils_at_once]{};
+  lane_complex sums[coils_at_once]{};
   const int64_t start = int64_t{blockIdx.z} * emitters_in_block;
   const int64_t end = min(start + emitters_in_block, job->emitter_count);
   for (int64_t first = start; first < end; first += block_samples) {
@@ -115,12 +115,13 @@ __global__ void __launch_bounds__(block_samples)
       const graph_emitter* e = &job->emitters[i];
       const source s = sources[i];
       own = {s.position, s.frequency, s.r2, s.r2_prime, turns_from_site(&s, &state)};
-      const phasor amplitude{amplitudes[e->site], amplitudes[job->site_count + e->site]};
+      const lane_complex amplitude{amplitudes[e->site], amplitudes[job->site_count + e->site]};
       LANE_UNROLL
       for (int coil = 0; coil < coils_at_once; ++coil)
         if (const int part = 2 * (first_coil + coil); coil < coils)
-          own.amplitudes[coil] = product(amplitude, {(real)source_sensitivity(job, e, part),
-                                                     (real)source_sensitivity(job, e, part + 1)});
+          own.amplitudes[coil] =
+              complex_product(amplitude, {(real)source_sensitivity(job, e, part),
+                                          (real)source_sensitivity(job, e, part + 1)});
     }
     __syncthreads();
     emitters[threadIdx.x] = own;
@@ -128,10 +129,10 @@ __global__ void __launch_bounds__(block_samples)
 #pragma unroll 4
     for (const SharedEmitter<coils_at_once>& other : emitters) {
       const source s{other.position, {}, other.frequency, other.r2, other.r2_prime};
-      const phasor heard = heard_at_sample(&s, other.turns, &state, &offset);
+      const lane_complex heard = heard_at_sample(&s, other.turns, &state, &offset);
       LANE_UNROLL
       for (int coil = 0; coil < coils_at_once; ++coil) {
-        const phasor amplitude = other.amplitudes[coil];
+        const lane_complex amplitude = other.amplitudes[coil];
         sums[coil].re = sums[coil].re + heard.re * amplitude.re - heard.im * amplitude.im;
         sums[coil].im = sums[coil].im + heard.re * amplitude.im + heard.im * amplitude.re;
       }
@@ -185,7 +186,7 @@ void play_all_sites(Session& gpu, Launch launch) {
       cudaDeviceGetAttribute(&most_shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu.device()));
   gpu.check(cudaFuncSetAttribute(play_sites<true>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  most_shared));
-  const int64_t slot_bytes = launch.program.slots * static_cast<int64_t>(sizeof(phasor));
+  const int64_t slot_bytes = launch.program.slots * static_cast<int64_t>(sizeof(lane_complex));
   const bool in_shared = warp_threads * slot_bytes <= most_shared;
   const int64_t blocks_in_processor = most_shared / (warp_threads * slot_bytes) + !in_shared;
   const int workers =
@@ -200,7 +201,7 @@ void play_all_sites(Session& gpu, Launch launch) {
   const int64_t at_once = std::clamp<int64_t>(std::min(brief, fitting), 1, warps);
   launch.count = at_once * warp_threads;
   const Array<affine_map> maps(gpu, maps_in_thread * launch.count);
-  const Array<phasor> slots(gpu, in_shared ? 0 : launch.program.slots * launch.count);
+  const Array<lane_complex> slots(gpu, in_shared ? 0 : launch.program.slots * launch.count);
   launch.maps = maps.get();
   launch.slots = slots.get();
   const auto kernel = in_shared ? play_sites<true> : play_sites<false>;

@@ -20,7 +20,7 @@ typedef struct sweep {
   int64_t site_lanes, lanes_per_task, echoes_per_task, emitter_lanes;
   lane* amplitudes; /* [echo][real, imaginary][site] */
   emitter_lane* emitters;
-  phasor* sensitivities; /* [coil][emitter] */
+  lane_complex* sensitivities; /* [coil][emitter] */
 } sweep;
 
 /* ---- Sites ---- */
@@ -29,7 +29,7 @@ static bool play_layer(const sweep* s, int64_t first, int layer, lane weight, vo
   const graph_job* job = s->job;
   const graph_sequence* sequence = job->sequence;
   affine_map* maps = scratch;
-  const states all = {(phasor*)(maps + sequence->maps), 1};
+  const states all = {(lane_complex*)(maps + sequence->maps), 1};
   const site own = site_of(job, first, layer);
   start_states(all, &own.spin);
   cursor at = start_of(job->program);
@@ -39,7 +39,7 @@ static bool play_layer(const sweep* s, int64_t first, int layer, lane weight, vo
     const graph_step* step = &sequence->steps.at[n];
     const graph_counts* counts = &job->program->counts.at[n];
     for (int left = counts->echoes; left > 0; --left, amplitude += 2 * s->site_lanes) {
-      const phasor heard = echo_amplitude(&own, sequence, at.echo++, job->diffusivities, all);
+      const lane_complex heard = echo_amplitude(&own, sequence, at.echo++, job->diffusivities, all);
       amplitude[0] = (layer > 0 ? amplitude[0] : lane_splat(0)) + weight * heard.re;
       amplitude[s->site_lanes] =
           (layer > 0 ? amplitude[s->site_lanes] : lane_splat(0)) + weight * heard.im;
@@ -89,7 +89,7 @@ static void load_emitters(const void* untyped, int64_t tile, void* scratch) {
         in[number][n] = (real)source_number(job, e, number);
       s->emitters[l].site[n] = e->site;
       for (int coil = 0; coil < job->coils; ++coil) {
-        phasor* sensitivity = &s->sensitivities[coil * s->emitter_lanes + l];
+        lane_complex* sensitivity = &s->sensitivities[coil * s->emitter_lanes + l];
         sensitivity->re[n] = is_there ? (real)source_sensitivity(job, e, 2 * coil) : 0;
         sensitivity->im[n] = is_there ? (real)source_sensitivity(job, e, 2 * coil + 1) : 0;
       }
@@ -101,21 +101,22 @@ static void load_emitters(const void* untyped, int64_t tile, void* scratch) {
 /* One echo of some emitters. */
 typedef struct tile {
   const emitter_lane* emitters;
-  const phasor* sensitivities;
+  const lane_complex* sensitivities;
   int lanes;
   const graph_readout* readout;
   rounded_dephasing state;
-  phasor amplitudes[TILE_LANES], heard[TILE_LANES], series[TILE_LANES];
+  lane_complex amplitudes[TILE_LANES], heard[TILE_LANES], series[TILE_LANES];
   lane turns[TILE_LANES];
-  phasor powers[TILE_LANES][SAMPLES_AT_ONCE]; /* of the factor from sample to sample, from 1 on */
+  lane_complex powers[TILE_LANES]
+                     [SAMPLES_AT_ONCE]; /* of the factor from sample to sample, from 1 on */
 } tile;
 
 static void hear_sample(const sweep* s, tile* t, int sample) {
   const rounded_dephasing offset =
       rounded(sample_offset(s->job->sequence->offsets.at, t->readout, sample));
   for (int l = 0; l < t->lanes; ++l)
-    t->heard[l] = product(t->amplitudes[l],
-                          heard_at_sample(&t->emitters[l].source, t->turns[l], &t->state, &offset));
+    t->heard[l] = complex_product(
+        t->amplitudes[l], heard_at_sample(&t->emitters[l].source, t->turns[l], &t->state, &offset));
 }
 
 static double* signal_at(const sweep* s, const tile* t, int sample, int coil) {
@@ -126,10 +127,10 @@ static void add_each_sample(const sweep* s, tile* t, int first, int end) {
   for (int sample = first; sample < end; ++sample) {
     hear_sample(s, t, sample);
     for (int coil = 0; coil < s->job->coils; ++coil) {
-      const phasor* sensitivities = t->sensitivities + coil * s->emitter_lanes;
-      phasor sum = {0};
+      const lane_complex* sensitivities = t->sensitivities + coil * s->emitter_lanes;
+      lane_complex sum = {0};
       for (int l = 0; l < t->lanes; ++l) {
-        const phasor part = product(sensitivities[l], t->heard[l]);
+        const lane_complex part = complex_product(sensitivities[l], t->heard[l]);
         sum.re += part.re;
         sum.im += part.im;
       }
@@ -141,11 +142,11 @@ static void add_each_sample(const sweep* s, tile* t, int first, int end) {
 
 static void add_series(const sweep* s, tile* t, int coil, int first, int end) {
   for (int l = 0; l < t->lanes; ++l)
-    t->series[l] = product(t->sensitivities[coil * s->emitter_lanes + l], t->heard[l]);
+    t->series[l] = complex_product(t->sensitivities[coil * s->emitter_lanes + l], t->heard[l]);
   for (; first < end; first += SAMPLES_AT_ONCE) {
-    phasor sums[SAMPLES_AT_ONCE] = {0};
+    lane_complex sums[SAMPLES_AT_ONCE] = {0};
     for (int l = 0; l < t->lanes; ++l) {
-      const phasor term = t->series[l], *powers = t->powers[l];
+      const lane_complex term = t->series[l], *powers = t->powers[l];
       sums[0].re += term.re;
       sums[0].im += term.im;
       LANE_UNROLL
@@ -153,7 +154,7 @@ static void add_series(const sweep* s, tile* t, int coil, int first, int end) {
         sums[n].re = sums[n].re + term.re * powers[n - 1].re - term.im * powers[n - 1].im;
         sums[n].im = sums[n].im + term.re * powers[n - 1].im + term.im * powers[n - 1].re;
       }
-      t->series[l] = product(term, powers[SAMPLES_AT_ONCE - 1]);
+      t->series[l] = complex_product(term, powers[SAMPLES_AT_ONCE - 1]);
     }
     LANE_UNROLL
     for (int n = 0; n < SAMPLES_AT_ONCE; ++n)
@@ -177,11 +178,11 @@ static bool find_series(const sweep* s, tile* t, int first, int end) {
     const lane loss = dwell * (own->r2 + (rephases ? -own->r2_prime : own->r2_prime));
     if (lane_any(lane_less(loss, lane_splat(REAL(-40.0 / SAMPLES_IN_SERIES)))))
       return false;
-    phasor* powers = t->powers[l];
+    lane_complex* powers = t->powers[l];
     powers[0] =
         spiral(loss, plus_precession(lane_splat(0), own->position, own->frequency, step.numbers));
     for (int n = 1; n < SAMPLES_AT_ONCE; ++n)
-      powers[n] = product(powers[n - 1], powers[0]);
+      powers[n] = complex_product(powers[n - 1], powers[0]);
   }
   return true;
 }
@@ -254,7 +255,7 @@ static sonde_status run(sonde_context* context, sweep* s) {
   const bool shares_sites = job->emitter_count > 2 * job->site_count;
   const double middle = !job->signal ? end : start + (shares_sites ? 0.1 : 0.8) * (end - start);
   const size_t scratch = (size_t)job->sequence->maps * sizeof(affine_map) +
-                         (size_t)job->program->slots * sizeof(phasor);
+                         (size_t)job->program->slots * sizeof(lane_complex);
   sonde_progress_span(context, start, middle);
   SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(s->site_lanes, s->lanes_per_task), scratch,
                                play_sites, s));

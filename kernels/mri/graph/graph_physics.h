@@ -6,24 +6,16 @@
 #ifndef SONDE_GRAPH_PHYSICS_H
 #define SONDE_GRAPH_PHYSICS_H
 
+#include "core/lane_complex.h"
 #include "mri/bloch/pulse_map.h"
 #include "mri/graph/graph_job.h"
 
-typedef struct phasor {
-  lane re, im;
-} phasor;
-
-LANE_FUNCTION phasor product(phasor a, phasor b) {
-  const phasor both = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-  return both;
-}
-
 /* exp(-loss - 2 pi i turns) */
-LANE_FUNCTION phasor spiral(lane loss, lane turns) {
+LANE_FUNCTION lane_complex spiral(lane loss, lane turns) {
   lane sine, cosine;
   lane_sincos_turns(turns - lane_round(turns), &sine, &cosine);
   const lane size = lane_exp(-loss);
-  const phasor p = {size * cosine, -size * sine};
+  const lane_complex p = {size * cosine, -size * sine};
   return p;
 }
 
@@ -105,7 +97,7 @@ LANE_FUNCTION lane diffusion_loss(const site* s, const float* b, int diffusiviti
   return lane_max(loss, lane_splat(0)); /* a measured tensor may have a negative eigenvalue */
 }
 
-LANE_FUNCTION phasor free_evolution(const spin* s, lane loss, dephasing free) {
+LANE_FUNCTION lane_complex free_evolution(const spin* s, lane loss, dephasing free) {
   const rounded_dephasing d = rounded(free);
   return spiral(loss + d.numbers[STEP_DURATION] * s->r2,
                 plus_precession(lane_splat(0), s->position, s->frequency, d.numbers));
@@ -122,7 +114,7 @@ LANE_FUNCTION affine_map map_of_step(const spin* s, const graph_step* step,
   if (step->kind >= 0)
     map =
         phase_shifted(*pulse, lane_splat((real)step->phasor[0]), lane_splat((real)step->phasor[1]));
-  const phasor precession = free_evolution(s, zero, step->free);
+  const lane_complex precession = free_evolution(s, zero, step->free);
   const lane recovered = decay_over(s, (real)step->free.time).longitudinal;
   map = after_phasor(map, precession.re, precession.im);
   map.offset = plus_scaled(map.offset, recovered, map.z);
@@ -132,14 +124,16 @@ LANE_FUNCTION affine_map map_of_step(const spin* s, const graph_step* step,
 
 /* A site's slots lie `stride` apart. */
 typedef struct states {
-  phasor* first;
+  lane_complex* first;
   int stride;
 } states;
 
-LANE_FUNCTION phasor* state_in(states all, int32_t slot) { return all.first + slot * all.stride; }
+LANE_FUNCTION lane_complex* state_in(states all, int32_t slot) {
+  return all.first + slot * all.stride;
+}
 
 LANE_FUNCTION void start_states(states all, const spin* s) {
-  const phasor transverse = {s->m.x, s->m.y}, longitudinal = {s->m.z, lane_splat(0)};
+  const lane_complex transverse = {s->m.x, s->m.y}, longitudinal = {s->m.z, lane_splat(0)};
   *state_in(all, 0) = transverse;
   *state_in(all, 1) = longitudinal;
 }
@@ -159,17 +153,17 @@ LANE_FUNCTION cursor start_of(const graph_program* p) {
 }
 
 /* At its readout's first sample. */
-LANE_FUNCTION phasor echo_amplitude(const site* s, const graph_sequence* sequence,
-                                    const graph_echo* echo, int diffusivities, states all) {
-  return product(*state_in(all, echo->slot),
-                 free_evolution(&s->spin, diffusion_loss(s, echo->b, diffusivities),
-                                sequence->readouts.at[echo->readout].lead));
+LANE_FUNCTION lane_complex echo_amplitude(const site* s, const graph_sequence* sequence,
+                                          const graph_echo* echo, int diffusivities, states all) {
+  return complex_product(*state_in(all, echo->slot),
+                         free_evolution(&s->spin, diffusion_loss(s, echo->b, diffusivities),
+                                        sequence->readouts.at[echo->readout].lead));
 }
 
 /* The Fourier coefficients of Mx and My at K are (F(K) + F*(-K))/2 and (F(K) - F*(-K))/2i. The map
  * is real, so it acts on their real and imaginary parts in turn. `half` has the halves in it. */
-LANE_FUNCTION void mix_row(const affine_map* half, phasor row[SIDES]) {
-  const phasor p = row[SIDE_PLUS], n = row[SIDE_MINUS], z = row[SIDE_Z];
+LANE_FUNCTION void mix_row(const affine_map* half, lane_complex row[SIDES]) {
+  const lane_complex p = row[SIDE_PLUS], n = row[SIDE_MINUS], z = row[SIDE_Z];
   const vector re = linear_part(half, vector_of(p.re + n.re, p.im + n.im, z.re));
   const vector im = linear_part(half, vector_of(p.im - n.im, n.re - p.re, z.im));
   row[SIDE_PLUS].re = re.x - im.y;
@@ -186,8 +180,8 @@ enum {
 };
 
 LANE_FUNCTION void mix_center(const affine_map* map, const graph_row* row, states all) {
-  phasor *transverse = state_in(all, row->slots[SIDE_PLUS]),
-         *longitudinal = state_in(all, row->slots[SIDE_Z]);
+  lane_complex *transverse = state_in(all, row->slots[SIDE_PLUS]),
+               *longitudinal = state_in(all, row->slots[SIDE_Z]);
   const vector m = plus(
       map->offset, linear_part(map, vector_of(transverse->re, transverse->im, longitudinal->re)));
   transverse->re = m.x;
@@ -202,7 +196,7 @@ LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int first, in
   map.x = scaled(lane_splat(REAL(0.5)), map.x);
   map.y = scaled(lane_splat(REAL(0.5)), map.y);
   for (; first < end; first += jump) {
-    phasor *places[ROWS_AT_ONCE][SIDES], values[ROWS_AT_ONCE][SIDES];
+    lane_complex *places[ROWS_AT_ONCE][SIDES], values[ROWS_AT_ONCE][SIDES];
     LANE_UNROLL
     for (int n = 0; n < ROWS_AT_ONCE * SIDES; ++n) {
       const int row = first + n / SIDES < end ? first + n / SIDES : end - 1;
@@ -222,7 +216,7 @@ LANE_FUNCTION void mix_rows(affine_map map, const graph_row* rows, int first, in
 LANE_FUNCTION void gather_states(const site* s, const graph_counts* counts, int diffusivities,
                                  cursor* at, states all) {
   for (int n = counts->fades; n > 0; --n, at->b += diffusivities) {
-    phasor* state = state_in(all, *at->fade++);
+    lane_complex* state = state_in(all, *at->fade++);
     const lane left = lane_exp(-diffusion_loss(s, at->b, diffusivities));
     state->re *= left;
     state->im *= left;
@@ -231,7 +225,7 @@ LANE_FUNCTION void gather_states(const site* s, const graph_counts* counts, int 
     state_in(all, at->merge->into)->re += state_in(all, at->merge->from)->re;
     state_in(all, at->merge->into)->im += state_in(all, at->merge->from)->im;
   }
-  const phasor nothing = {lane_splat(0), lane_splat(0)};
+  const lane_complex nothing = {lane_splat(0), lane_splat(0)};
   for (int n = counts->clears; n > 0; --n)
     *state_in(all, *at->clear++) = nothing;
 }
@@ -282,8 +276,9 @@ LANE_FUNCTION lane loss_at_sample(const source* s, const rounded_dephasing* stat
   const real time = offset->numbers[STEP_DURATION], dephased = state->numbers[STEP_DURATION] + time;
   return time * s->r2 + (dephased < 0 ? -dephased : dephased) * s->r2_prime;
 }
-LANE_FUNCTION phasor heard_at_sample(const source* s, lane turns, const rounded_dephasing* state,
-                                     const rounded_dephasing* offset) {
+LANE_FUNCTION lane_complex heard_at_sample(const source* s, lane turns,
+                                           const rounded_dephasing* state,
+                                           const rounded_dephasing* offset) {
   return spiral(loss_at_sample(s, state, offset),
                 plus_precession(turns, s->position, s->frequency, offset->numbers));
 }

@@ -24,7 +24,7 @@ typedef struct probe_lanes {
   int count;
   site* sites;
   affine_map *steps, *pulses; /* the present step's maps; those of each lane's pulses */
-  phasor* slots;
+  lane_complex* slots;
 } probe_lanes;
 
 static states states_of(const probe_lanes* p, int l) { return (states){p->slots + l, p->count}; }
@@ -39,7 +39,7 @@ static void begin_step(const probe_lanes* p, int l, const graph_step* step) {
   cursor at = start_of(job->program);
   double* amplitudes = job->amplitudes;
   for (int64_t n = 0; n < job->program->echoes.count; ++n, amplitudes += 2 * job->site_count) {
-    const phasor heard =
+    const lane_complex heard =
         echo_amplitude(&p->sites[l], job->sequence, at.echo++, job->diffusivities, states_of(p, l));
     for (int i = 0; i < LANE_COUNT; ++i) {
       amplitudes[l * LANE_COUNT + i] = (double)heard.re[i];
@@ -53,7 +53,7 @@ static void begin_step(const probe_lanes* p, int l, const graph_step* step) {
 
 static void measure_row(const probe_lanes* p, const graph_row* row, float* powers) {
   for (int side = 0; side < SIDES; ++side) {
-    const phasor* state = state_in(states_of(p, 0), row->slots[side]);
+    const lane_complex* state = state_in(states_of(p, 0), row->slots[side]);
     lane sum = {0};
     for (int l = 0; l < p->count; ++l)
       sum += square_of(state[l].re, state[l].im);

@@ -40,11 +40,6 @@ LANE_FUNCTION void prepare_wings(const zeeman_moments* moments, lane field, lane
       moments->red[5] * square * square * field + REAL(5) * red_3 + REAL(3.75) * red_1;
 }
 
-LANE_FUNCTION lane_complex complex_product(lane_complex a, lane_complex b) {
-  const lane_complex product = {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-  return product;
-}
-
 /* u (a + b v + c v^2) */
 LANE_FUNCTION lane_complex wing_series(lane_complex u, lane_complex v, lane_complex v_squared,
                                        real a, real b, real c) {
