@@ -49,7 +49,8 @@ static bool find_normal(const sonde_waveform* w, const sonde_rf_pulse* pulse, do
 /* A straight line through the origin, for how far the RF's phase falls over steps of k. */
 typedef struct phase_fit {
   double sum, norm;
-  double step, turn[2]; /* turns over equal steps are summed first, which saves their angles */
+  double step;
+  double complex turn; /* turns over equal steps are summed first, which saves their angles */
 } phase_fit;
 
 static void add_fall(phase_fit* fit, double weight, double step, double radians) {
@@ -58,8 +59,8 @@ static void add_fall(phase_fit* fit, double weight, double step, double radians)
 }
 
 static void begin_step(phase_fit* fit, double step) {
-  if (fit->turn[0] > 0.0)
-    add_fall(fit, fit->turn[0] + fabs(fit->turn[1]), fit->step, -atan2(fit->turn[1], fit->turn[0]));
+  if (fit->turn != 0.0)
+    add_fall(fit, fabs(creal(fit->turn)) + fabs(cimag(fit->turn)), fit->step, -carg(fit->turn));
   *fit = (phase_fit){fit->sum, fit->norm, step};
 }
 
@@ -69,6 +70,7 @@ sonde_slice sonde_locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pu
   sonde_slice slice = {.thickness = NAN};
   if (!find_normal(w, pulse, slice.normal))
     return (sonde_slice){NAN, {NAN, NAN, NAN}, NAN};
+  const double complex usual = sonde_usual_phase_step(w, pulse->first, pulse->end);
   phase_fit fit = {0};
   double complex last = 0.0;
   double since_last = 0.0;
@@ -77,12 +79,10 @@ sonde_slice sonde_locate_slice(const sonde_waveform* w, const sonde_rf_pulse* pu
     const double moment = moment_of(w, row, gamma, slice.normal);
     const double turns = 1e-3 * waveform_value(w->rf_frequency, row) * w->duration[row];
     const double half = turns == 0.0 ? 0.5 * moment : 0.0, step = since_last + half;
-    const double along = creal(rf) * creal(last) + cimag(rf) * cimag(last);
-    const double across = cimag(rf) * creal(last) - creal(rf) * cimag(last);
+    const double complex turn = rf * conj(last);
     if (fabs(step - fit.step) > 1e-10 * fabs(step))
       begin_step(&fit, step);
-    fit.turn[0] += fabs(along);
-    fit.turn[1] += along < 0.0 ? -across : across;
+    fit.turn += is_change_of_sign(turn, usual) ? -turn : turn;
     if (turns != 0.0)
       add_fall(&fit, creal(rf * conj(rf)), moment, 2.0 * SONDE_PI * turns);
     last = waveform_rf_after(w, row, w->duration[row]);

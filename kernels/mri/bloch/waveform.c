@@ -142,15 +142,24 @@ double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t
   return 0.5 * (peak_start + peak_end);
 }
 
-/* The axis follows the RF's phase, and a jump by more than a right angle is a change of sign. */
+double complex sonde_usual_phase_step(const sonde_waveform* waveform, int64_t first, int64_t end) {
+  double complex sum = 0.0;
+  for (int64_t row = first + 1; row < end; ++row)
+    sum += waveform_rf(waveform, row) *
+           conj(waveform_rf_after(waveform, row - 1, waveform->duration[row - 1]));
+  return creal(sum) < fabs(cimag(sum)) ? sum : 1.0;
+}
+
+/* The axis follows the RF's phase, changes of sign aside. */
 double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end) {
+  const double complex usual = sonde_usual_phase_step(waveform, first, end);
   double complex last = 0.0;
   double area = 0.0, sign = 1.0;
   for (int64_t row = first; row < end; ++row) {
     if (!waveform_has_rf(waveform, row))
       continue;
     const double complex rf = waveform_rf(waveform, row);
-    sign = creal(rf) * creal(last) + cimag(rf) * cimag(last) < 0.0 ? -sign : sign;
+    sign = is_change_of_sign(rf * conj(last), usual) ? -sign : sign;
     area += sign * waveform_rf_amplitude(waveform, row) * waveform->duration[row];
     last = waveform_rf_after(waveform, row, waveform->duration[row]);
   }

@@ -44,6 +44,13 @@ static inline double complex waveform_rf_after(const sonde_waveform* waveform, i
 bool sonde_next_pulse_rows(const sonde_waveform* waveform, sonde_rf_pulse* pulse);
 /* In ms from the start of the rows from `first` to before `end`. */
 double sonde_pulse_center(const sonde_waveform* waveform, int64_t first, int64_t end);
+/* Its angle is that by which the RF's phase runs from row to row, as in a coarse table for a slice
+ * far off the centre. It is 1 if that is under 45 degrees. */
+double complex sonde_usual_phase_step(const sonde_waveform* waveform, int64_t first, int64_t end);
+/* `step` is a row's RF times the conjugate of the last. */
+static inline bool is_change_of_sign(double complex step, double complex usual) {
+  return creal(step) * creal(usual) + cimag(step) * cimag(usual) < 0.0;
+}
 /* In degrees: the area of B1 in a frame that follows its phase. */
 double sonde_pulse_flip(const sonde_waveform* waveform, double gamma, int64_t first, int64_t end);
 /* Without its thickness. It needs only the pulse's rows. */

@@ -103,21 +103,6 @@ static int shift_heard(const survey* s, int64_t first, int64_t end) {
   return -1;
 }
 
-/* The phase may run, as off the centre. It is taken to jump only between lobes. */
-static double flip_of(const flow_plan* plan, sonde_rf_pulse rows) {
-  const sonde_waveform* w = plan->waveform;
-  double complex last = 0.0;
-  double area = 0.0;
-  for (int64_t row = rows.first; row < rows.end; ++row) {
-    if (!waveform_has_rf(w, row))
-      continue;
-    area *= creal(waveform_rf(w, row) * conj(last)) < 0.0 ? -1.0 : 1.0;
-    area += waveform_rf_amplitude(w, row) * w->duration[row];
-    last = waveform_rf(w, row);
-  }
-  return 2.0 * SONDE_PI * TURNS_PER_MICROTESLA * fabs(plan->gamma * area);
-}
-
 /* Wound is what the nodes, the slice or the readouts do not resolve. A tag is not. */
 static void find_tightest(survey* s) {
   flow_plan* plan = s->plan;
@@ -354,7 +339,9 @@ sonde_status sonde_follow_pathways(sonde_context* context, flow_plan* plan,
                     s.marks && s.arriving && s.leaving;
   sonde_rf_pulse pulse = {0};
   for (int64_t i = 0; fits && sonde_waveform_next_pulse(plan->waveform, plan->gamma, &pulse); ++i)
-    plan->pulses[i] = (flow_pulse){pulse, .flip = flip_of(plan, pulse)};
+    plan->pulses[i] = (flow_pulse){
+        pulse, .flip = SONDE_RADIANS_PER_DEGREE *
+                       sonde_pulse_flip(plan->waveform, plan->gamma, pulse.first, pulse.end)};
   if (fits)
     follow(&s);
   sonde_free(s.marks);

@@ -238,6 +238,23 @@ static void flat_and_thick_voxels_have_the_slice_profile(void** state) {
   }
 }
 
+/* The phase runs by up to 162 degrees from row to row, which looks like changes of sign. */
+static void the_slice_of_a_coarse_pulse_is_found_far_off_the_centre(void** state) {
+  (void)state;
+  for (int step = -9; step <= 9; ++step) {
+    row_list list = room_for_rows(41);
+    add_sinc(&list, hard_pulse(30, 0, 1.0), 40, 5.0, 2.5 * step);
+    add_row(&list, (row){1.0, .adc = 1});
+    const sonde_waveform waveform = waveform_of(list.rows, list.count);
+    sonde_labels labels;
+    assert_ok(sonde_labels_create(test_context(), &waveform, SONDE_PROTON_GAMMA, &labels));
+    assert_near(1e3 * labels.slices[0].position, 2.5 * step, 1e-6);
+    /* The steps of the rows tilt the profile, which widens it by up to 4%. */
+    assert_near(1e3 * labels.slices[0].thickness, 5.0, 0.2);
+    sonde_labels_release(&labels);
+  }
+}
+
 /* The lattice is turned in place of the gradients. Its voxels are boxes along the slice's normal,
  * which blurs the ball by a little. */
 static void two_oblique_slices_give_the_signal_of_many_spins(void** state) {
@@ -367,6 +384,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(diffusion_follows_stejskal_and_tanner),
       cmocka_unit_test(incommensurate_gradients_give_the_signal_of_many_spins),
       cmocka_unit_test(flat_and_thick_voxels_have_the_slice_profile),
+      cmocka_unit_test(the_slice_of_a_coarse_pulse_is_found_far_off_the_centre),
       cmocka_unit_test(two_oblique_slices_give_the_signal_of_many_spins),
       cmocka_unit_test(crossed_slabs_select_a_box),
       cmocka_unit_test(shims_frequencies_and_curved_readouts_act_as_on_spins),
