@@ -1,4 +1,5 @@
 /* How far the echoes of earlier shots are followed, and whether those that are not matter. */
+#include "core/vectors.h"
 #include "mri/flow/timeline.h"
 
 static bool holds_tissue(const flow_job* job, int64_t voxel) {
@@ -9,18 +10,30 @@ static double tissue_rate(const flow_job* job, int row, int64_t voxel) {
   return fmax(job->tissue[row * (int64_t)job->field.count + voxel], 1e-4); /* 1/ms */
 }
 
-/* Motion along the spoiler acts as RF spoiling does, and what leaves the slice has no echo. */
-static bool is_slow(const flow_plan* plan, int64_t voxel) {
+/* Three numbers for each frame; the caller frees them. */
+static double* mean_velocities(sonde_context* context, const flow_field* field) {
+  double* means = sonde_allocate_zeros(context, 3 * field->frames, sizeof *means);
+  for (int64_t i = 0; means && i < 3 * field->frames * field->count; ++i)
+    means[i / (3 * field->count) * 3 + i % 3] += field->velocity[i] / (double)field->count;
+  return means;
+}
+
+/* What leaves the slice has no echo, and motion along the spoiler acts as RF spoiling does. The
+ * ghosts that RF spoiling leaves are destroyed by shear alone, in any direction. */
+static bool keeps_echoes(const flow_plan* plan, const double* means, int64_t voxel) {
   const flow_field* field = plan->field;
   for (int64_t frame = 0; frame < field->frames; ++frame) {
     const float* velocity = field->velocity + 3 * (frame * field->count + voxel);
-    double turns = 0.0;
+    double turns = 0.0, square = 0.0;
     for (int axis = 0; axis < 3; ++axis) {
       const double travel = velocity[axis] * plan->lost.period;
       turns += travel * plan->lost.moment[axis];
+      square += pow(travel - means[3 * frame + axis] * plan->lost.period, 2.0);
       if (isfinite(plan->slice_band[axis]) && fabs(travel) * plan->slice_band[axis] > 0.3)
         return false;
     }
+    if (plan->lost.has_rf_spoiling)
+      turns = sqrt(square * dot(plan->lost.moment, plan->lost.moment));
     if (fabs(turns) > 0.1)
       return false;
   }
@@ -41,23 +54,29 @@ static sonde_status check_lost_echoes(sonde_context* context, const flow_plan* p
   /* A few shots, as at the joints of a train, build no steady state. */
   if (plan->lost.shots < 8 || plan->lost.shots < plan->shots_with_orders)
     return SONDE_OK;
+  double* means = mean_velocities(context, &job->field);
+  if (!means)
+    return SONDE_ERROR_MEMORY;
   int64_t filled = 0, wrong = 0;
   for (int64_t voxel = 0; voxel < job->field.count; ++voxel) {
     filled += holds_tissue(job, voxel);
-    wrong += holds_tissue(job, voxel) && is_slow(plan, voxel) &&
+    wrong += holds_tissue(job, voxel) && keeps_echoes(plan, means, voxel) &&
              fabs(gain_by_echoes(&plan->lost, tissue_rate(job, TISSUE_R1, voxel),
                                  tissue_rate(job, TISSUE_R2, voxel)) -
                   1.0) > 0.1;
   }
+  sonde_free(means);
   if (4 * wrong <= filled)
     return SONDE_OK;
   return sonde_fail(
       context, SONDE_ERROR_ARGUMENT,
-      "The sequence has no RF spoiling, and %.0f%% of the flow is slow enough to give "
-      "echoes of earlier shots. These cannot be followed if the gradients' area changes "
-      "from pulse to pulse. Rewind the encoding and keep the spoiler the same, add RF "
-      "spoiling, or set SignalModel to Spins and raise SpinsPerVoxel.",
-      100.0 * (double)wrong / (double)filled);
+      "%.0f%% of the flow is slow or even enough to give echoes of earlier shots, %s. These cannot "
+      "be "
+      "followed if the gradients' area changes from pulse to pulse. Rewind the encoding and keep "
+      "the spoiler the same, scan the tissue without its Velocity, or set SignalModel to Spins "
+      "and raise SpinsPerVoxel.",
+      100.0 * (double)wrong / (double)filled,
+      plan->lost.has_rf_spoiling ? "in spite of RF spoiling" : "and there is no RF spoiling");
 }
 
 sonde_status sonde_choose_orders(sonde_context* context, const flow_plan* plan, flow_job* job) {

@@ -98,7 +98,7 @@ int64_t sonde_flow_end_of_same_orders(const survey* s, int64_t first, int64_t en
 /* The marks hear the same orders, or none. Gives the shift to the main one. */
 pathway sonde_flow_hear_orders(const survey* s, int64_t first, int64_t end, int64_t shot,
                                const mark* anchor, flow_gather* gather);
-/* Notes a shot before which the spoiling is taken as ideal, though there is no RF spoiling. */
+/* Notes a shot before which the spoiling is taken as ideal. */
 void sonde_flow_count_lost_echoes(const survey* s, int64_t pulse);
 
 #endif

@@ -23,10 +23,11 @@ typedef struct flow_pulse {
   bool passes_orders; /* it follows a checkpoint with KEEP_ORDERS, and no pulse that is read */
 } flow_pulse;
 
-/* Shots without RF spoiling, whose echoes of earlier shots are dropped. */
+/* Shots whose echoes of earlier shots are dropped. */
 typedef struct flow_lost_echoes {
   int64_t shots;
   double moment[3], period, flip; /* of the last of them; the flip is in radians */
+  bool has_rf_spoiling;
 } flow_lost_echoes;
 
 typedef struct flow_plan {

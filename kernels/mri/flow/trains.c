@@ -245,10 +245,9 @@ void sonde_flow_count_lost_echoes(const survey* s, int64_t pulse) {
   const double increment = phase_at(plan->waveform, middle_row(now)) -
                            2.0 * phase_at(plan->waveform, middle_row(&plan->pulses[last])) +
                            phase_at(plan->waveform, middle_row(&plan->pulses[first]));
-  if (cos(increment) < 0.9999)
-    return;
-  plan->lost = (flow_lost_echoes){plan->lost.shots + 1,
-                                  .period = now->time - plan->pulses[last].time, .flip = now->flip};
+  plan->lost =
+      (flow_lost_echoes){plan->lost.shots + 1, .period = now->time - plan->pulses[last].time,
+                         .flip = now->flip, .has_rf_spoiling = cos(increment) < 0.9999};
   for (int axis = 0; axis < 3; ++axis)
     plan->lost.moment[axis] = now->moment[axis] - plan->pulses[last].moment[axis];
 }

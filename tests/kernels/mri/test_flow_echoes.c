@@ -218,7 +218,15 @@ static void echoes_that_cannot_be_followed_are_refused(void** state) {
   move_all(&s, 0, 0, 0, 0.5);
   assert_ok(try_signal(&s, 0, 1, signal));
   move_all(&s, 0, 0, 0, 1e-3);
-  play_train((train){40, 117.0, {830.0}, true, .has_slice = true, .turning = 0.05});
+  play_train((train){40, 117.0, {830.0}, true, .has_slice = true, .turning = 1.94});
+  assert_fails(try_signal(&s, 0, 1, signal), SONDE_ERROR_ARGUMENT, "in spite of RF spoiling");
+  move_all(&s, 0, 0, 0.1, 0);
+  assert_fails(try_signal(&s, 0, 1, signal), SONDE_ERROR_ARGUMENT, "in spite of RF spoiling");
+  for (int i = 0; i < 25; ++i)
+    s.velocity[3 * i + 1] = 0.05F * (float)(i % 5);
+  assert_ok(try_signal(&s, 0, 1, signal));
+  move_all(&s, 0, 0, 0, 1e-3);
+  s.tissue.t2 = sonde_field_constant(5.0);
   assert_ok(try_signal(&s, 0, 1, signal));
 }
 
