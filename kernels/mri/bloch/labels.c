@@ -108,27 +108,32 @@ static double small_tip_response(const sonde_waveform* w, const sonde_rf_pulse* 
   return cabs(sum);
 }
 
-/* Walks outwards to half the height. NaN if the centre is no peak, as between two bands. */
-static double measure_thickness(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma,
-                                const sonde_slice* slice) {
+/* Walks to half the height, on side 1 or -1. NaN if the centre is no peak, as between two bands. */
+static double half_width(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma,
+                         const sonde_slice* slice, double side) {
   double span = 0.0;
   for (int64_t row = pulse->first; row < pulse->end; ++row)
     span += fabs(moment_of(w, row, gamma, slice->normal));
   const double height = small_tip_response(w, pulse, gamma, slice->normal, slice->position);
   double inside = 0.0, step = 0.5 / span;
   for (int tries = 0, halvings = 0; tries < 200 && isfinite(step); ++tries) {
-    const double response =
-        small_tip_response(w, pulse, gamma, slice->normal, slice->position + inside + step);
+    const double response = small_tip_response(w, pulse, gamma, slice->normal,
+                                               slice->position + side * (inside + step));
     if (response > 2.0 * height)
       break;
     inside += response > 0.5 * height ? step : 0.0;
     if (halvings > 0 || response <= 0.5 * height) {
       step *= 0.5;
       if (++halvings == 14)
-        return 2.0 * (inside + step);
+        return inside + step;
     }
   }
   return NAN;
+}
+
+static double measure_thickness(const sonde_waveform* w, const sonde_rf_pulse* pulse, double gamma,
+                                const sonde_slice* slice) {
+  return half_width(w, pulse, gamma, slice, 1.0) + half_width(w, pulse, gamma, slice, -1.0);
 }
 
 /* By normal, z first, and then by position; what is not selective comes before all. */

@@ -249,8 +249,7 @@ static void the_slice_of_a_coarse_pulse_is_found_far_off_the_centre(void** state
     sonde_labels labels;
     assert_ok(sonde_labels_create(test_context(), &waveform, SONDE_PROTON_GAMMA, &labels));
     assert_near(1e3 * labels.slices[0].position, 2.5 * step, 1e-6);
-    /* The steps of the rows tilt the profile, which widens it by up to 4%. */
-    assert_near(1e3 * labels.slices[0].thickness, 5.0, 0.2);
+    assert_near(1e3 * labels.slices[0].thickness, 5.0, 0.05);
     sonde_labels_release(&labels);
   }
 }
