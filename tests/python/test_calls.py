@@ -145,6 +145,7 @@ def test_the_bar(stream, options, variable, is_shown, monkeypatch):
 
 def test_ctrl_c(capfd):
     """The other thread runs only if the GIL is free. By then the library would write a line."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background ignores it
     expected, handler = (
         sonde.bloch_simulation(tissue(), waveform()),
         signal.getsignal(signal.SIGINT),
