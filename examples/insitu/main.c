@@ -13,7 +13,7 @@
 
 typedef struct options {
   char* script;
-  bool flare;
+  scenario (*scenario_of)(int columns);
   int steps, columns; /* 0 steps are the scenario's own */
 } options;
 
@@ -27,7 +27,7 @@ static void stop(const char* message) {
 }
 
 static options read_options(int argc, char** argv) {
-  options chosen = {.columns = 64};
+  options chosen = {.scenario_of = solar_atmosphere, .columns = 64};
   const char* folder = ".";
   for (int i = 1; i < argc; i += 2) {
     const char* value = i + 1 < argc ? argv[i + 1] : NULL;
@@ -37,9 +37,12 @@ static options read_options(int argc, char** argv) {
       if (!chosen.script)
         stop("The script cannot be found. Check the name after --script.");
     } else if (value && !strcmp(argv[i], "--scenario")) {
-      chosen.flare = !strcmp(value, "flare");
-      if (!chosen.flare && strcmp(value, "convection") != 0)
-        stop("Give --scenario convection or flare.");
+      chosen.scenario_of = !strcmp(value, "convection") ? solar_atmosphere
+                           : !strcmp(value, "flare")    ? coronal_flare
+                           : !strcmp(value, "cell")     ? overturning_cell
+                                                        : NULL;
+      if (!chosen.scenario_of)
+        stop("Give --scenario convection, flare or cell.");
     } else if (value && !strcmp(argv[i], "--out")) {
       folder = value;
     } else if (value && !strcmp(argv[i], "--steps")) {
@@ -105,7 +108,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const options chosen = read_options(argc, argv);
-  const scenario sun = (chosen.flare ? coronal_flare : solar_atmosphere)(chosen.columns);
+  const scenario sun = chosen.scenario_of(chosen.columns);
   const int steps = chosen.steps > 0 ? chosen.steps : sun.steps;
   mhd m;
   if (!mhd_create(&m, &sun.problem, MPI_COMM_WORLD))

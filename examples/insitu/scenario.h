@@ -19,4 +19,7 @@ scenario solar_atmosphere(int columns);
 /* A magnetised corona at rest, in which a sudden heating at the base sends out a wave. */
 scenario coronal_flare(int columns);
 
+/* One wide cell that turns over in a neutrally stable layer, and carries a weak, patchy field. */
+scenario overturning_cell(int columns);
+
 #endif

@@ -157,7 +157,9 @@ static sonde_pairs pairs_of_history(sonde_job* job, sonde_frame_choice choice) {
   sonde_pairs pairs = pairs_among(job, times, has_base ? (int)times.count - 1 : choice.gap);
   pairs.kept = history->frames.at;
   set_output_time(job, time);
-  if (pairs.count == 0 && !live)
+  if (pairs.count == 0 && live)
+    job_await_frames(job);
+  else if (pairs.count == 0)
     warn(job, "Input has one time step, so nothing is valid. Give it a time series, or connect a "
               "second image as Next.");
   return pairs;

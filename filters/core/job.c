@@ -81,6 +81,8 @@ void warn(sonde_job* job, const char* format, ...) {
 
 bool job_has_warned(const sonde_job* job) { return job->warnings.count > 0; }
 
+void job_await_frames(sonde_job* job) { job->awaits_frames = true; }
+
 void* job_kept(sonde_job* job) { return job->stage->kept; }
 uint64_t job_settings_stamp(const sonde_job* job) { return job->stage->settings_stamp; }
 sonde_context* job_context(const sonde_job* job) { return job->stage->context; }

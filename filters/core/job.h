@@ -34,6 +34,8 @@ void job_finish_with(sonde_job* job, void (*work)(sonde_job*, void*), void* user
 /* Shown once, when the stage has succeeded. */
 void warn(sonde_job* job, const char* format, ...) PRINTS(2, 3);
 bool job_has_warned(const sonde_job* job);
+/* Collective. A result without a valid sample then draws no warning. */
+void job_await_frames(sonde_job* job);
 
 /* ---- Memory ---- */
 

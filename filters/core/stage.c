@@ -197,7 +197,7 @@ static void collect_reports(sonde_job* job) {
 
 /* Collective. An input that has its own array Valid has been warned of already. */
 static void warn_if_nothing_is_valid(sonde_job* job) {
-  if (!job->inputs[0] || input_has_array(job->inputs[0], "Valid"))
+  if (!job->inputs[0] || input_has_array(job->inputs[0], "Valid") || job->awaits_frames)
     return;
   double found[2] = {job_has_warned(job), 0.0}; /* no cause for it, and any samples at all */
   for (int64_t b = 0; b < sonde_data_blocks(job->stage->outputs[0]); ++b)

@@ -91,6 +91,7 @@ struct sonde_job {
 
   sonde_notes recorded, passed;
   bool has_passed;
+  bool awaits_frames; /* a running simulation has not yet given two, so nothing can be valid */
   sonde_texts dropped, warnings;
   sonde_texts sources; /* for each quantity, the array or the constant that it came from */
   double output_time;

@@ -170,9 +170,10 @@ static sonde_fields fetch_potential(sonde_job* job, const frame_pair* pair, sond
   return own;
 }
 
-/* Collective. `maps` are the components of the stage's arrays, in their order. */
-static void fit_pair(sonde_job* job, const frame_pair* pair, sonde_box box,
-                     const sonde_field* maps) {
+/* Collective. `maps` are the components of the stage's arrays, in their order, and `flaws`
+ * says why a pixel is not valid. */
+static void fit_pair(sonde_job* job, const frame_pair* pair, sonde_box box, const sonde_field* maps,
+                     sonde_field flaws) {
   const sonde_plane plane = pair->maps[0].plane;
   const sonde_span whole = job_span(job);
   job_progress_within(job, whole, 0.0, 0.3);
@@ -186,7 +187,8 @@ static void fit_pair(sonde_job* job, const frame_pair* pair, sonde_box box,
     return;
   sonde_dave4vm_result result = {.poynting_flux = in_plane(maps[6], plane),
                                  .helicity_flux = in_plane(maps[7], plane),
-                                 .valid = in_plane(maps[8], plane)};
+                                 .valid = in_plane(maps[8], plane),
+                                 .flaw = in_plane(flaws, plane)};
   for (int k = 0; k < 3; ++k) {
     result.velocity[k] = in_plane(maps[k], plane);
     result.perpendicular[k] = in_plane(maps[3 + k], plane);
@@ -202,31 +204,58 @@ static void fit_pair(sonde_job* job, const frame_pair* pair, sonde_box box,
                                &result));
 }
 
-/* Collective. Notes the fluxes through all valid pixels, each of `area` cm^2. */
-static void record_totals(sonde_job* job, const sonde_output* image, const sonde_field* maps,
-                          double area) {
+typedef struct map_totals {
+  double energy, helicity;
+  double pixels[SONDE_DAVE4VM_FEATURELESS + 1]; /* by their flaw */
+} map_totals;
+
+/* Collective. */
+static map_totals add_up(sonde_job* job, const sonde_output* image, const sonde_field* maps,
+                         const uint8_t* flaws) {
   const float *energy = maps[6].data, *helicity = maps[7].data;
-  const uint8_t* valid = maps[8].data;
   const sonde_box owned = box_within(image->owned, image->box);
   const int64_t* size = image->box.size;
-  double sums[3] = {0};
+  double fluxes[2] = {0};
+  map_totals totals = {0};
   for (int64_t row = 0; row < owned.size[1] * owned.size[2] && !box_is_empty(owned); ++row) {
     const int64_t y = owned.first[1] + row % owned.size[1],
                   z = owned.first[2] + row / owned.size[1];
     const int64_t first = (z * size[1] + y) * size[0] + owned.first[0];
-    for (int64_t i = first; i < first + owned.size[0]; ++i)
-      if (valid[i]) {
-        sums[0] += energy[i];
-        sums[1] += helicity[i];
-        sums[2] += 1.0;
+    for (int64_t i = first; i < first + owned.size[0]; ++i) {
+      totals.pixels[flaws[i]] += 1.0;
+      if (flaws[i] == SONDE_DAVE4VM_NO_FLAW) {
+        fluxes[0] += energy[i];
+        fluxes[1] += helicity[i];
       }
+    }
   }
-  team_reduce(job, sums, 3, SONDE_SUM);
-  record_number(job, "TotalPoyntingFlux", sums[2] > 0.0 ? area * sums[0] : NAN);
-  record_number(job, "TotalHelicityFlux", sums[2] > 0.0 ? area * sums[1] : NAN);
-  if (area > 0.0 && sums[2] == 0.0)
+  team_reduce(job, fluxes, 2, SONDE_SUM);
+  team_reduce(job, totals.pixels, SONDE_DAVE4VM_FEATURELESS + 1, SONDE_SUM);
+  totals.energy = fluxes[0];
+  totals.helicity = fluxes[1];
+  return totals;
+}
+
+/* Whether the valid pixels are most of those that have a signal. Otherwise their sum is no total,
+ * and a warning says why. */
+static bool stands_for_the_map(sonde_job* job, const map_totals* totals) {
+  const double valid = totals->pixels[SONDE_DAVE4VM_NO_FLAW],
+               unresolved = totals->pixels[SONDE_DAVE4VM_UNRESOLVED],
+               featureless = totals->pixels[SONDE_DAVE4VM_FEATURELESS];
+  if (valid > unresolved + featureless)
+    return true;
+  if (unresolved + featureless == 0.0)
     warn(job, "No pixel is valid: the field is blank or noise, or it moves too far between the "
               "frames. Check MagneticFieldArray, or compare frames that are closer in time.");
+  else if (unresolved >= featureless)
+    warn(job, "Most of the map is not valid, and has no totals: the field is not resolved, but "
+              "varies from one pixel to the next. Use a finer grid, or a layer or a time at which "
+              "its features are three pixels wide. If that is noise, average the frames.");
+  else
+    warn(job, "Most of the map is not valid, and has no totals: within a window the field is too "
+              "even to tell its motion from its compression. Raise Window, or use a layer or a "
+              "time at which the field has more contrast.");
+  return false;
 }
 
 /* ---- The stage ---- */
@@ -251,7 +280,7 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_output image = output_image(job, 0, &grid, CUT_ANY_AXIS);
   const sonde_field* maps = output_add_all(job, &image);
   sonde_pairs pairs = pairs_of_frames(job, frame_choice(s));
-  double area = 0.0;
+  double energy = NAN, helicity = NAN;
   if (next_pair(job, &pairs)) {
     frame_pair pair = {{magnetogram_of(job, pairs.earlier, s->field, s->layer),
                         magnetogram_of(job, pairs.later, s->field, s->layer)}};
@@ -263,13 +292,20 @@ static void run(sonde_job* job, const void* untyped) {
     }
     require_same_place(job, &pair.maps[0], &pair.maps[1]);
     pair.periodic = s->periodic == PERIODIC_AUTO ? repeats(job, &pair.maps[0]) : s->periodic;
-    fit_pair(job, &pair, image.box, maps);
-    area = 1e10 * pair.fit.pixel_size[0] * pair.fit.pixel_size[1];
+    const sonde_field flaws = fields_allocate(job, image.box.size, 1, SONDE_UINT8).at[0];
+    fit_pair(job, &pair, image.box, maps, flaws);
+    const map_totals totals = add_up(job, &image, maps, flaws.data);
+    if (stands_for_the_map(job, &totals)) {
+      const double area = 1e10 * pair.fit.pixel_size[0] * pair.fit.pixel_size[1]; /* cm^2 */
+      energy = area * totals.energy;
+      helicity = area * totals.helicity;
+    }
   } else {
     for (int i = 0; i < 9 && !box_is_empty(image.box); ++i)
       field_fill(maps[i], i < 8 ? NAN : 0.0);
   }
-  record_totals(job, &image, maps, area);
+  record_number(job, "TotalPoyntingFlux", energy);
+  record_number(job, "TotalHelicityFlux", helicity);
   for (const sonde_array_spec* array = arrays; array->type == SONDE_FLOAT32; ++array)
     record_text(job, text_of(job, "%sUnit", array->name), array->unit);
   drop_note(job, "VelocityKmSAxes");

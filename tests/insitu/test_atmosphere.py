@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 from astropy.io import fits
 from harness import assert_close, run
 from harness.launch import finish, on_ranks
@@ -81,29 +82,39 @@ def test_the_flare_is_seen_as_in_its_snapshots(program, tmp_path):
     assert np.abs(later - earlier).max() > 0.01 * later.mean()
 
 
-FLOW = """# script-version: 2.0
-from paraview import catalyst, simple
-options = catalyst.Options()
-options.ExtractsOutputDirectory = "."
-options.GlobalTrigger = "TimeStep"
-options.GlobalTrigger.Frequency = 4
-simulation = simple.TrivialProducer(registrationName="input")
-flow = simple.SondeDAVE4VM(Input=simulation, Layer=12, Window=9, PeriodicSides="On")
-flow.MagneticFieldScale = 3.5449
-simple.CreateExtractor("FITS", flow).Writer.FileName = "flow_{timestep}.fits"
-"""
+FLOW = (EXAMPLE / "observe_flow.py").read_text()
 
 
-def test_the_flow_through_a_layer_is_that_of_its_snapshots(program, tmp_path):
+def vectors(path, name):
+    return np.moveaxis(fits.getdata(path, name), 0, -1)
+
+
+def test_the_flow_through_a_layer_is_the_true_one(program, tmp_path):
     (tmp_path / "script.py").write_text(FLOW + SNAPSHOTS)
-    options = ["--script", "script.py", "--steps", 40, "--columns", 24]
-    finish(on_ranks(2, program("solar_mhd"), *options), cwd=tmp_path)
-    times = [fits.getheader(tmp_path / f"flow_{step}.fits")["DATATIME"] for step in (36, 40)]
-    earlier, later = (simple.OpenDataFile(str(tmp_path / f"cube_{step}.vtpd")) for step in (36, 40))
-    settings = {"Layer": 12, "Window": 9, "PeriodicSides": "On", "MagneticFieldScale": 3.5449}
+    options = ["--scenario", "cell", "--script", "script.py", "--steps", 40]
+    assert "WARN" not in finish(on_ranks(2, program("solar_mhd"), *options), cwd=tmp_path)
+    layers = [tmp_path / f"true_flow_{step:06d}.fits" for step in (30, 40)]
+    true = np.mean([vectors(path, "Velocity") for path in layers], 0) * 1e-5
+    field = np.mean([vectors(path, "MagneticField") for path in layers], 0) * (4 * np.pi) ** 0.5
+    inferred = tmp_path / "inferred_flow_000040.fits"
+    found = vectors(inferred, "VelocityKmS")
+    assert np.sum(found * true, (0, 1)) / np.sum(true**2, (0, 1)) == pytest.approx(1, abs=0.1)
+    assert np.std(found - true) < 0.25 * np.std(true)
+    energy = np.cross(field, np.cross(1e5 * true, field))[..., 2] / (4 * np.pi)
+    assert fits.getdata(inferred, "PoyntingFlux").sum() == pytest.approx(energy.sum(), rel=0.1)
+
+    earlier, later = (simple.OpenDataFile(str(tmp_path / f"cube_{step}.vtpd")) for step in (30, 40))
+    settings = {"Layer": 11, "PeriodicSides": "On", "MagneticFieldScale": (4 * np.pi) ** 0.5}
     flow = simple.SondeDAVE4VM(Input=earlier, Next=later, **settings)
-    flow.TimeInterval = times[1] - times[0]
+    flow.TimeInterval = np.ptp([fits.getheader(path)["DATATIME"] for path in layers])
     for name in ("PoyntingFlux", "HelicityFlux"):
-        found = fits.getdata(tmp_path / "flow_40.fits", name)
-        assert np.isfinite(found).mean() > 0.5
-        assert_close(found, run(flow)[name][0], 1e-5)
+        assert_close(fits.getdata(inferred, name), run(flow)[name][0], 1e-5)
+
+
+def test_a_field_that_cannot_show_the_granules_flow_is_not_valid(program, tmp_path):
+    """It starts out even, and is then swept into lanes that are one cell wide."""
+    options = ["--script", EXAMPLE / "observe_flow.py", "--steps", 300, "--columns", 24]
+    printed = finish(on_ranks(2, program("solar_mhd"), *options), cwd=tmp_path)
+    assert "too even" in printed and "not resolved" in printed
+    for step in (20, 300):
+        assert fits.getdata(tmp_path / f"inferred_flow_{step:06d}.fits", "Valid").mean() < 0.01

@@ -35,6 +35,14 @@ typedef struct sonde_dave4vm_frames {
   sonde_field first[3], second[3];
 } sonde_dave4vm_frames;
 
+/* Why a pixel is not valid. */
+typedef enum sonde_dave4vm_flaw {
+  SONDE_DAVE4VM_NO_FLAW = 0,
+  SONDE_DAVE4VM_NO_SIGNAL = 1,  /* the field is missing, weak or noise, or it moves too far */
+  SONDE_DAVE4VM_UNRESOLVED = 2, /* it varies from one pixel to the next */
+  SONDE_DAVE4VM_FEATURELESS = 3 /* it is too even to tell its motion from its compression */
+} sonde_dave4vm_flaw;
+
 /* Start from {0}, and set the maps that are wanted. A pixel that is not valid holds NaN. */
 typedef struct sonde_dave4vm_result {
   sonde_field velocity[3];      /* km/s */
@@ -42,6 +50,7 @@ typedef struct sonde_dave4vm_result {
   sonde_field poynting_flux;    /* erg/cm^2/s, upwards */
   sonde_field helicity_flux;    /* Mx^2/cm^2/s, upwards */
   sonde_field valid;
+  sonde_field flaw; /* a sonde_dave4vm_flaw */
   /* The frames' pixels to compute; the maps have this size. (0, 0) stands for all. */
   int64_t first_pixel[2], size[2];
 } sonde_dave4vm_result;

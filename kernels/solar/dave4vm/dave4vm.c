@@ -15,8 +15,12 @@ sonde_dave4vm_params sonde_dave4vm_defaults(void) {
                                 .reversal_field = 300.0};
 }
 
+static int reach_of(const sonde_dave4vm_params* parameters) {
+  return (int)sonde_max(parameters->window / 2, LEAST_REACH);
+}
+
 int sonde_dave4vm_halo(const sonde_dave4vm_params* parameters) {
-  return parameters->window / 2 + SLOPE_REACH;
+  return reach_of(parameters) + SLOPE_REACH;
 }
 
 static bool is_orthonormal(const double axes[3][3]) {
@@ -56,17 +60,22 @@ sonde_status sonde_dave4vm_check(sonde_context* context, const sonde_dave4vm_par
   return sonde_check_inputs(context, "The second frame", frames->second, 3, size);
 }
 
+static double hann_weight(int offset, int radius) {
+  return 0.5 * (1.0 + cos(SONDE_PI * offset / (radius + 1.0))) / (radius + 1.0);
+}
+
 static flow_model model_of(const sonde_dave4vm_params* parameters) {
   const double side = sqrt(parameters->pixel_size[0] * parameters->pixel_size[1]);
   flow_model model = {.radius = parameters->window / 2,
+                      .reach = reach_of(parameters),
                       .minimum_field = (float)parameters->minimum_field,
                       .maximum_shift = (float)parameters->maximum_shift,
                       .reversal_field = (float)parameters->reversal_field};
-  const double span = model.radius + 1.0;
+  for (int k = 0; k <= model.reach; ++k)
+    model.reach_weights[k] = (float)hann_weight(k, model.reach);
   for (int k = 0; k <= model.radius; ++k) {
-    const double weight = parameters->shape == SONDE_DAVE4VM_FLAT
-                              ? 1.0 / (2 * model.radius + 1)
-                              : 0.5 * (1.0 + cos(SONDE_PI * k / span)) / span;
+    const double weight = parameters->shape == SONDE_DAVE4VM_FLAT ? 1.0 / (2 * model.radius + 1)
+                                                                  : hann_weight(k, model.radius);
     for (int power = 0; power < 3; ++power)
       model.weights[power][k] = (float)(weight * pow(k, power));
   }
@@ -93,7 +102,8 @@ sonde_status sonde_dave4vm(sonde_context* context, const sonde_dave4vm_params* p
   dave4vm_job job = {.model = model_of(parameters),
                      .maps = {[MAP_POYNTING] = result->poynting_flux,
                               [MAP_HELICITY] = result->helicity_flux,
-                              [MAP_VALID] = result->valid}};
+                              [MAP_VALID] = result->valid,
+                              [MAP_FLAW] = result->flaw}};
   for (int k = 0; k < 3; ++k) {
     job.frames[k] = frames->first[k];
     job.frames[3 + k] = frames->second[k];

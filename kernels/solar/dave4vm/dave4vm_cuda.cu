@@ -58,13 +58,13 @@ plane_stack stack_over(float* memory, const Range& range) {
 
 sonde_status SONDE_VARIANT(sonde_dave4vm)(sonde_context* context, const dave4vm_job* job) {
   return run(context, [&](Session& gpu) {
-    const int64_t radius = job->model.radius, halo = radius + SLOPE_REACH, columns = job->size[0];
+    const int64_t reach = job->model.reach, halo = reach + SLOPE_REACH, columns = job->size[0];
     const int64_t planes = 3 * FRAME_PLANES + TERMS + COLUMN_SUMS + 2 * (2 + FLOW_MAPS);
     const int64_t row_bytes = planes * (job->frame_size[0] + 2 * halo) * int64_t{sizeof(float)};
     const int64_t band_bytes = sonde_min(int64_t{512} << 20, gpu.available_bytes() / 2);
     const int64_t band = sonde_min(job->size[1], sonde_max(8, band_bytes / row_bytes - 2 * halo));
-    const Range of_frames{columns, band, halo, halo}, of_terms{columns, band, radius, radius},
-        of_sums{columns, band, radius, 0}, of_maps{columns, band, 0, 0};
+    const Range of_frames{columns, band, halo, halo}, of_terms{columns, band, reach, reach},
+        of_sums{columns, band, reach, 0}, of_maps{columns, band, 0, 0};
     const int64_t given_plane = job->frame_size[0] * (band + 2 * halo);
     const int64_t slots = band < job->size[1] ? 2 : 1;
     const Array<float> given(gpu, slots * FRAME_PLANES * given_plane),
@@ -102,8 +102,8 @@ sonde_status SONDE_VARIANT(sonde_dave4vm)(sonde_context* context, const dave4vm_
               rows_of(tile), job->first_pixel[0], job->first_pixel[1] + tile.first, patch.frames,
               whole);
           launch<join_frames>(gpu, job->model, patch, whole);
-          launch<store_terms>(gpu, job->model, patch, {columns, tile.count, radius, radius});
-          launch<sum_columns>(gpu, job->model, patch, {columns, tile.count, radius, 0});
+          launch<store_terms>(gpu, job->model, patch, {columns, tile.count, reach, reach});
+          launch<sum_columns>(gpu, job->model, patch, {columns, tile.count, reach, 0});
           launch<fit_flow>(gpu, job->model, patch, {columns, tile.count, 0, 0});
         },
         [&](const Tile& tile) {

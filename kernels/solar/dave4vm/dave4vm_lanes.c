@@ -54,23 +54,23 @@ static void fit_patch(const void* data, int64_t task, void* scratch) {
   const int64_t columns = sonde_min(PATCH_COLUMNS, job->size[0] - left);
   const int64_t rows = sonde_min(PATCH_ROWS, job->size[1] - top);
   const int64_t corner[2] = {job->first_pixel[0] + left, job->first_pixel[1] + top};
-  const int64_t radius = model.radius, halo = radius + SLOPE_REACH;
+  const int64_t reach = model.reach, halo = reach + SLOPE_REACH;
   real* memory = scratch;
   flow_patch patch;
   patch.frames = take_stack(&memory, FRAME_PLANES, halo, false);
-  patch.terms = take_stack(&memory, TERMS, radius, false);
+  patch.terms = take_stack(&memory, TERMS, reach, false);
   patch.column_sums = take_stack(&memory, COLUMN_SUMS, 0, true);
   patch.potential = take_stack(&memory, 2, 0, true);
   patch.maps = take_stack(&memory, FLOW_MAPS, 0, true);
 
-  const int64_t width = whole_lanes(columns), side = whole_lanes(radius);
+  const int64_t width = whole_lanes(columns), side = whole_lanes(reach);
   const int64_t frame_side = side + whole_lanes(SLOPE_REACH);
   for (int64_t y = -halo; y < rows + halo; ++y) {
     read_row(job, patch.frames, corner, y, -frame_side, width + frame_side);
     for (int64_t x = -frame_side; x < width + frame_side; x += LANE_COUNT)
       join_frames(&model, &patch, x, y);
   }
-  for (int64_t y = -radius; y < rows + radius; ++y)
+  for (int64_t y = -reach; y < rows + reach; ++y)
     for (int64_t x = -side; x < width + side; x += LANE_COUNT)
       store_terms(&model, &patch, x, y);
   memset(stack_at(patch.potential, 0, 0, 0), 0, sizeof(real) * (PITCH + PATCH_COLUMNS));
@@ -90,8 +90,8 @@ static void fit_patch(const void* data, int64_t task, void* scratch) {
 }
 
 sonde_status SONDE_VARIANT(sonde_dave4vm)(sonde_context* context, const dave4vm_job* job) {
-  const int64_t lines = FRAME_PLANES * rows_with(job->model.radius + SLOPE_REACH) +
-                        TERMS * rows_with(job->model.radius) + COLUMN_SUMS + 2 + FLOW_MAPS;
+  const int64_t lines = FRAME_PLANES * rows_with(job->model.reach + SLOPE_REACH) +
+                        TERMS * rows_with(job->model.reach) + COLUMN_SUMS + 2 + FLOW_MAPS;
   return sonde_parallel_for(context,
                             sonde_divide_up(job->size[0], PATCH_COLUMNS) *
                                 sonde_divide_up(job->size[1], PATCH_ROWS),

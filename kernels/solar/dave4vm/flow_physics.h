@@ -49,10 +49,18 @@ LANE_FUNCTION lane normal_entry(const window_sums* sums, int row, int column) {
          moment(sums, a.ramped, b.ramped, 2 - ay - by, ay + by);
 }
 
-/* Solves the normal equations by L D L^T, for the shift in pixels. Gives the weighted sum of the
- * squared residuals, or NaN where the field leaves a component of the shift open. A gradient that
- * it leaves open is taken to be 0. */
-LANE_FUNCTION lane solve_window(const window_sums* sums, lane shift[3]) {
+typedef struct window_fit {
+  lane shift[3]; /* in pixels */
+  /* The weighted sum of the squared residuals; NaN where the field leaves a part of the shift open.
+   */
+  lane residual;
+  lane leverage; /* the most that a stray term of unit power can add to the horizontal shift,
+                    squared */
+} window_fit;
+
+/* Solves the normal equations by L D L^T. A gradient that the field leaves open is taken to be 0.
+ */
+LANE_FUNCTION window_fit solve_window(const window_sums* sums) {
   const real rounding = REAL(1e-5); /* of a pivot, over its diagonal element */
   lane lower[EQUATION_ROWS][UNKNOWNS], inverse[EQUATION_ROWS], pivot = lane_splat(0);
   lane_mask determined = lane_equal(pivot, pivot);
@@ -75,14 +83,21 @@ LANE_FUNCTION lane solve_window(const window_sums* sums, lane shift[3]) {
     if (row >= FIRST_SPEED && row < UNKNOWNS)
       determined = lane_and(determined, holds);
   }
+  window_fit fit;
   LANE_UNROLL
   for (int k = 2; k >= 0; --k) {
-    shift[k] = -lower[UNKNOWNS][FIRST_SPEED + k];
+    fit.shift[k] = -lower[UNKNOWNS][FIRST_SPEED + k];
     LANE_UNROLL
     for (int later = k + 1; later < 3; ++later)
-      shift[k] -= lower[FIRST_SPEED + later][FIRST_SPEED + k] * shift[later];
+      fit.shift[k] -= lower[FIRST_SPEED + later][FIRST_SPEED + k] * fit.shift[later];
   }
-  return lane_select(determined, pivot, lane_splat(REAL(NAN)));
+  fit.residual = lane_select(determined, pivot, lane_splat(REAL(NAN)));
+  /* The inverse matrix's diagonal elements for u and v. */
+  const int u = FIRST_SPEED, v = u + 1, w = u + 2;
+  const lane w_on_u = lower[w][v] * lower[v][u] - lower[w][u];
+  fit.leverage = inverse[u] + (REAL(1) + lower[v][u] * lower[v][u]) * inverse[v] +
+                 (lower[w][v] * lower[w][v] + w_on_u * w_on_u) * inverse[w];
+  return fit;
 }
 
 /* Whether half of the window is present, and its field stands out of the noise. White noise that
@@ -99,7 +114,19 @@ LANE_FUNCTION lane_mask is_trusted(const flow_model* model, const window_sums* s
   const lane_mask is_small =
       lane_less_equal(moment(sums, TERM_CHANGE, TERM_CHANGE, 0, 0), largest_change);
   return lane_and(lane_and(is_small, lane_less(REAL(4) * noise_gain * residual, slopes)),
-                  lane_less(lane_splat(REAL(0.499)), sums->of[COLUMN_SUMS - 1][0]));
+                  lane_less(lane_splat(REAL(0.499)), sums->of[WINDOW_SUMS - 1][0]));
+}
+
+/* Whether the field has the features to tell motion from compression. A flow that is not linear
+ * compresses Bz unevenly, and the fit takes that for a shift, `gain` times as large as the flow's
+ * departure over the window. A high gain does no harm only if the residual shows no such flow. */
+LANE_FUNCTION lane_mask has_features(const flow_model* model, const window_sums* sums,
+                                     const window_fit* fit) {
+  const lane gain = lane_sqrt(moment(sums, TERM_Z, TERM_Z, 0, 0) * fit->leverage) *
+                    (REAL(1) / (real)(2 * model->radius + 1));
+  const lane shift = fit->shift[0] * fit->shift[0] + fit->shift[1] * fit->shift[1];
+  return lane_or(lane_less(gain, lane_splat(REAL(3))),
+                 lane_less_equal(gain * fit->leverage * fit->residual, REAL(1.5) * shift));
 }
 
 LANE_FUNCTION void store_vector(const flow_model* model, const flow_patch* patch, int64_t x,
@@ -116,12 +143,12 @@ LANE_FUNCTION void fit_flow(const flow_model* model, const flow_patch* patch, in
   window_sums sums;
   lane velocity[3], field[3], across[3];
   sum_rows(model, patch, x, y, &sums);
-  lane_mask valid = is_trusted(model, &sums, solve_window(&sums, velocity));
+  const window_fit fit = solve_window(&sums);
 
   lane squared = lane_splat(0), along = squared;
   LANE_UNROLL
   for (int k = 0; k < 3; ++k) {
-    velocity[k] *= model->speeds[k];
+    velocity[k] = fit.shift[k] * model->speeds[k];
     field[k] = stack_load(patch->frames, x, y, MEAN_X + k);
     squared += field[k] * field[k];
     along += field[k] * velocity[k];
@@ -133,10 +160,19 @@ LANE_FUNCTION void fit_flow(const flow_model* model, const flow_patch* patch, in
     across[k] = velocity[k] - along * field[k];
     moved += across[k] * across[k] * (REAL(1) / (model->speeds[k] * model->speeds[k]));
   }
-  valid = lane_and(valid,
-                   lane_less_equal(moved, lane_splat(model->maximum_shift * model->maximum_shift)));
-  valid = lane_and(
-      valid, lane_greater_equal(squared, lane_splat(model->minimum_field * model->minimum_field)));
+  const lane_mask has_signal = lane_and(
+      lane_and(is_trusted(model, &sums, fit.residual),
+               lane_less_equal(moved, lane_splat(model->maximum_shift * model->maximum_shift))),
+      lane_greater_equal(squared, lane_splat(model->minimum_field * model->minimum_field)));
+  const lane roughness =
+      sum_within_reach(model, stack_at(patch->column_sums, x, y, ROUGHNESS_SUM), 1);
+  lane flaw = lane_select(has_features(model, &sums, &fit), lane_splat(SONDE_DAVE4VM_NO_FLAW),
+                          lane_splat(SONDE_DAVE4VM_FEATURELESS));
+  flaw =
+      lane_select(lane_less(roughness, lane_splat(0)), flaw, lane_splat(SONDE_DAVE4VM_UNRESOLVED));
+  flaw = lane_select(has_signal, flaw, lane_splat(SONDE_DAVE4VM_NO_SIGNAL));
+  lane_store(stack_at(patch->maps, x, y, MAP_FLAW), flaw);
+  const lane_mask valid = lane_equal(flaw, lane_splat(SONDE_DAVE4VM_NO_FLAW));
   LANE_UNROLL
   for (int k = 0; k < 3; ++k) {
     velocity[k] = lane_select(valid, velocity[k], lane_splat(REAL(NAN)));

@@ -12,7 +12,9 @@ extern "C" {
 
 enum {
   LARGEST_RADIUS = 64,
-  SLOPE_REACH = 2 /* pixels to each side of a derivative */
+  SLOPE_REACH = 2, /* pixels to each side of a derivative */
+  /* Of the area in which the field must be resolved. A smaller one may fall between two lanes. */
+  LEAST_REACH = 10
 };
 /* The fourth-order derivative: the weights of the differences over two and over four pixels. */
 #define SLOPE_NEAR (8.0F / 12.0F)
@@ -41,9 +43,12 @@ enum {
   TERM_Y,           /* -By */
   TERM_CHANGE,      /* of Bz, from the first frame to the second */
   TERM_PRESENT,     /* 1; all terms are 0 where any is missing */
+  TERM_ROUGHNESS,   /* above 0 where the field is not resolved; see roughness_at() */
   TERMS,
   SLOPE_TERMS = TERM_Z, /* only those before this are multiplied by an offset in the window */
-  COLUMN_SUMS = 53      /* see column_sum_of() */
+  WINDOW_SUMS = 53,     /* see column_sum_of() */
+  ROUGHNESS_SUM = WINDOW_SUMS,
+  COLUMN_SUMS
 };
 enum {
   MAP_VELOCITY,
@@ -51,6 +56,7 @@ enum {
   MAP_POYNTING = MAP_PERPENDICULAR + 3,
   MAP_HELICITY,
   MAP_VALID,
+  MAP_FLAW,
   FLOW_MAPS
 };
 
@@ -61,16 +67,17 @@ typedef struct plane_stack {
 } plane_stack;
 
 /* A rectangle of the result, whose first pixel is (0, 0) in all stacks. The terms reach the
- * window's radius beyond it, the column sums as far along x, and the frames SLOPE_REACH further. */
+ * model's `reach` beyond it, the column sums as far along x, and the frames SLOPE_REACH further. */
 typedef struct flow_patch {
   plane_stack frames, terms, column_sums, potential, maps;
 } flow_patch;
 
 typedef struct flow_model {
-  int radius;
+  int radius, reach; /* of the window, and of the Hann window that weighs the roughness */
   /* From the centre outwards: the weights along one axis, which add up to 1 over the window, and
    * those times the offset and times its square. */
   float weights[3][LARGEST_RADIUS + 1];
+  float reach_weights[LARGEST_RADIUS + 1];
   float axes[3][3];
   float per_pixel[2]; /* the mean side of a pixel, over its side along x and along y */
   float speeds[3];    /* km/s for one pixel between the frames; upwards, for the mean side */

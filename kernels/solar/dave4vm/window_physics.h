@@ -48,6 +48,20 @@ LANE_FUNCTION lane slope_along(const real* centre, int64_t step) {
          SLOPE_FAR * (lane_load(centre + 2 * step) - lane_load(centre - 2 * step));
 }
 
+LANE_FUNCTION lane fourth_difference(const real* centre, int64_t step) {
+  return (lane_load(centre + 2 * step) + lane_load(centre - 2 * step)) -
+         REAL(4) * (lane_load(centre + step) + lane_load(centre - step)) +
+         REAL(6) * lane_load(centre);
+}
+
+/* The power of Bz's fourth differences, less six times that of its slopes. Over a window this is 0
+ * for waves of 4.3 pixels, whose slopes come out 12% too small, and for ridges 2.3 pixels wide at
+ * half their height. */
+LANE_FUNCTION lane roughness_at(const real* centre, int64_t row, lane slope_x, lane slope_y) {
+  const lane along_x = fourth_difference(centre, 1), along_y = fourth_difference(centre, row);
+  return along_x * along_x + along_y * along_y - REAL(6) * (slope_x * slope_x + slope_y * slope_y);
+}
+
 LANE_FUNCTION void store_terms(const flow_model* model, const flow_patch* patch, int64_t x,
                                int64_t y) {
   const plane_stack mean = patch->frames;
@@ -62,6 +76,8 @@ LANE_FUNCTION void store_terms(const flow_model* model, const flow_patch* patch,
   terms[TERM_Y] = -model->per_pixel[1] * stack_load(mean, x, y, MEAN_Y);
   terms[TERM_CHANGE] = stack_load(mean, x, y, CHANGE_Z);
   terms[TERM_PRESENT] = lane_splat(REAL(1));
+  terms[TERM_ROUGHNESS] = roughness_at(stack_at(mean, x, y, MEAN_Z), mean.row, terms[TERM_SLOPE_X],
+                                       terms[TERM_SLOPE_Y]);
   const lane_mask present = lane_is_finite(terms[TERM_CONVERGENCE] + terms[TERM_Z]);
   LANE_UNROLL
   for (int i = 0; i < TERMS; ++i)
@@ -74,7 +90,7 @@ LANE_FUNCTION int degree_of(int first, int second) {
 }
 
 /* The plane of a product's column sum with Y^0; those with higher powers follow it. `first` is not
- * after `second`. The last plane has the sum of TERM_PRESENT. */
+ * after `second`. The window's last plane has the sum of TERM_PRESENT. */
 LANE_FUNCTION int column_sum_of(int first, int second) {
   const int starts[TERM_PRESENT] = {0, 17, 31, 42, 46, 49, 51};
   int plane = starts[first];
@@ -87,9 +103,9 @@ LANE_FUNCTION int column_sum_of(int first, int second) {
 /* All products whose first term lies from `from` to before `to`, in one pass down the window. */
 LANE_FUNCTION void sum_some_columns(const flow_model* model, const flow_patch* patch, int64_t x,
                                     int64_t y, int from, int to) {
-  lane sums[COLUMN_SUMS];
+  lane sums[WINDOW_SUMS];
   const int first_sum = column_sum_of(from, from);
-  const int end_sum = to < TERM_PRESENT ? column_sum_of(to, to) : COLUMN_SUMS;
+  const int end_sum = to < TERM_PRESENT ? column_sum_of(to, to) : WINDOW_SUMS;
   LANE_UNROLL
   for (int i = first_sum; i < end_sum; ++i)
     sums[i] = lane_splat(0);
@@ -111,11 +127,20 @@ LANE_FUNCTION void sum_some_columns(const flow_model* model, const flow_patch* p
       }
     }
     if (to == TERM_PRESENT)
-      sums[COLUMN_SUMS - 1] += weight * stack_load(patch->terms, x, y + k, TERM_PRESENT);
+      sums[WINDOW_SUMS - 1] += weight * stack_load(patch->terms, x, y + k, TERM_PRESENT);
   }
   LANE_UNROLL
   for (int i = first_sum; i < end_sum; ++i)
     lane_store(stack_at(patch->column_sums, x, y, i), sums[i]);
+}
+
+/* Of the values `step` apart about `centre`. */
+LANE_FUNCTION lane sum_within_reach(const flow_model* model, const real* centre, int64_t step) {
+  lane sum = model->reach_weights[0] * lane_load(centre);
+  LANE_KEEP_LOOP
+  for (int k = 1; k <= model->reach; ++k)
+    sum += model->reach_weights[k] * (lane_load(centre + k * step) + lane_load(centre - k * step));
+  return sum;
 }
 
 /* In four parts, so that each part's sums stay in registers. */
@@ -125,11 +150,14 @@ LANE_FUNCTION void sum_columns(const flow_model* model, const flow_patch* patch,
   sum_some_columns(model, patch, x, y, TERM_SLOPE_Y, TERM_CONVERGENCE);
   sum_some_columns(model, patch, x, y, TERM_CONVERGENCE, TERM_Z);
   sum_some_columns(model, patch, x, y, TERM_Z, TERM_PRESENT);
+  lane_store(
+      stack_at(patch->column_sums, x, y, ROUGHNESS_SUM),
+      sum_within_reach(model, stack_at(patch->terms, x, y, TERM_ROUGHNESS), patch->terms.row));
 }
 
 /* A window's sums, by the plane of the column sums and the power of X. */
 typedef struct window_sums {
-  lane of[COLUMN_SUMS][3];
+  lane of[WINDOW_SUMS][3];
 } window_sums;
 
 /* The highest power of X that a plane of the column sums is needed with. */
@@ -153,7 +181,7 @@ enum {
 /* The planes from `first` on, in one pass across the window. */
 LANE_FUNCTION void sum_some_rows(const flow_model* model, const flow_patch* patch, int64_t x,
                                  int64_t y, int first, window_sums* all) {
-  const int count = COLUMN_SUMS - first < PLANES_TOGETHER ? COLUMN_SUMS - first : PLANES_TOGETHER;
+  const int count = WINDOW_SUMS - first < PLANES_TOGETHER ? WINDOW_SUMS - first : PLANES_TOGETHER;
   lane sums[PLANES_TOGETHER][3];
   LANE_UNROLL
   for (int i = 0; i < count; ++i) {
@@ -186,7 +214,7 @@ LANE_FUNCTION void sum_some_rows(const flow_model* model, const flow_patch* patc
 LANE_FUNCTION void sum_rows(const flow_model* model, const flow_patch* patch, int64_t x, int64_t y,
                             window_sums* sums) {
   LANE_UNROLL
-  for (int first = 0; first < COLUMN_SUMS; first += PLANES_TOGETHER)
+  for (int first = 0; first < WINDOW_SUMS; first += PLANES_TOGETHER)
     sum_some_rows(model, patch, x, y, first, sums);
 }
 

@@ -7,7 +7,7 @@ from harness import Cut, Data, assert_close, assert_one_error, assert_same, data
 from paraview import simple
 from samples.magnetograms import SHARP, drifting_field, write_sharp
 from scipy.interpolate import CubicSpline
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, shift
 
 PIXEL = 696e3 * np.radians(0.03)  # km
 SCALES = {"LengthScale": 1e5 * PIXEL, "TimeInterval": 720}
@@ -59,9 +59,9 @@ def test_the_first_step_has_no_flow(tmp_path):
     assert np.isnan(result["PoyntingFlux"]).all()
 
 
-def periodic_field(shift):
+def periodic_field(pixels):
     y, x = np.indices((32, 40)) * 2 * np.pi / np.reshape([32, 40], (2, 1, 1))
-    x -= shift * 2 * np.pi / 40
+    x -= pixels * 2 * np.pi / 40
     waves = np.random.default_rng(2).integers(-3, 4, (3, 9, 3, 1, 1))
     return 300 * np.stack([np.sin(k[:, 0] * x + k[:, 1] * y + k[:, 2]).sum(0) for k in waves], -1)
 
@@ -122,6 +122,20 @@ def test_units_of_the_field():
 def test_a_flow_too_fast_for_the_equation_is_not_valid():
     result = flow_of(drifting_field(0), drifting_field(5), **SCALES)
     assert result["Valid"].mean() < 0.02
+
+
+def test_a_real_sharp_is_resolved_until_its_pixels_are_three_times_as_far_apart():
+    maps = [fits.getdata(data_file(f"{SHARP}.{name}.fits")) for name in ("Bp", "Bt", "Br")]
+    field = (np.stack(maps, -1) * [1, -1, 1])[70:310, 150:600]
+    later = shift(field, (0.2, 0.3, 0), mode="nearest")
+    result = flow_of(field, later, **SCALES)
+    strong = np.linalg.norm(field, axis=-1)[8:-8, 8:-8] > 300
+    assert not result.warnings and result["Valid"][0, 8:-8, 8:-8][strong].mean() > 0.99
+
+    coarse = flow_of(field[::3, ::3], later[::3, ::3], **SCALES)
+    assert len(coarse.warnings) == 1 and "not resolved" in coarse.warnings[0]
+    assert np.isnan(coarse.fields["TotalPoyntingFlux"][0])
+    assert np.isnan(coarse.fields["TotalHelicityFlux"][0])
 
 
 SKY = {"CTYPE1": "HPLN-TAN", "CTYPE2": "HPLT-TAN", "CUNIT1": "arcsec", "CUNIT2": "arcsec"}

@@ -291,6 +291,69 @@ static void what_shows_no_flow_is_not_valid(void** state) {
   assert_at_most(count_valid(&scene), 0.01 * PIXELS);
 }
 
+/* The share of the inner pixels, in the columns from `first` to before `end`, that have the flaw.
+ */
+static double share_flawed(const moving_field* scene, sonde_dave4vm_flaw flaw, int first, int end) {
+  float *maps = NULL, *flaws = test_memory(1, sizeof(plane));
+  sonde_dave4vm_result result = flow_maps(NX, NY, &maps);
+  result.helicity_flux.data = NULL;
+  result.flaw = sonde_field_dense(flaws, SONDE_FLOAT32, NX, NY, 1);
+  assert_ok(sonde_dave4vm(test_context(), &scene->parameters, &scene->frames, NULL, &result));
+  double flawed = 0.0, count = 0.0;
+  for (int i = 0; i < PIXELS; ++i) {
+    assert_true((flaws[i] == SONDE_DAVE4VM_NO_FLAW) == (maps[VALID * PIXELS + i] == 1.0F));
+    assert_true((flaws[i] == SONDE_DAVE4VM_NO_FLAW) == !isnan(maps[POYNTING * PIXELS + i]));
+    const bool counts = lies_inside(i, 12) && i % NX >= first && i % NX < end;
+    flawed += counts && flaws[i] == (float)flaw;
+    count += counts;
+  }
+  return flawed / count;
+}
+
+/* A net of lanes, some 12 pixels apart and `sigma` wide. */
+static double lanes_at(double x, double y, double sigma) {
+  const double across = remainder(x + 2.0 * sin(0.21 * y), 11.3),
+               along = remainder(y + 2.0 * sin(0.17 * x), 12.7);
+  return exp(-0.5 * pow(across / sigma, 2)) + exp(-0.5 * pow(along / sigma, 2));
+}
+
+/* The lanes are one pixel wide on the left and four on the right, and drift by 0.2 pixels. */
+static void lanes_one_pixel_wide_are_not_resolved(void** state) {
+  (void)state;
+  moving_field scene = wavy_scene();
+  for (int i = 0; i < 6 * PIXELS; ++i) {
+    const int k = i % 3, column = i / 3 % NX, row = i / 3 % PIXELS / NX;
+    const double x = column + (i < 3 * PIXELS ? 0.1 : -0.1);
+    scene.values[i] = (float)(k == 2 ? 900.0 * lanes_at(x, row, column < NX / 2 ? 0.5 : 1.7)
+                                     : 0.3 * patchy_field(364.4 * x, 364.4 * row, k));
+  }
+  for (scene.parameters.window = 9; scene.parameters.window <= 21; scene.parameters.window += 12) {
+    assert_near(share_flawed(&scene, SONDE_DAVE4VM_UNRESOLVED, 0, NX / 2), 1.0, 0.0);
+    assert_near(share_flawed(&scene, SONDE_DAVE4VM_NO_FLAW, NX / 2 + 12, NX), 1.0, 0.0);
+  }
+  plane* maps = fit(&scene);
+  for (int i = 0; i < PIXELS; ++i)
+    if (lies_inside(i, 12) && i % NX >= NX / 2 + 12)
+      assert_near(maps[0][i], 0.2 * 364.4 / 720.0, 0.005);
+}
+
+/* Ripples of 2% in a strong field grow by a tenth, as slow cells compress it. A drift of the same
+ * ripples fits exactly, and so stays valid. */
+static void an_even_field_does_not_show_small_cells(void** state) {
+  (void)state;
+  moving_field scene = wavy_scene();
+  for (int drifts = 0; drifts < 2; ++drifts) {
+    for (int i = 0; i < 6 * PIXELS; ++i) {
+      const int k = i % 3, column = i / 3 % NX, row = i / 3 % PIXELS / NX;
+      const double time = i < 3 * PIXELS ? -0.5 : 0.5, x = column - 0.2 * time * drifts;
+      const double ripple = 0.02 * patchy_field(364.4 * x, 364.4 * row, k);
+      scene.values[i] = (float)(1000.0 * (k == 2) + ripple * (drifts ? 1.0 : 1.0 + 0.1 * time));
+    }
+    const sonde_dave4vm_flaw flaw = drifts ? SONDE_DAVE4VM_NO_FLAW : SONDE_DAVE4VM_FEATURELESS;
+    assert_near(share_flawed(&scene, flaw, 0, NX), 1.0, 0.01);
+  }
+}
+
 static void bad_arguments_are_named(void** state) {
   (void)state;
   moving_field scene = wavy_scene();
@@ -320,6 +383,8 @@ int main(int argc, char** argv) {
       cmocka_unit_test(a_part_with_its_halo_equals_the_whole),
       cmocka_unit_test(missing_and_reversed_pixels_spoil_no_window),
       cmocka_unit_test(what_shows_no_flow_is_not_valid),
+      cmocka_unit_test(lanes_one_pixel_wide_are_not_resolved),
+      cmocka_unit_test(an_even_field_does_not_show_small_cells),
       cmocka_unit_test(bad_arguments_are_named)};
   return RUN_TESTS(argc, argv, tests);
 }
