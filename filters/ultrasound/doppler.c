@@ -134,7 +134,7 @@ static void destroy_plan(void* plan) { sonde_doppler_plan_destroy(plan); }
 static recording plan_recording(sonde_job* job, const settings* s, bool will_run) {
   recording r = {0};
   choose_times(job, s, &r);
-  const sonde_placed_probe* probe = probe_of(job);
+  const sonde_placed_probe* probe = summing_probe_of(job, &s->medium);
   sonde_doppler_params doppler = s->doppler;
   doppler.medium = s->medium.medium;
   doppler.medium.sound_speed = choose_sound_speed(job, probe, doppler.medium.sound_speed);

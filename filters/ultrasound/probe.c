@@ -15,6 +15,10 @@ const sonde_option medium_options[] = {
     NUMBER("AttenuationExponent", medium.attenuation_exponent, .initial = "1", .most = 3,
            .unit = "1", .flags = ADVANCED,
            .help = "The loss grows with this power of the frequency in MHz."),
+    CHOICE(
+        "Summation", summation, .initial = "Auto", .choices = "Auto Monopoles", .flags = ADVANCED,
+        .help = "Auto sums the whole surface of regular elements, by tables or Gauss nodes. "
+                "Monopoles sums the transducer's points, which is slower and serves as a check."),
     {0}};
 
 /* A monopole is a row of numbers while it travels between ranks. */
@@ -164,6 +168,12 @@ const sonde_placed_probe* probe_of(sonde_job* job) {
     sonde_trim_memory(); /* no later call will ask for the monopoles' rows again */
   }
   return kept;
+}
+
+const sonde_placed_probe* summing_probe_of(sonde_job* job, const sonde_medium_settings* settings) {
+  const sonde_placed_probe* placed = probe_of(job);
+  sonde_probe_set_summation(placed->probe, (sonde_summation)settings->summation);
+  return placed;
 }
 
 double choose_sound_speed(sonde_job* job, const sonde_placed_probe* probe, double given) {

@@ -15,7 +15,7 @@
   " It lowers the side lobes and widens the beam. Tukey's window is flat over its middle half."
 
 typedef struct sonde_medium_settings {
-  int length_unit;
+  int length_unit, summation;
   sonde_medium medium; /* a speed of 0 is the transducer's */
 } sonde_medium_settings;
 extern const sonde_option medium_options[];
@@ -32,6 +32,8 @@ void forget_probe(void* kept);
 
 /* Collective. Every rank gets all monopoles. The probe is kept until the transducer changes. */
 const sonde_placed_probe* probe_of(sonde_job* job);
+/* The same, for a stage that sums over the aperture as its settings say. */
+const sonde_placed_probe* summing_probe_of(sonde_job* job, const sonde_medium_settings* settings);
 /* In mm. */
 static inline double probe_wavelength(const sonde_placed_probe* probe, double sound_speed) {
   return 1e-3 * sound_speed / probe->info->emission.frequency;

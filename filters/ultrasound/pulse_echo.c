@@ -107,7 +107,7 @@ static void take_tissue(sonde_job* job, const settings* s, const sonde_input* in
 
 static acquisition plan_acquisition(sonde_job* job, const settings* s) {
   const sonde_input* input = job_input(job, 0);
-  acquisition plan = {.probe = probe_of(job), .reach = NO_REACH};
+  acquisition plan = {.probe = summing_probe_of(job, &s->medium), .reach = NO_REACH};
   plan.unit = choose_length_unit(job, &s->medium, plan.probe, input);
   const sonde_probe_info* info = plan.probe->info;
   plan.quantities[0] = quantity_hiding(

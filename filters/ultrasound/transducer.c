@@ -57,8 +57,8 @@ static const sonde_option options[] = {
                    "normal; in a rigid one, alike in all forward directions."),
     NUMBER("MonopoleSpacing", transducer.monopole_spacing, .least = 1e-3, .most = 1e6,
            .unit = "wavelengths", .flags = SETS_SIZE,
-           .help = "The most. At 0.25 the error is about 0.5%; at 0.5 it is 2%, for a quarter of "
-                   "the work."),
+           .help = "The most. It counts only where the monopoles themselves are summed: their "
+                   "error is about 1% at 0.25, and grows as its square."),
     SWITCH("LineSources", transducer.emission.line_sources,
            .help = "Simulate two dimensions: the elements are endless along y, and waves spread as "
                    "cylinders. It is far faster, and suits flat phantoms."),

@@ -72,7 +72,7 @@ static void describe(sonde_job* job, const void* untyped) {
 static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   job_input(job, 0);
-  const sonde_placed_probe* probe = probe_of(job);
+  const sonde_placed_probe* probe = summing_probe_of(job, &s->medium);
   sonde_pressure_params pressure = {s->medium.medium, s->time};
   pressure.medium.sound_speed = choose_sound_speed(job, probe, pressure.medium.sound_speed);
   if (s->steps > 0) {
@@ -102,8 +102,9 @@ const sonde_stage_kind ultrasound_field_stage = {
     .name = "UltrasoundField",
     .summary = "Compute a transducer's pressure field.",
     .purpose = "Compute the pressure of a transducer's transmit on an image, or at any points.",
-    .help = "Sums the waves of all monopoles. Pressures are in units of the plane wave that the "
-            "transducer's surface sends.",
+    .help =
+        "Sums the waves from the whole aperture. Pressures are in units of the plane wave that the "
+        "transducer's surface sends.",
     .has_times = true,
     SETTINGS_FROM(options, NULL),
     .computes = true,

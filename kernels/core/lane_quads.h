@@ -35,6 +35,39 @@ LANE_FUNCTION void lane_gather_quad_at(const float* quads, const lane_int* index
 
 LANE_FUNCTION lane_int lane_bits(lane x) { return (lane_int)x; }
 
+/* The lanes that start `back` places before `x`, where `before` precedes it. `back` is a constant
+ * from 0 to 4, or a multiple of 4 up to LANE_COUNT. */
+LANE_FUNCTION lane lane_delayed(lane before, lane x, int back) {
+#if LANE_BYTES == 64
+#define DELAYED(by) (lane) _mm512_alignr_epi32((__m512i)x, (__m512i)before, 16 - (by))
+  if (back == 8 || back == 12)
+    return back == 8 ? DELAYED(8) : DELAYED(12);
+#elif LANE_BYTES == 32
+  const __m256i between = (__m256i)_mm256_permute2f128_ps(before, x, 0x21);
+#define DELAYED(by) (lane) _mm256_alignr_epi8((__m256i)x, between, 16 - 4 * (by))
+#elif defined(X86)
+#define DELAYED(by) (lane) _mm_alignr_epi8((__m128i)x, (__m128i)before, 16 - 4 * (by))
+#elif defined(NEON)
+#define DELAYED(by) vextq_f32(before, x, 4 - (by))
+#else
+  const lane both[2] = {before, x};
+#define DELAYED(by) lane_load((const float*)both + 4 - (by))
+#endif
+  switch (back) {
+  case 0:
+    return x;
+  case 1:
+    return DELAYED(1);
+  case 2:
+    return DELAYED(2);
+  case 3:
+    return DELAYED(3);
+  default:
+    return back == LANE_COUNT ? before : DELAYED(4);
+  }
+#undef DELAYED
+}
+
 /* In each quad: a0 b0 a1 b1, a2 b2 a3 b3, a0 a1 b0 b1 and a2 a3 b2 b3. */
 #if defined(X86)
 #define LANE_SHUFFLES_QUADS

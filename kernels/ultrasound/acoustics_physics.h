@@ -102,7 +102,7 @@ LANE_FUNCTION path_range bound_paths(const sender* from, const emitter_group* gr
 
 /* The part of an arrival that goes to the plane of the greatest path. */
 LANE_FUNCTION lane far_share(const sender* from, const path_range* range, lane distance,
-                             float delay) {
+                             lane delay) {
   return (distance * from->path_per_mm + delay * from->path_per_us - range->least) *
          range->inverse_length;
 }

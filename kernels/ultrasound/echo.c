@@ -7,6 +7,7 @@
 #include "core/field.h"
 #include "ultrasound/pulse_table.h"
 #include "ultrasound/sender.h"
+#include "ultrasound/tiers.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -76,7 +77,10 @@ static sonde_status read_scatterers(sonde_context* context, const sonde_echo_par
                                     point_list* points) {
   const int64_t count = sonde_sample_count(scatterers->sites.size);
   SONDE_TRY(sonde_points_create(context, count, points));
-  if (sonde_read_points(probe, &params->medium, &scatterers->sites, 0, count, points) > 0)
+  int64_t too_far = 0;
+  SONDE_TRY(sonde_read_points(context, probe, &params->medium, &scatterers->sites, 0, count, points,
+                              &too_far));
+  if (too_far > 0)
     return fail_too_far(context);
   enum {
     RUN = 1024
@@ -146,7 +150,8 @@ static sonde_status fill_filter(sonde_context* context, const pulse_table* table
                     filter->weights + n * filter->taps);
   }
   job->raw_needed = filter->start[filter->outputs - 1] + (int32_t)filter->taps;
-  job->raw_length = job->raw_needed + (int32_t)(wave_floats(&job->from) + job->receive_width) / 2;
+  const int64_t longest_echo = (wave_floats(&job->from) + job->from.element_width) / 2;
+  job->raw_length = (int32_t)sonde_divide_up(job->raw_needed + longest_echo, 4) * 4;
   return SONDE_OK;
 }
 
@@ -158,16 +163,10 @@ static sonde_status prepare(sonde_context* context, const sonde_echo_params* par
   const double duration = (double)job->rf.size[0] / sampling;
   SONDE_TRY(sonde_check_range(context, "Duration", duration, 0.0,
                               4.0 * MOST_WAVELENGTHS / emission->frequency, "microseconds"));
-  double delays[2], lens = 0.0, width = 0.0;
+  double delays[2], lens = 0.0;
   sonde_delay_range(from, delays);
-  for (const emitter_group* at = probe->groups; at < probe->groups + from->elements; ++at) {
+  for (const emitter_group* at = probe->groups; at < probe->groups + from->elements; ++at)
     lens = fmin(lens, at->earliest);
-    width = fmax(width, sonde_group_width(&from->medium, at));
-  }
-  SONDE_TRY(sonde_check_range(context, "The span of an element with its LensDelay",
-                              width / BINS_PER_PERIOD, 0.0, MOST_WAVELENGTHS / 4.0, "wavelengths"));
-  job->receivers = probe->monopoles;
-  job->receive_width = (int32_t)width;
 
   /* The tilt counts from the latest delay, so that the transmit sum only ever adds loss. */
   pulse_recipe recipe = {.emission = emission,
@@ -202,10 +201,9 @@ static sonde_status prepare(sonde_context* context, const sonde_echo_params* par
 /* Transmits go in parts, so that the raw channels stay small beside the result. */
 static sonde_status sum_in_parts(sonde_context* context, const echo_job* job) {
   const sender* from = &job->from;
-  const double seconds_for_each_point =
-      sonde_sender_seconds(from) + 1.5e-9 * (double)from->monopole_count +
-      4e-11 * (double)(from->transmits * from->elements) * (from->width + 200);
-  const double seconds = (double)job->points.count * seconds_for_each_point;
+  double seconds = 0.0;
+  for (int i = 0; i < job->tier_count; ++i)
+    seconds += echo_seconds(from, &job->tiers[i]);
   const int64_t most = sonde_min(
       sonde_max(RAW_BYTES_AT_ONCE / (from->elements * job->raw_length * (int64_t)sizeof(float)), 1),
       MOST_TRANSMITS_AT_ONCE);
@@ -225,7 +223,7 @@ static sonde_status sum_in_parts(sonde_context* context, const echo_job* job) {
 
 static sonde_status compute(sonde_context* context, const sonde_echo_params* params,
                             const sonde_probe* probe, const sonde_scatterers* scatterers,
-                            echo_job* job) {
+                            point_list* points, tier_list* tiers, echo_job* job) {
   SONDE_TRY(start_call(context, params, probe, &job->from));
   SONDE_TRY(sonde_check_sites(context, &scatterers->sites));
   SONDE_TRY(sonde_check_inputs(context, "Reflectivity", &scatterers->reflectivity, 1,
@@ -233,8 +231,11 @@ static sonde_status compute(sonde_context* context, const sonde_echo_params* par
   const int64_t size[3] = {job->rf.size[0], job->from.elements, job->from.transmits};
   SONDE_TRY(sonde_check_size(context, "RF", size));
   SONDE_TRY(sonde_check_outputs(context, "RF", &job->rf, 1, size));
-  SONDE_TRY(read_scatterers(context, params, probe, scatterers, &job->points));
+  SONDE_TRY(read_scatterers(context, params, probe, scatterers, points));
   SONDE_TRY(prepare(context, params, probe, job));
+  SONDE_TRY(sonde_sort_into_tiers(context, probe, &job->from, true, points, tiers));
+  job->tiers = tiers->at;
+  job->tier_count = tiers->count;
   return sum_in_parts(context, job);
 }
 
@@ -245,9 +246,12 @@ sonde_status sonde_pulse_echo(sonde_context* context, const sonde_echo_params* p
   if (!params || !probe || !scatterers || !rf)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   echo_job job = {.rf = *rf};
-  const sonde_status status = compute(context, params, probe, scatterers, &job);
+  point_list points = {0};
+  tier_list tiers = {0};
+  const sonde_status status = compute(context, params, probe, scatterers, &points, &tiers, &job);
+  sonde_tiers_release(&tiers);
   sonde_sender_release(&job.from);
-  sonde_free(job.points.position[0]);
+  sonde_free(points.position[0]);
   sonde_free(job.filter.start);
   sonde_free(job.filter.weights);
   return status;

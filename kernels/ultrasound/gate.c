@@ -8,6 +8,7 @@
 #include "ultrasound/beam.h"
 #include "ultrasound/doppler_plan.h"
 #include "ultrasound/pulse_table.h"
+#include "ultrasound/tiers.h"
 
 #include <string.h>
 
@@ -202,10 +203,34 @@ const sonde_doppler_info* sonde_doppler_plan_describe(const sonde_doppler_plan* 
   return plan ? &plan->info : NULL;
 }
 
-static sonde_status sum_gate(sonde_context* context, const gate_job* job) {
-  SONDE_TRY_DRIVER(context, (double)job->points.count * sonde_sender_seconds(&job->from),
-                   gate_driver, sonde_sum_gate_f32, job);
+static sonde_status sum_tiers(sonde_context* context, const gate_job* job, const tier_list* tiers) {
+  const double seconds = sonde_tiers_seconds(&job->from, tiers);
+  const double from = context->span_from, to = context->span_to;
+  double done = 0.0;
+  for (const tier* at = tiers->at; at < tiers->at + tiers->count; ++at) {
+    gate_job part = *job;
+    part.from.sources = at->sources;
+    part.points = at->points;
+    part.samples += 2 * at->first;
+    const double before = done;
+    done += sonde_tier_seconds(&job->from, at) / seconds;
+    sonde_progress_span(context, from + (to - from) * before, from + (to - from) * done);
+    SONDE_TRY_DRIVER(context, seconds, gate_driver, sonde_sum_gate_f32, &part);
+  }
+  sonde_restore_order(tiers, job->samples, 2);
+  sonde_restore_order(tiers, job->points.amplitude, 1);
   return SONDE_OK;
+}
+
+static sonde_status sum_gate(sonde_context* context, const sonde_probe* probe,
+                             const gate_job* job) {
+  tier_list tiers;
+  sonde_status status =
+      sonde_sort_into_tiers(context, probe, &job->from, true, &job->points, &tiers);
+  if (status == SONDE_OK)
+    status = sum_tiers(context, job, &tiers);
+  sonde_tiers_release(&tiers);
+  return status;
 }
 
 sonde_status sonde_sum_at_places(sonde_context* context, const sonde_doppler_plan* plan,
@@ -223,7 +248,7 @@ sonde_status sonde_sum_at_places(sonde_context* context, const sonde_doppler_pla
   }
   for (int64_t i = 0; i < count; ++i)
     job.points.amplitude[i] = 1.0F;
-  const sonde_status status = sum_gate(context, &job);
+  const sonde_status status = sum_gate(context, plan->probe, &job);
   sonde_free(job.points.position[0]);
   return status;
 }
@@ -238,9 +263,12 @@ sonde_status sonde_doppler_sample(sonde_context* context, const sonde_doppler_pl
   const int64_t count = sonde_sample_count(sites->size);
   gate_job job = plan->job;
   SONDE_TRY(sonde_points_create(context, count, &job.points));
-  sonde_read_points(plan->probe, &plan->params.medium, sites, 0, count, &job.points);
   job.samples = sonde_allocate(context, 2 * count, sizeof(float));
-  const sonde_status status = job.samples ? sum_gate(context, &job) : SONDE_ERROR_MEMORY;
+  sonde_status status = job.samples ? sonde_read_points(context, plan->probe, &plan->params.medium,
+                                                        sites, 0, count, &job.points, &(int64_t){0})
+                                    : SONDE_ERROR_MEMORY;
+  if (status == SONDE_OK)
+    status = sum_gate(context, plan->probe, &job);
   for (int part = 0; part < 2 && status == SONDE_OK; ++part) {
     float* values = job.points.position[0];
     for (int64_t i = 0; i < count; ++i)

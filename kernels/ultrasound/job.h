@@ -1,4 +1,4 @@
-/* What the front ends of the monopole sums hand to their drivers.
+/* What the front ends of the sums over an aperture hand to their drivers.
  *
  * Each arrival at a point is spread over four bins of a time grid by a cubic B-spline, and the
  * bins are convolved once with the pulse, from which the spline's droop has been divided out.
@@ -13,7 +13,11 @@ enum {
   BIN_MARGIN = 8,      /* holds the spline's ends and the rounding of the bounds */
   PULSE_MARGIN = 144,  /* zeros on both sides of a tabulated pulse, for the widest block of lanes */
   WAVE_MARGIN = 8,     /* zeros on both sides of a wave, for interpolation */
-  FILTER_TAP_MULTIPLE = 16
+  FILTER_TAP_MULTIPLE = 16,
+  STRIP_TAPS = 16,   /* hold the response of a strip's width */
+  STRIP_MARGIN = 16, /* bins by which a strip's whole response may pass its bounds, on each side */
+  MOST_STRIP_NODES = 8,
+  STRIP_CUTS = 3
 };
 
 typedef struct monopole {
@@ -26,7 +30,7 @@ typedef struct firing {
   float delay, weight;
 } firing;
 
-/* A run of monopoles, and bounds on those of them that are active. */
+/* An element's run of monopoles, or a transmit's run of elements, and bounds on the active ones. */
 typedef struct emitter_group {
   int32_t first, end;
   float low[3], high[3];
@@ -56,6 +60,80 @@ typedef struct point_list {
   float* amplitude;
 } point_list;
 
+static inline point_list points_from(const point_list* all, int64_t first, int64_t count) {
+  const point_list part = {
+      count,
+      {all->position[0] + first, all->position[1] + first, all->position[2] + first},
+      all->amplitude + first};
+  return part;
+}
+
+/* Elements are cut along their height into strips, which have these columns in the table. */
+enum {
+  STRIP_X,
+  STRIP_Y,
+  STRIP_Z,
+  STRIP_NORMAL_X,
+  STRIP_NORMAL_Z,
+  STRIP_AREA,
+  STRIP_ELEMENT,
+  STRIP_COLUMNS
+};
+
+/* A value lies at the row scale (sqrt(1 + rate value) - 1). Rows are closest together in the far
+ * field and on the axis, where little else limits the accuracy. */
+typedef struct table_axis {
+  float scale, rate;
+} table_axis;
+
+/* See strip_physics.h. `values` holds the rows as [tilt][sag][stride], with time 0 at `centre`.
+ * From `cells` on come four floats for each: the first tap and the count of taps that it and the
+ * three rows after it use, and their slant. From `columns` on come the strips. */
+typedef struct strip_table {
+  float* values;
+  int32_t cells, columns, column_length;
+  int32_t sags, tilts, stride, centre;
+  table_axis sag, tilt;
+  float half_height, lens, mean_lens, per_area; /* of an element */
+  int32_t strips_in_element, nodes;
+  float node_place[MOST_STRIP_NODES], node_weight[MOST_STRIP_NODES];
+} strip_table;
+
+/* A probe keeps this between calls, with the copy that the GPU's driver makes. */
+typedef struct element_table {
+  strip_table strips[STRIP_CUTS]; /* they share the rows, and have 1, 2 and 3 times the strips */
+  int64_t floats;
+  propagation medium;
+  float least_across, most_tangent; /* its reach */
+  float* on_gpu;
+  uint64_t gpu_era;
+  int gpu;
+} element_table;
+
+/* What stands for the aperture: monopoles or Gauss nodes, in the order of the elements, or a table.
+ */
+typedef struct source_list {
+  const monopole *senders, *receivers;
+  const int32_t* element_of;
+  const emitter_group* element_groups;
+  int64_t count;
+  element_table* table;
+  const strip_table* strips; /* one of the table's */
+} source_list;
+
+/* What one element takes for one point on one core, roughly. */
+static inline double element_seconds(const source_list* sources, int64_t elements) {
+  return sources->table ? 1.6e-8 * sources->strips->strips_in_element
+                        : 1.3e-9 * (double)sources->count / (double)elements;
+}
+
+/* The points that the same sources serve. */
+typedef struct tier {
+  source_list sources;
+  point_list points;
+  int64_t first; /* of those among all points */
+} tier;
+
 /* Sample i of a wave is in bin first + i. */
 typedef struct wave_span {
   int32_t first, count;
@@ -66,14 +144,12 @@ typedef struct wave_span {
  * of bins, which stand for the least and the greatest path to the point. */
 typedef struct sender {
   propagation medium;
-  const monopole* monopoles;
-  const int32_t* element_of;
-  const emitter_group* element_groups;
-  int64_t monopole_count, elements;
-  int64_t transmits;
+  source_list sources;
+  int64_t elements, transmits;
   firing* firings;       /* [transmit][element] */
   emitter_group* groups; /* of each transmit */
   int32_t width;         /* bins that hold the arrivals at any point */
+  int32_t element_width; /* those of one element */
   pulse_table pulse;
   bool tilted;
   float path_per_mm, path_per_us;
@@ -112,15 +188,30 @@ typedef struct pressure_job {
 /* Echoes are summed in raw channels at half the bins' rate, and then filtered into `rf`. */
 typedef struct echo_job {
   sender from;
-  point_list points;
-  const monopole* receivers;
-  int32_t receive_width;
+  const tier* tiers;
+  int tier_count;
   /* Raw sample i is in bin 2 (raw_first + i). No echo starts before the first. Those that start
    * from `raw_needed` on are dropped, and the others end before `raw_length`. */
   int32_t raw_first, raw_needed, raw_length;
   channel_filter filter;
   sonde_field rf;
 } echo_job;
+
+/* What the echoes from a tier's points take on one core, roughly. */
+static inline double echo_seconds(const sender* from, const tier* part) {
+  const double transmits = (double)from->transmits;
+  return (double)part->points.count * (double)from->elements *
+         ((transmits + 1.0) * element_seconds(&part->sources, from->elements) +
+          4e-11 * transmits * (from->width + 200));
+}
+
+/* Of the job's time, for the progress. */
+static inline double tier_share(const echo_job* job, const tier* part) {
+  double all = 0.0;
+  for (int i = 0; i < job->tier_count; ++i)
+    all += echo_seconds(&job->from, &job->tiers[i]);
+  return echo_seconds(&job->from, part) / all;
+}
 
 /* The sum over the receiving elements of the analytic echo at time 0, for each point. The sender's
  * last transmit stands for the receiver. `gate` is the pulse's real and imaginary part, as

@@ -2,6 +2,7 @@
 #include "core/field.h"
 #include "ultrasound/pulse_table.h"
 #include "ultrasound/sender.h"
+#include "ultrasound/tiers.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -47,6 +48,29 @@ static void write_results(const pressure_job* job, const sonde_pressure_result* 
   sonde_field_write(&result->valid, first, count, SONDE_FLOAT32, job->points.amplitude);
 }
 
+/* `share` is the job's part of all points. */
+static sonde_status sum_tiers(sonde_context* context, const pressure_job* job,
+                              const tier_list* tiers, double share) {
+  const double seconds = sonde_tiers_seconds(&job->from, tiers);
+  const double from = context->span_from, per_second = (context->span_to - from) / seconds;
+  double done = 0.0;
+  for (const tier* at = tiers->at; at < tiers->at + tiers->count; ++at) {
+    pressure_job part = *job;
+    part.from.sources = at->sources;
+    part.points = at->points;
+    for (int measure = 0; measure < MEASURE_COUNT; ++measure)
+      part.measures[measure] += at->first;
+    const double before = done;
+    done += sonde_tier_seconds(&job->from, at);
+    sonde_progress_span(context, from + per_second * before, from + per_second * done);
+    SONDE_TRY_DRIVER(context, seconds / share, pressure_driver, sonde_sum_pressure_f32, &part);
+  }
+  for (int measure = 0; measure < MEASURE_COUNT; ++measure)
+    sonde_restore_order(tiers, job->measures[measure], 1);
+  sonde_restore_order(tiers, job->points.amplitude, 1);
+  return SONDE_OK;
+}
+
 static sonde_status compute(sonde_context* context, const sonde_pressure_params* params,
                             const sonde_probe* probe, const sonde_sites* sites,
                             const sonde_pressure_result* result, pressure_job* job) {
@@ -63,14 +87,20 @@ static sonde_status compute(sonde_context* context, const sonde_pressure_params*
   for (int measure = 1; measure < MEASURE_COUNT; ++measure)
     job->measures[measure] = job->measures[0] + measure * most;
 
-  const double seconds = (double)count * sonde_sender_seconds(&job->from);
   int64_t too_far = 0;
   for (int64_t first = 0; first < count; first += most) {
     const int64_t part = sonde_min(most, count - first);
     sonde_progress_span(context, (double)first / (double)count,
                         (double)(first + part) / (double)count);
-    too_far += sonde_read_points(probe, &params->medium, sites, first, part, &job->points);
-    SONDE_TRY_DRIVER(context, seconds, pressure_driver, sonde_sum_pressure_f32, job);
+    SONDE_TRY(sonde_read_points(context, probe, &params->medium, sites, first, part, &job->points,
+                                &too_far));
+    tier_list tiers;
+    sonde_status status =
+        sonde_sort_into_tiers(context, probe, &job->from, false, &job->points, &tiers);
+    if (status == SONDE_OK)
+      status = sum_tiers(context, job, &tiers, (double)part / (double)count);
+    sonde_tiers_release(&tiers);
+    SONDE_TRY(status);
     write_results(job, result, first);
   }
   if (too_far > 0)

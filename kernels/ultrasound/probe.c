@@ -3,6 +3,7 @@
 
 #include "core/field.h"
 #include "core/vectors.h"
+#include "ultrasound/element_table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -246,7 +247,7 @@ static sonde_status build(building* state, const double lateral[3]) {
     finish_element(probe, element);
   const double area = state->total_area / (double)probe->count;
   probe->nearest = info->emission.line_sources ? area / 8.0 : sqrt(area / (4.0 * SONDE_PI));
-  return SONDE_OK;
+  return sonde_recognise_elements(context, probe);
 }
 
 sonde_status sonde_probe_create(sonde_context* context, const sonde_aperture* aperture,
@@ -282,10 +283,16 @@ sonde_status sonde_probe_create(sonde_context* context, const sonde_aperture* ap
 void sonde_probe_destroy(sonde_probe* probe) {
   if (!probe)
     return;
+  sonde_destroy_table(probe->table);
   void* const parts[] = {probe->monopoles, probe->own,   probe->element_of, probe->elements,
                          probe->groups,    probe->delay, probe->weight,     probe};
   for (size_t i = 0; i < sizeof parts / sizeof *parts; ++i)
     sonde_free(parts[i]);
+}
+
+void sonde_probe_set_summation(sonde_probe* probe, sonde_summation summation) {
+  if (probe)
+    probe->summation = summation;
 }
 
 const sonde_probe_info* sonde_probe_describe(const sonde_probe* probe) {

@@ -2,6 +2,7 @@
 #ifndef SONDE_ACOUSTICS_PROBE_H
 #define SONDE_ACOUSTICS_PROBE_H
 
+#include "ultrasound/element_shape.h"
 #include "ultrasound/job.h"
 
 #include <sonde/transducer.h>
@@ -30,6 +31,9 @@ struct sonde_probe {
   double *delay, *weight;   /* of each element */
   double own_lead, own_lag; /* how far `own` is ahead of `monopoles`, or behind, at the most */
   double nearest; /* at this distance a monopole gives what its area would at its centre */
+  element_shape shape;
+  sonde_summation summation;
+  element_table* table; /* the last one used, or NULL; see sonde_borrow_table() */
 };
 
 static inline sonde_status sonde_check_sound_speed(sonde_context* context, double speed) {

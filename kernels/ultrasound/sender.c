@@ -1,11 +1,13 @@
 #include "ultrasound/sender.h"
 
 #include "core/field.h"
+#include "core/parallel.h"
 #include "core/vectors.h"
 #include "ultrasound/pulse_table.h"
 
 enum {
-  RUN = 512 /* points that are read at once */
+  RUN = 512, /* points that are read at once */
+  POINTS_IN_TASK = 16 * RUN
 };
 
 sonde_medium sonde_medium_defaults(void) {
@@ -30,12 +32,13 @@ sonde_status sonde_require_pulse(sonde_context* context, const sonde_probe* prob
                     "Set its Cycles to more than 0.");
 }
 
-double sonde_group_width(const propagation* medium, const emitter_group* group) {
+/* Bins that hold all arrivals from a group at any one point. */
+static double group_width(const propagation* medium, const emitter_group* group) {
   const double low[3] = {group->low[0], group->low[1], group->low[2]};
   const double high[3] = {group->high[0], group->high[1], group->high[2]};
   return ceil(distance_between(low, high) * medium->bins_per_mm +
               (group->latest - group->earliest) * medium->bins_per_us) +
-         BIN_MARGIN;
+         BIN_MARGIN + 2 * STRIP_MARGIN;
 }
 
 void sonde_delay_range(const sender* from, double range[2]) {
@@ -53,17 +56,11 @@ double sonde_probe_radius(const sonde_probe* probe) {
   return sqrt(dot(corner, corner)) + probe->nearest;
 }
 
-double sonde_sender_seconds(const sender* from) {
-  double monopoles = 0.0;
-  for (int64_t transmit = 0; transmit < from->transmits; ++transmit)
-    monopoles += from->groups[transmit].end - from->groups[transmit].first;
-  return 1.3e-9 * monopoles + 2e-11 * (double)from->transmits * from->width * from->pulse.taps;
-}
-
-static void include_element(emitter_group* group, const emitter_group* element, firing fired) {
+static void include_element(emitter_group* group, int32_t index, const emitter_group* element,
+                            firing fired) {
   const bool is_first = group->first == group->end;
-  group->first = is_first ? element->first : group->first;
-  group->end = element->end;
+  group->first = is_first ? index : group->first;
+  group->end = index + 1;
   for (int axis = 0; axis < 3; ++axis) {
     group->low[axis] = fminf(is_first ? INFINITY : group->low[axis], element->low[axis]);
     group->high[axis] = fmaxf(is_first ? -INFINITY : group->high[axis], element->high[axis]);
@@ -86,10 +83,8 @@ sonde_status sonde_sender_create(sonde_context* context, const sonde_probe* prob
                               .nearest_squared = (float)(probe->nearest * probe->nearest),
                               .soft_baffle = emission->baffle == SONDE_BAFFLE_SOFT,
                               .line_sources = emission->line_sources},
-                   .monopoles = own ? probe->own : probe->monopoles,
-                   .element_of = probe->element_of,
-                   .element_groups = probe->groups,
-                   .monopole_count = probe->count,
+                   .sources = {own ? probe->own : probe->monopoles, probe->monopoles,
+                               probe->element_of, probe->groups, probe->count},
                    .elements = elements,
                    .transmits = transmits->count,
                    .firings = sonde_allocate(context, transmits->count * elements, sizeof(firing)),
@@ -107,11 +102,11 @@ sonde_status sonde_sender_create(sonde_context* context, const sonde_probe* prob
       from->firings[at] =
           (firing){weight != 0.0 ? (float)transmits->delay[at] : 0.0F, (float)(gain * weight)};
       if (weight != 0.0)
-        include_element(&group, &probe->groups[element], from->firings[at]);
+        include_element(&group, (int32_t)element, &probe->groups[element], from->firings[at]);
     }
     group.earliest -= own ? (float)probe->own_lead : 0.0F;
     group.latest += own ? (float)probe->own_lag : 0.0F;
-    const double width = sonde_group_width(&from->medium, &group);
+    const double width = group_width(&from->medium, &group);
     if (!(width < MOST_WAVELENGTHS * BINS_PER_PERIOD / 4.0))
       return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                         "The aperture and its delays span %.3g wavelengths. Check that lengths are "
@@ -120,7 +115,12 @@ sonde_status sonde_sender_create(sonde_context* context, const sonde_probe* prob
     from->groups[transmit] = group;
     from->width = (int32_t)sonde_max(from->width, (int64_t)width);
   }
-  return SONDE_OK;
+  double width = 0.0;
+  for (int64_t element = 0; element < elements; ++element)
+    width = fmax(width, group_width(&from->medium, &probe->groups[element]));
+  from->element_width = (int32_t)fmin(width, 1e9);
+  return sonde_check_range(context, "The span of an element with its LensDelay",
+                           width / BINS_PER_PERIOD, 0.0, MOST_WAVELENGTHS / 4.0, "wavelengths");
 }
 
 void sonde_sender_release(sender* from) {
@@ -144,12 +144,23 @@ sonde_status sonde_points_create(sonde_context* context, int64_t capacity, point
   return SONDE_OK;
 }
 
-int64_t sonde_read_points(const sonde_probe* probe, const sonde_medium* medium,
-                          const sonde_sites* sites, int64_t first, int64_t count,
-                          point_list* points) {
-  const double reach =
-      MOST_WAVELENGTHS * 1e-3 * medium->sound_speed / probe->info.emission.frequency;
-  const int64_t* size = sites->size;
+typedef struct reading {
+  const sonde_probe* probe;
+  const sonde_sites* sites;
+  double reach;
+  int64_t first;
+  const point_list* points;
+  int64_t* too_far;
+} reading;
+
+static void read_some(const void* untyped, int64_t task, void* scratch) {
+  (void)scratch;
+  const reading* job = untyped;
+  const sonde_probe* probe = job->probe;
+  const sonde_sites* sites = job->sites;
+  const int64_t done = task * POINTS_IN_TASK, first = job->first + done, *size = sites->size;
+  const int64_t count = sonde_min(POINTS_IN_TASK, job->points->count - done);
+  const point_list points = points_from(job->points, done, count);
   int64_t index[3] = {first % size[0], first / size[0] % size[1], first / size[0] / size[1]};
   double run[3][RUN];
   int64_t too_far = 0;
@@ -168,14 +179,23 @@ int64_t sonde_read_points(const sonde_probe* probe, const sonde_medium* medium,
     const bool finite = isfinite(dot(local, local));
     local[1] = probe->info.emission.line_sources ? 0.0 : local[1];
     const double squared = dot(local, local);
-    const bool usable = finite && squared < reach * reach;
+    const bool usable = finite && squared < job->reach * job->reach;
     too_far += finite && !usable;
     for (int axis = 0; axis < 3; ++axis)
-      points->position[axis][i] = usable ? (float)local[axis] : 0.0F;
-    points->amplitude[i] = usable ? 1.0F : 0.0F;
+      points.position[axis][i] = usable ? (float)local[axis] : 0.0F;
+    points.amplitude[i] = usable ? 1.0F : 0.0F;
     for (int axis = 0; axis < 3 && ++index[axis] == size[axis]; ++axis)
       index[axis] = 0;
   }
+  __atomic_fetch_add(job->too_far, too_far, __ATOMIC_RELAXED);
+}
+
+sonde_status sonde_read_points(sonde_context* context, const sonde_probe* probe,
+                               const sonde_medium* medium, const sonde_sites* sites, int64_t first,
+                               int64_t count, point_list* points, int64_t* too_far) {
+  const double wavelength = 1e-3 * medium->sound_speed / probe->info.emission.frequency;
+  reading job = {probe, sites, MOST_WAVELENGTHS * wavelength, first, points};
+  job.too_far = too_far;
   points->count = count;
-  return too_far;
+  return sonde_parallel_step(context, sonde_divide_up(count, POINTS_IN_TASK), read_some, &job);
 }

@@ -1,5 +1,4 @@
-/* What the front ends of the monopole sums share: the transmit sum's tables, and lists of points.
- */
+/* What the front ends of the sums share: the transmit sum's tables, and lists of points. */
 #ifndef SONDE_ACOUSTICS_SENDER_H
 #define SONDE_ACOUSTICS_SENDER_H
 
@@ -18,14 +17,10 @@ sonde_status sonde_sender_create(sonde_context* context, const sonde_probe* prob
                                  sender* from);
 void sonde_sender_release(sender* from);
 
-/* Bins that hold all arrivals from a group at any one point. */
-double sonde_group_width(const propagation* medium, const emitter_group* group);
 /* The least and the greatest delay of all transmits, lens included. */
 void sonde_delay_range(const sender* from, double range[2]);
 /* The greatest distance of a monopole from the probe's origin. */
 double sonde_probe_radius(const sonde_probe* probe);
-/* What a transmit sum takes on one core for each point, roughly. */
-double sonde_sender_seconds(const sender* from);
 
 sonde_status sonde_check_sites(sonde_context* context, const sonde_sites* sites);
 
@@ -33,9 +28,9 @@ sonde_status sonde_check_sites(sonde_context* context, const sonde_sites* sites)
 sonde_status sonde_points_create(sonde_context* context, int64_t capacity, point_list* points);
 
 /* Reads `count` sites from `first` on. A point that is not finite or too far is put at the origin
- * with the amplitude 0; the others get 1. Gives the count of those that are too far. */
-int64_t sonde_read_points(const sonde_probe* probe, const sonde_medium* medium,
-                          const sonde_sites* sites, int64_t first, int64_t count,
-                          point_list* points);
+ * with the amplitude 0; the others get 1. Those that are too far are added to `too_far`. */
+sonde_status sonde_read_points(sonde_context* context, const sonde_probe* probe,
+                               const sonde_medium* medium, const sonde_sites* sites, int64_t first,
+                               int64_t count, point_list* points, int64_t* too_far);
 
 #endif

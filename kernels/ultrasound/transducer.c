@@ -4,8 +4,7 @@
 #include "ultrasound/probe.h"
 
 enum {
-  MOST_MONOPOLES = 1 << 25,
-  EDGE_SAMPLES = 16 /* along each side of a cell on a piston's rim */
+  MOST_MONOPOLES = 1 << 25
 };
 
 /* One monopole, as the aperture's fields view it. */
@@ -158,23 +157,6 @@ static wavefront steered_wavefront(const sonde_transducer_params* params) {
   return front;
 }
 
-/* Cuts a cell, given in units of the diameters, down to its part inside the piston. */
-static double clip_to_disc(double centre[2], const double side[2]) {
-  if (hypot(fabs(centre[0]) + 0.5 * side[0], fabs(centre[1]) + 0.5 * side[1]) <= 0.5)
-    return 1.0;
-  double inside = 0.0, moment[2] = {0.0, 0.0};
-  for (int row = 0; row < EDGE_SAMPLES; ++row)
-    for (int column = 0; column < EDGE_SAMPLES; ++column) {
-      const double x = centre[0] + ((column + 0.5) / EDGE_SAMPLES - 0.5) * side[0];
-      const double y = centre[1] + ((row + 0.5) / EDGE_SAMPLES - 0.5) * side[1];
-      if (x * x + y * y < 0.25)
-        inside += 1.0, moment[0] += x, moment[1] += y;
-    }
-  for (int axis = 0; axis < 2 && inside > 0.0; ++axis)
-    centre[axis] = moment[axis] / inside;
-  return inside / (EDGE_SAMPLES * EDGE_SAMPLES);
-}
-
 /* Gives the end of the element's monopoles. */
 static record* cut_element(const layout* array, const record* centre, record* next) {
   const sonde_transducer_params* params = array->params;
@@ -185,8 +167,9 @@ static record* cut_element(const layout* array, const record* centre, record* ne
   for (int row = 0; row < (int)array->cells[1]; ++row)
     for (int column = 0; column < (int)array->cells[0]; ++column) {
       double place[2] = {(column + 0.5) * side[0] - 0.5, (row + 0.5) * side[1] - 0.5};
-      const double share =
-          params->shape == SONDE_TRANSDUCER_PISTON && !lines ? clip_to_disc(place, side) : 1.0;
+      const double share = params->shape == SONDE_TRANSDUCER_PISTON && !lines
+                               ? sonde_clip_to_disc(place, side)
+                               : 1.0;
       if (share == 0.0)
         continue;
       const double x = place[0] * params->element_size[0], y = place[1] * params->element_size[1];

@@ -1,6 +1,7 @@
 #include "ultrasound/waves_lanes.h"
 
 #include "core/lane_quads.h"
+#include "ultrasound/strips_lanes.h"
 
 enum {
   BLOCK_VECTORS = LANE_COUNT == 16 ? 4 : 6, /* outputs of a convolution that stay in registers */
@@ -75,7 +76,7 @@ LANE_FUNCTION void place_arrivals(const sender* from, bool plain, arrivals* foun
     least = lane_min(least, bin);
     greatest = lane_max(greatest, bin);
     if (!plain && bins->tilted)
-      found->far_share[i] = far_share(from, &bins->paths, distance, found->delay[i]);
+      found->far_share[i] = far_share(from, &bins->paths, distance, lane_splat(found->delay[i]));
   }
   bins->least = lane_to_int(least);
   bins->greatest = lane_to_int(greatest);
@@ -120,9 +121,9 @@ static void bin_run(const sender* from, const monopole* monopoles, int64_t first
   int64_t count = 0;
   for (int64_t element = first; element <= last; ++element, ++fired) {
     const firing own = *fired;
-    const monopole* source = monopoles + from->element_groups[element].first;
-    const monopole* const end =
-        own.weight != 0.0F ? monopoles + from->element_groups[element].end : source;
+    const emitter_group* group = &from->sources.element_groups[element];
+    const monopole* source = monopoles + group->first;
+    const monopole* const end = own.weight != 0.0F ? monopoles + group->end : source;
     while (source < end) {
       for (const int64_t stop = sonde_min(CHUNK, count + (end - source)); count < stop;
            ++count, ++source) {
@@ -196,10 +197,10 @@ static void pick_arrivals(propagation medium, const monopole* monopoles, const e
   response->longest = tap + 3;
 }
 
-void SONDE_VARIANT(sonde_find_response)(const sender* from, const monopole* monopoles,
-                                        int64_t element, const lane point[3], lane_bins* bins,
-                                        element_response* response) {
-  const emitter_group* group = &from->element_groups[element];
+void SONDE_VARIANT(sonde_find_response)(const sender* from, int64_t element, const lane point[3],
+                                        lane_bins* bins, element_response* response) {
+  const monopole* monopoles = from->sources.receivers;
+  const emitter_group* group = &from->sources.element_groups[element];
   bins->bounds = bound_arrivals(&from->medium, group, point);
   if (group->end - group->first <= FEW_MONOPOLES) {
     pick_arrivals(from->medium, monopoles, group, point, bins, response);
@@ -219,12 +220,16 @@ void SONDE_VARIANT(sonde_find_response)(const sender* from, const monopole* mono
 void SONDE_VARIANT(sonde_bin_transmit)(wave_maker* maker, int64_t transmit, const lane point[3]) {
   const sender* from = maker->from;
   const emitter_group* group = &from->groups[transmit];
-  const int32_t first = from->element_of[group->first], last = from->element_of[group->end - 1];
   lane_bins* bins = &maker->bins;
   bins->bounds = bound_arrivals(&from->medium, group, point);
   bins->paths = bound_paths(from, group, &bins->bounds);
-  bin_run(from, from->monopoles, first, last, from->firings + transmit * from->elements + first,
-          point, bins);
+  maker->group = group;
+  memcpy(maker->point, point, sizeof maker->point);
+  if (from->sources.table)
+    SONDE_VARIANT(sonde_fire_strips)(from, transmit, maker->fired);
+  else
+    bin_run(from, from->sources.senders, group->first, group->end - 1,
+            from->firings + transmit * from->elements + group->first, point, bins);
 }
 
 /* Writes or adds whole blocks, which hold WAVE_MARGIN zeros after the wave at least. A load of the
@@ -266,27 +271,64 @@ static const float* blend_pulse(const wave_maker* maker, float path) {
   return maker->blend;
 }
 
+/* Moves a plane of a lane's bins into `taps`. The near plane is taken first. */
+static wave_span take_plane(wave_maker* maker, int at, int plane, wave_span near, float* taps) {
+  const sender* from = maker->from;
+  if (!from->sources.table)
+    return take_bins(&maker->bins, plane * LANE_COUNT + at, taps, 1);
+  const int32_t origin = (int32_t)maker->bins.bounds.first_bin[at] - STRIP_MARGIN;
+  wave_span span = {near.first - origin, near.count};
+  if (plane == 0) {
+    const path_range* all = &maker->bins.paths;
+    const path_range paths = {lane_splat(all->least[at]), lane_splat(all->greatest[at]),
+                              lane_splat(all->inverse_length[at])};
+    const float point[3] = {maker->point[0][at], maker->point[1][at], maker->point[2][at]};
+    span = SONDE_VARIANT(sonde_bin_strips)(from, maker->group, maker->fired, point, origin, &paths,
+                                           maker->planes);
+  }
+  const int64_t copy = strip_floats(from->width);
+  float* bins = maker->planes + plane * PLANE_COPIES * copy + span.first;
+  for (int32_t i = 0; i < span.count; i += LANE_COUNT) {
+    lane sum = lane_splat(0.0F);
+    LANE_UNROLL
+    for (int k = 0; k < PLANE_COPIES; ++k) {
+      sum += lane_load(bins + k * copy + i);
+      lane_store(bins + k * copy + i, lane_splat(0.0F));
+    }
+    lane_store(taps + i, sum);
+  }
+  return (wave_span){origin + span.first, span.count};
+}
+
 wave_span SONDE_VARIANT(sonde_make_wave)(wave_maker* maker, int at) {
   const pulse_table* table = &maker->from->pulse;
+  const wave_span span =
+      take_plane(maker, at, 0, (wave_span){0}, table->values ? maker->taps : maker->wave);
   if (!table->values) {
-    const wave_span span = take_bins(&maker->bins, at, maker->wave, 1);
     memset(maker->wave + span.count, 0, (WAVE_MARGIN + LANE_COUNT) * sizeof(float));
     return span;
   }
   const bool tilted = maker->from->tilted;
-  const wave_span span = take_bins(&maker->bins, at, maker->taps, 1);
   convolve(maker->taps, span.count,
            tilted ? blend_pulse(maker, maker->bins.paths.least[at]) : table->values + PULSE_MARGIN,
            table->taps, false, maker->wave);
   if (tilted) {
-    take_bins(&maker->bins, LANE_COUNT + at, maker->taps, 1);
+    take_plane(maker, at, 1, span, maker->taps);
     convolve(maker->taps, span.count, blend_pulse(maker, maker->bins.paths.greatest[at]),
              table->taps, true, maker->wave);
   }
   return (wave_span){span.first - table->centre, span.count + table->taps - 1};
 }
 
+/* A table's planes, which its firings follow. */
+static int64_t plane_floats(const sender* from) {
+  return (from->tilted ? 2 : 1) * PLANE_COPIES * strip_floats(from->width);
+}
+
 static size_t rows_bytes(const sender* from) {
+  if (from->sources.table)
+    return (size_t)(plane_floats(from) + 2 * strip_floats(from->sources.strips->column_length)) *
+           sizeof(float);
   return bins_bytes((from->tilted ? 2 : 1) * LANE_COUNT, from->width);
 }
 
@@ -301,6 +343,8 @@ wave_maker SONDE_VARIANT(sonde_wave_maker)(const sender* from, void* scratch) {
   return (wave_maker){
       .from = from,
       .bins = {.rows = first_row(scratch), .width = from->width, .tilted = from->tilted},
+      .planes = scratch,
+      .fired = from->sources.table ? (float*)scratch + plane_floats(from) : NULL,
       .wave = wave,
       .taps = taps,
       .blend = taps + wave_floats(from) + PULSE_MARGIN};

@@ -1,4 +1,5 @@
-/* The CPU's monopole sums. Each lane is a point, and has bins of its own. */
+/* The CPU's sums over monopoles or Gauss nodes, where each lane is a point and has bins of its own,
+ * and the waves that are made of those or of a table's bins. */
 #ifndef SONDE_ACOUSTICS_WAVES_LANES_H
 #define SONDE_ACOUSTICS_WAVES_LANES_H
 
@@ -37,14 +38,17 @@ typedef struct element_response {
 } element_response;
 
 /* The sum over one element's monopoles, weighted by their share of its area. */
-void SONDE_VARIANT(sonde_find_response)(const sender* from, const monopole* monopoles,
-                                        int64_t element, const lane point[3], lane_bins* bins,
-                                        element_response* response);
+void SONDE_VARIANT(sonde_find_response)(const sender* from, int64_t element, const lane point[3],
+                                        lane_bins* bins, element_response* response);
 
 /* A thread's memory for the transmit sum. */
 typedef struct wave_maker {
   lane_bins bins;
   const sender* from;
+  /* A table bins one point at a time, when its wave is made. */
+  lane point[3];
+  const emitter_group* group;
+  float *planes, *fired;
   float *taps, *blend;
   float* wave; /* the last one made, between its margins */
 } wave_maker;

@@ -73,6 +73,14 @@ static sonde_status field(sonde_context* context, void* job) {
   return sonde_pressure_field(context, &params, s->probe, &s->points.sites, &s->field);
 }
 
+static sonde_status first_field(sonde_context* context, void* job) {
+  scene s = *(const scene*)job;
+  SONDE_TRY(sonde_probe_create(context, &s.aperture, &s.probe));
+  const sonde_status status = field(context, &s);
+  sonde_probe_destroy(s.probe);
+  return status;
+}
+
 static sonde_status echo(sonde_context* context, void* job) {
   const scene* s = job;
   const sonde_echo_params params = sonde_echo_defaults();
@@ -105,6 +113,14 @@ static void measure_pairs(const bench* settings, const char* name,
   const double pairs = (double)s->aperture.count * (double)s->points.sites.size[0];
   bench_measure(settings, &(bench_workload){
                               .name = name, .unit = "pairs", .items = pairs, .run = run, .job = s});
+}
+
+static void measure_points(const bench* settings, const char* name,
+                           sonde_status (*run)(sonde_context*, void*), scene* s) {
+  const double points = (double)s->points.sites.size[0];
+  bench_measure(
+      settings,
+      &(bench_workload){.name = name, .unit = "points", .items = points, .run = run, .job = s});
 }
 
 static sonde_transducer_params matrix(int side) {
@@ -183,6 +199,10 @@ static void measure_linear(const bench* settings) {
   scene s = make_scene(settings, sonde_transducer_defaults(), count, (double[]){38, 5, 35});
   bench_save_input(settings, "ultrasound_lens_points", s.points.sites.position[0].data,
                    SONDE_FLOAT32, 2, (int64_t[]){count, 3});
+  measure_points(settings, "Ultrasound field, L11-5v with its lens", field, &s);
+  measure_points(settings, "Ultrasound RF, L11-5v with its lens", echo, &s);
+  measure_points(settings, "Ultrasound field, with a new probe and its table", first_field, &s);
+  sonde_probe_set_summation(s.probe, SONDE_SUMMATION_MONOPOLES);
   measure_pairs(settings, "Ultrasound field, 76,032 monopoles", field, &s);
   measure_pairs(settings, "Ultrasound RF, 76,032 monopoles", echo, &s);
   s.grid = sonde_beamformer_defaults();
@@ -194,6 +214,43 @@ static void measure_linear(const bench* settings) {
                                             .unit = "pixels",
                                             .items = 384 * 1400,
                                             .run = image,
+                                            .job = &s});
+  release(&s);
+}
+
+enum {
+  PULSES = 10
+};
+
+/* The scatterers move between the pulses, as for colour Doppler, and then back. */
+static sonde_status ensemble(sonde_context* context, void* job) {
+  const scene* s = job;
+  float* places = s->points.sites.position[0].data;
+  for (int pulse = 0; pulse < PULSES; ++pulse) {
+    SONDE_TRY(echo(context, job));
+    for (int64_t i = 0; i < s->points.sites.size[0]; ++i)
+      places[3 * i] += pulse + 1 < PULSES ? 0.03F : -0.03F * (PULSES - 1);
+  }
+  return SONDE_OK;
+}
+
+/* A cube of 1 cm holds 120,000 scatterers at the default density. The CPU gets a hundredth. */
+static void measure_ensemble(const bench* settings, const char* name, sonde_wavefront wavefront,
+                             float depth) {
+  const int64_t count = (int64_t)(settings->scale * (settings->on_gpu ? 120000 : 1200));
+  sonde_transducer_params params = sonde_transducer_defaults();
+  params.wavefront = wavefront;
+  scene s = make_scene(settings, params, count, (double[]){10, 10, 10});
+  for (int64_t i = 0; i < count; ++i)
+    ((float*)s.points.sites.position[0].data)[3 * i + 2] += depth - 10.0F;
+  const sonde_echo_params defaults = sonde_echo_defaults();
+  require(settings, sonde_echo_sample_count(settings->context, &defaults, s.probe, depth + 7.0,
+                                            s.channels.size));
+  s.channels.signal[0] = new_field(s.channels.size);
+  bench_measure(settings, &(bench_workload){.name = name,
+                                            .unit = "echoes",
+                                            .items = (double)(PULSES * count),
+                                            .run = ensemble,
                                             .job = &s});
   release(&s);
 }
@@ -229,6 +286,9 @@ int main(int argc, char** argv) {
   measure_matrix(&settings);
   measure_flat(&settings);
   measure_linear(&settings);
+  measure_ensemble(&settings, "Ten plane waves, 1 cm3 at 20 mm", SONDE_WAVEFRONT_PLANE, 20.0F);
+  measure_ensemble(&settings, "Ten focused pulses, 1 cm3 at 20 mm", SONDE_WAVEFRONT_FOCUSED, 20.0F);
+  measure_ensemble(&settings, "Ten plane waves, 1 cm3 at 10 mm", SONDE_WAVEFRONT_PLANE, 10.0F);
   measure_doppler(&settings);
   return bench_finish(&settings);
 }

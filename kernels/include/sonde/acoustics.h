@@ -1,7 +1,8 @@
 /* The pressure field of a probe, and the echoes that it receives. Units as in sonde/transducer.h.
  *
  * Pressure is the Rayleigh integral at the centre frequency's wavenumber, in units of rho c u,
- * where u is the amplitude of the surface's velocity. A monopole sends nothing backwards. */
+ * where u is the amplitude of the surface's velocity. Nothing is sent backwards.
+ * sonde_probe_set_summation() says how the integral is summed. */
 #ifndef SONDE_ACOUSTICS_H
 #define SONDE_ACOUSTICS_H
 

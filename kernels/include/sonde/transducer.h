@@ -101,6 +101,17 @@ SONDE_API sonde_status sonde_probe_create(sonde_context* context, const sonde_ap
                                           sonde_probe** probe);
 SONDE_API void sonde_probe_destroy(sonde_probe* probe);
 
+typedef enum sonde_summation {
+  /* If the elements are like rectangles or ellipses, each an even grid of monopoles, the sums are
+   * those of their whole surfaces, by tables or by Gauss nodes. Else they run over the monopoles.
+   */
+  SONDE_SUMMATION_AUTO = 0,
+  SONDE_SUMMATION_MONOPOLES = 1
+} sonde_summation;
+
+/* For all later fields, echoes and Doppler samples. No other thread may be using the probe. */
+SONDE_API void sonde_probe_set_summation(sonde_probe* probe, sonde_summation summation);
+
 typedef struct sonde_probe_info {
   int64_t elements;
   double origin[3];       /* the middle of the aperture's front, in the world */

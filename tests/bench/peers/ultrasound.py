@@ -82,12 +82,11 @@ report_linear(
     "RF, L11-5v in 2-D", x.size, lambda: pymust.simus(x, z, np.ones_like(x), focused, linear.copy())
 )
 x, y, z = load_points("lens_points")
-pairs = 76032 * x.size
 report_linear(
-    "field, 76,032 monopoles", pairs, lambda: pymust.pfield(x, y, z, focused, linear.copy())
+    "field, L11-5v with its lens", x.size, lambda: pymust.pfield(x, y, z, focused, linear.copy())
 )
 report_linear(
-    "RF, 76,032 monopoles",
-    pairs,
+    "RF, L11-5v with its lens",
+    x.size,
     lambda: pymust.simus(x, y, z, np.ones_like(x), focused, linear.copy()),
 )

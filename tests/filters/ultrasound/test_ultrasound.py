@@ -82,6 +82,23 @@ def test_matrix_field_and_rf_are_pymusts():
     assert echo.spacing[0] == pytest.approx(1 / 12)
 
 
+@pytest.mark.parametrize("stage", ["SondeUltrasoundField", "SondePulseEcho"])
+def test_a_placed_and_edited_probe_sums_its_whole_surface(stage):
+    """Coarse monopoles are far off, so Auto agrees with fine ones only if it finds the elements."""
+    place = {"Rotate": [70, -20, 30], "Translate": [0.05, -0.08, 0.1], "Scale": [0.001] * 3}
+    targets = moved(points([3, 0.5, 8], [-4, -1, 12], [0, 0, 3]), **place)
+
+    def result(spacing, summation):
+        probe = moved(simple.SondeTransducer(Elements=[12, 1], MonopoleSpacing=spacing), **place)
+        probe = simple.Calculator(Input=probe, ResultArrayName="Delay", Function="0.04 * Element")
+        found = run(getattr(simple, stage)(Input=targets, Transducer=probe, Summation=summation))
+        return found["RF"][..., :650] if stage == "SondePulseEcho" else found["PressurePeak"]
+
+    fine = result(0.05, "Monopoles")
+    assert_close(result(0.7, "Auto"), fine, 0.005)
+    assert np.linalg.norm(result(0.7, "Monopoles") - fine) > 0.02 * np.linalg.norm(fine)
+
+
 def test_the_animation_shows_the_pulse_travel():
     probe = simple.SondeTransducer(**FLAT, Wavefront="Plane")
     axis = source(box((1, 1, 401), (1, 1, 0.025), (0, 0, 2)))

@@ -57,6 +57,13 @@ static inline sonde_probe* probe_of(const sonde_aperture* aperture) {
   return kept[count++];
 }
 
+/* For comparison with a sum over the same monopoles. */
+static inline sonde_probe* monopoles_of(const sonde_aperture* aperture) {
+  sonde_probe* probe = probe_of(aperture);
+  sonde_probe_set_summation(probe, SONDE_SUMMATION_MONOPOLES);
+  return probe;
+}
+
 static inline sonde_probe* make_probe(sonde_transducer_params params) {
   const sonde_aperture aperture = make_aperture(params);
   return probe_of(&aperture);

@@ -34,10 +34,12 @@ static void rf_is_pymusts(void** state) {
   const sonde_echo_params params = sonde_echo_defaults();
   sonde_field rf = echoes(&params, make_probe(matrix_params()),
                           stored_scatterers("ultrasound/us_matrix/scatterers_xyz_rc.npy"), 426);
-  assert_at_most(misfit_to_file(&rf, "ultrasound/us_matrix/simus3_rf.npy", channels), 0.006);
-  rf = echoes(&params, make_probe(sonde_transducer_defaults()),
-              stored_scatterers("ultrasound/us_linear/scatterers_xyz_rc.npy"), 1708);
+  assert_at_most(misfit_to_file(&rf, "ultrasound/us_matrix/simus3_rf.npy", channels), 0.002);
+  const sonde_aperture aperture = make_aperture(sonde_transducer_defaults());
+  const sonde_scatterers points = stored_scatterers("ultrasound/us_linear/scatterers_xyz_rc.npy");
+  rf = echoes(&params, probe_of(&aperture), points, 1708);
   assert_at_most(misfit_to_file(&rf, "ultrasound/us_linear/simus_lens_rf.npy", NULL), 0.07);
+  rf = echoes(&params, monopoles_of(&aperture), points, 1708);
   assert_at_most(misfit_to_file(&rf, "ultrasound/us_linear/monopole_lens_rf.npy", NULL), 0.003);
 }
 
@@ -48,7 +50,8 @@ static double misfit_to_direct_sum(sonde_transducer_params transducer, sonde_ech
   const double points[][4] = {{1, 0.3, 3, 0.2}, {-4, -0.5, 11, -1}, {3, 0, 17, 2}};
   const sonde_aperture aperture = make_aperture(transducer);
   const int64_t samples = (int64_t)(32 * params.sampling_frequency);
-  const sonde_field rf = echoes(&params, probe_of(&aperture), scatterers_at(points[0], 3), samples);
+  const sonde_field rf =
+      echoes(&params, monopoles_of(&aperture), scatterers_at(points[0], 3), samples);
   const double step = 2 * transducer.emission.frequency / FREQUENCIES;
   const int64_t each = aperture.count / rf.size[1];
   double complex(*spectra)[FREQUENCIES] = test_memory(rf.size[1], sizeof *spectra);

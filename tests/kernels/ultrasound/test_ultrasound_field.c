@@ -34,7 +34,7 @@ static void matrix_field_is_pymusts(void** state) {
   const double error =
       misfit(field_of(sonde_pressure_defaults(), probe, sites).rms, expected.values, 1001, true);
   printf("matrix field: %.2f%%\n", 100 * error);
-  assert_at_most(error, 0.004);
+  assert_at_most(error, 0.001);
 }
 
 /* On every second point along x and z, on one side of the beam. */
@@ -44,11 +44,12 @@ static void lens_field_is_pymusts(void** state) {
   assert_int_equal(aperture.count, 76032);
   const sonde_sites sites = {
       {11, 21, 2}, {0, 0, 10}, {{0.4, 0, 0}, {0, 0, 1}, {0, 0.5, 0}}, .length_unit = 1};
-  const double* rms = field_of(sonde_pressure_defaults(), probe_of(&aperture), sites).rms;
   const char* files[] = {"ultrasound/us_linear/pfield_lens_rms.npy",
                          "ultrasound/us_linear/monopole_lens_rms.npy"};
   for (int file = 0; file < 2; ++file) {
     const test_array all = test_require(test_read_npy(files[file]));
+    const sonde_probe* probe = file == 0 ? probe_of(&aperture) : monopoles_of(&aperture);
+    const double* rms = field_of(sonde_pressure_defaults(), probe, sites).rms;
     double expected[462];
     for (int i = 0; i < 462; ++i)
       expected[i] = all.values[(i / 231 * 41 + i / 11 % 21 * 2) * 41 + 20 + i % 11 * 2];
@@ -77,9 +78,9 @@ static void piston_has_its_closed_form_with_no_scale(void** state) {
   params.emission.cycles = 0;
   const pressures steady = field_of(at, make_probe(params), sites);
   printf("piston: %.2f%%\n", 100 * misfit(steady.peak, amplitude, 191, false));
-  assert_at_most(misfit(steady.peak, amplitude, 191, false), 0.01);
-  assert_at_most(misfit(steady.rms, rms, 191, false), 0.01);
-  assert_at_most(misfit(steady.now, now, 191, false), 0.01);
+  assert_at_most(misfit(steady.peak, amplitude, 191, false), 0.001);
+  assert_at_most(misfit(steady.rms, rms, 191, false), 0.001);
+  assert_at_most(misfit(steady.now, now, 191, false), 0.001);
   params.emission.cycles = 300;
   const pressures burst = field_of(at, make_probe(params), sites);
   assert_at_most(misfit(burst.rms, rms, 191, false), 0.015);
@@ -92,7 +93,7 @@ static void compare_with_direct_sum(const sonde_aperture* aperture, sonde_medium
     FREQUENCIES = 192
   };
   const double points[][4] = {{2, 0, 12}, {-3, 0.7, 4}, {5, -1, 25}};
-  const sonde_probe* probe = probe_of(aperture);
+  const sonde_probe* probe = monopoles_of(aperture);
   const double centre = aperture->emission.frequency, step = 2 * centre / FREQUENCIES;
   for (int i = 0; i < 3; ++i) {
     double complex spectrum[FREQUENCIES] = {0};
