@@ -223,6 +223,12 @@ static const sonde_note table[] = {
     {"DopplerAngle", NOTE_NUMBER, "degrees", "The angle that the velocities are corrected for."},
     {"GatePosition", NOTE_NUMBERS, "mm", "The centre of the Doppler gate, in the world."},
     {"AxialAxis", NOTE_TEXT, "", "The axis along the beam: X, Y or Z."},
+    {"SectorAngle", NOTE_NUMBER, "degrees", "From a scan's first line to its last."},
+    {"CurvatureRadius", NOTE_NUMBER, "as the coordinates",
+     "Of the convex array that gave the lines."},
+    {"SteeringAngle", NOTE_NUMBER, "degrees", "Of a scan's middle line."},
+    {"BeamApex", NOTE_NUMBERS, "as the coordinates", "Where the beams of a sector's image meet."},
+    {"BeamDirection", NOTE_NUMBERS, "1", "Of the parallel beams of a steered scan's image."},
 
     /* ---- Names that follow an array's. A name above goes first. ---- */
     {"*Unit", NOTE_TEXT, "", "The unit of the array whose name comes first, as FITS spells it."},

@@ -5,6 +5,8 @@
 #include "filters/solar/frame_alignment.h"
 #include "filters/solar/solar_target.h"
 #include "filters/tracking/flow_errors.h"
+#include "filters/tracking/frame_content.h"
+#include "filters/tracking/pictures.h"
 #include "filters/tracking/surface_speeds.h"
 
 #include <sonde/tracking.h>
@@ -13,6 +15,7 @@ typedef struct {
   const char *image, *mask;
   bool periodic, remove_drift, derotate, on_surface;
   int gap, averaged;
+  enum overlay_choice overlays;
   double interval;
   sonde_scales scales;
   sonde_tracking_params tracking;
@@ -22,14 +25,15 @@ typedef struct {
 static const sonde_option options[] = {
     GROUP("Images"),
     ARRAY("ImageArray", image, .initial = "Auto", .flags = OR_AUTO,
-          .help = "The texture to follow. Auto takes the active scalars, or else the first array; "
-                  "of AIA's files, the first channel's DN/s."),
+          .help = "The texture to follow, or colours. Auto takes the active scalars, or else the "
+                  "first array; of AIA's files, the first channel's DN/s."),
     ARRAY("MaskArray", mask, .initial = "Mask",
           .help = "Pixels where this array of the earlier frame is 0 or NaN get no result. With "
                   "None, or with no array called Mask, all are tracked."),
     SWITCH("ExcludeMasked", tracking.exclude_masked,
            .help = "Also keep masked pixels out of their neighbours' windows, so that a sunspot or "
                    "the limb does not hold back the flow beside it."),
+    OVERLAYS_OPTION(overlays),
     SWITCH("PeriodicSides", periodic,
            .help =
                "The image repeats, as a simulation's box does: the first pixel follows the last."),
@@ -98,7 +102,7 @@ typedef struct frame {
 } frame;
 
 static frame frame_of(sonde_job* job, const settings* s, const sonde_input* input, bool with_mask) {
-  frame made = {.pixels = select_frame_image(job, input, s->image, 1)};
+  frame made = {.pixels = select_frame_image(job, input, s->image, ANY_COMPONENTS)};
   made.mask = input_select_optional(job, input, "Mask", with_mask ? s->mask : "None", 1);
   made.volume = volume_of(job, input, (sonde_quantity[]){made.pixels, made.mask}, 2);
   made.plane = plane_of(job, made.volume.grid, input->name);
@@ -127,9 +131,27 @@ static sonde_box pixels_needed(sonde_job* job, sonde_tracking_params* tracking, 
   return periodic ? read : box_clipped(read, whole);
 }
 
+/* Collective. The Sun's images and periodic ones have no overlays, unless the user says so. */
+static bool hides_overlays(sonde_job* job, const settings* s, const frame* one) {
+  const bool is_solar = note_text(&one->volume.input->notes, "CTYPE1") != NULL;
+  const bool is_plain = one->pixels.components == 1 && (is_solar || s->periodic);
+  const frame_kind kind =
+      is_plain ? FRAME_NUMBERS : kind_of(job, &one->volume, &one->pixels, one->plane);
+  if (kind == FRAME_IQ)
+    fail(job,
+         "The array '%s' has 2 components, as IQ has. Give it to Sonde Block Matching, or choose "
+         "another ImageArray.",
+         one->pixels.array);
+  if (kind == FRAME_PICTURE && one->pixels.components > 1 && one->alignment.resamples)
+    fail(job,
+         "Colours cannot be resampled to another pointing. Make them grey with the Calculator.");
+  return s->overlays == OVERLAYS_AUTO ? kind == FRAME_PICTURE && !is_solar && !s->periodic
+                                      : s->overlays == OVERLAYS_HIDE;
+}
+
 /* Collective. Gives the image, and the mask if `mask` is not NULL. */
-static sonde_field fetch_frame(sonde_job* job, const frame* one, sonde_box box,
-                               const int64_t* period, sonde_field* mask) {
+static sonde_fields fetch_frame(sonde_job* job, const frame* one, sonde_box box,
+                                const int64_t* period, sonde_field* mask) {
   const int count = mask && one->mask.array ? 2 : 1;
   const sonde_quantity quantities[] = {one->pixels, one->mask};
   sonde_fields* fetched = NEW(job, sonde_fields, count);
@@ -140,7 +162,7 @@ static sonde_field fetch_frame(sonde_job* job, const frame* one, sonde_box box,
     fetched[i] = volume_fetch_periodic(job, &one->volume, &quantities[i], box, period);
   if (mask)
     *mask = count == 2 ? *fetched[1].at : sonde_field_constant(1.0);
-  return *fetched[0].at;
+  return fetched[0];
 }
 
 /* Fills `shifts`, which has the three components of a pixel_flow's pixels, and any `errors`. */
@@ -152,14 +174,22 @@ static void track(sonde_job* job, const settings* s, const frame* earlier, const
   for (int i = 0; i < 2 && s->periodic; ++i)
     period[axes[i]] = grid->axes[axes[i]].size;
   sonde_tracking_params tracking = s->tracking;
-  const sonde_box read = pixels_needed(job, &tracking, s->periodic, grid_whole(grid), axes, box);
+  const bool hides = hides_overlays(job, s, earlier);
+  if (later->pixels.components > 1) /* refuses what is no picture */
+    hides_overlays(job, s, later);
+  sonde_box read = pixels_needed(job, &tracking, s->periodic, grid_whole(grid), axes, box);
+  if (hides && !box_is_empty(box)) /* only the whole picture shows what is tissue */
+    read = box_hull(read, grid_whole(grid));
   sonde_field mask;
-  const sonde_field first = fetch_frame(job, earlier, read, period, &mask);
-  const sonde_field second = fetch_frame(job, later, read, period, NULL);
+  const sonde_fields images[] = {fetch_frame(job, earlier, read, period, &mask),
+                                 fetch_frame(job, later, read, period, NULL)};
   if (box_is_empty(box))
     return;
-  const sonde_tracking_frames frames = {in_plane(first, plane),
-                                        in_plane(second, plane),
+  const grey_pair grey = hides || images[0].count > 1 || images[1].count > 1
+                             ? grey_pair_of(job, images, plane, hides)
+                             : (grey_pair){{*images[0].at, *images[1].at}};
+  const sonde_tracking_frames frames = {in_plane(grey.frames[0], plane),
+                                        in_plane(grey.frames[1], plane),
                                         in_plane(mask, plane),
                                         {read.first[axes[0]], read.first[axes[1]]}};
   sonde_tracking_result result = {{in_plane(shifts.at[0], plane), in_plane(shifts.at[1], plane)},

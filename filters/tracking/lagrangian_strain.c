@@ -73,10 +73,11 @@ typedef struct curve_row {
 /* What is kept between time steps. */
 typedef struct journey {
   bool is_whole;      /* the last run succeeded */
-  uint64_t stamps[3]; /* of the settings and the inputs that it was computed from */
+  uint64_t stamps[4]; /* of the settings and the inputs that it was computed from */
   int64_t gap;        /* 0 before the first run */
-  int arrays;         /* how many of the STRAIN_ARRAYS there are */
+  unsigned arrays;    /* as a motion's */
   int64_t count;
+  strain_directions wall; /* where the points started */
   tissue first, now;
   LIST(curve_row) curves; /* a row for each move */
   /* A running simulation may show its present step twice. */
@@ -128,6 +129,23 @@ static curve_row means_of(const journey* trip, const tissue* points, double time
   return row;
 }
 
+/* A strain of the moved tissue takes its directions there, and any other at the start. */
+static void project(sonde_job* job, const sonde_motion* motion, const tissue* points,
+                    const sonde_fields* strains) {
+  const journey* trip = job_kept(job);
+  const bool is_moved = motion->strain.measure == SONDE_STRAIN_EULER_ALMANSI;
+  if (motion->has_slanted_beams) {
+    const sonde_numbers places = numbers_new(job, 3 * trip->count);
+    for (int64_t i = 0; i < places.count; ++i)
+      places.at[i] =
+          column_of(trip, is_moved ? points : &trip->first, POSITION + (int)(i % 3))[i / 3];
+    project_on_slanted_beams(job, motion, places, strains);
+  }
+  if (has_strain_array(trip->arrays, RADIAL_STRAIN_ARRAY))
+    project_on_wall(job, &trip->wall, lists_of(job, trip, points, GRADIENT, is_moved ? 9 : 0),
+                    strains);
+}
+
 static void apply(sonde_job* job, const sonde_motion* motion, sonde_fields vectors, double time,
                   tissue* points) {
   journey* trip = job_kept(job);
@@ -147,6 +165,7 @@ static void apply(sonde_job* job, const sonde_motion* motion, sonde_fields vecto
   const sonde_strain_result result = strain_result_in(motion, strains);
   job_check(job, sonde_follow_tissue(job_context(job), &motion->strain, &displacement, &followed,
                                      &result));
+  project(job, motion, points, strains);
 
   const double *seeds = column_of(trip, &trip->first, POSITION),
                *positions = column_of(trip, points, POSITION);
@@ -160,21 +179,47 @@ static void apply(sonde_job* job, const sonde_motion* motion, sonde_fields vecto
   trip->curves.at[points->moves] = means_of(trip, points, time);
 }
 
+static const sonde_input* input_at(sonde_job* job, int port, double time) {
+  return !job_has_input(job, port)               ? NULL
+         : job_input_times(job, port).count == 0 ? job_input(job, port)
+                                                 : job_pull(job, port, time);
+}
+
 static sonde_numbers find_seeds(sonde_job* job, const settings* s, const sonde_grid* grid,
                                 double time) {
-  if (!job_has_input(job, 1))
+  const sonde_input* region = input_at(job, 1, time);
+  if (!region)
     return seed_everywhere(job, grid);
-  const sonde_input* region =
-      job_input_times(job, 1).count == 0 ? job_input(job, 1) : job_pull(job, 1, time);
   return s->seeding == SEED_INSIDE ? seed_inside(job, region, grid) : seed_at_points(job, region);
+}
+
+/* Takes the samples in a lumen from the seeds, and from their directions. */
+static void leave_out_lumen(sonde_job* job, sonde_numbers* seeds, strain_directions* wall) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < seeds->count; ++i)
+    if (!wall->in_lumen[i / 3]) {
+      seeds->at[count] = seeds->at[i];
+      wall->vectors.at[count++] = wall->vectors.at[i];
+    }
+  if (count == 0 && seeds->count > 0)
+    fail(job, "All samples to follow lie inside Lumen. Draw Region round the wall.");
+  seeds->count = wall->vectors.count = count;
 }
 
 static void seed(sonde_job* job, const settings* s, const sonde_input* input, double time) {
   journey* trip = job_kept(job);
   const sonde_mark mark = job_mark(job);
   const sonde_motion motion = motion_of(job, &s->motion, input);
-  const sonde_numbers seeds = find_seeds(job, s, motion.volume.grid, time);
+  sonde_numbers seeds = find_seeds(job, s, motion.volume.grid, time);
+  strain_directions wall = {0};
+  if (has_strain_array(motion.arrays, RADIAL_STRAIN_ARRAY))
+    wall = wall_directions(job, &s->motion.wall, input_at(job, 2, time), motion.volume.grid, seeds);
+  if (wall.in_lumen && (s->seeding == SEED_INSIDE || !job_has_input(job, 1)))
+    leave_out_lumen(job, &seeds, &wall);
   pool_clear(&trip->pool);
+  trip->wall = (strain_directions){wall.vectors, wall.axis};
+  if (wall.vectors.at)
+    job_keep(wall.vectors.at, &trip->pool);
   trip->first = trip->now = trip->before = (tissue){0};
   trip->arrays = motion.arrays;
   trip->count = seeds.count / 3;
@@ -263,10 +308,12 @@ static void write_points(sonde_job* job, const journey* trip) {
   const sonde_output cloud = output_points(job, 0, trip->count, SONDE_FLOAT64, &positions);
   copy_lists(job, trip, POSITION, positions);
   for (int i = 0; i <= MOST_STRAIN_ARRAYS; ++i)
-    if (i < trip->arrays || i == MOST_STRAIN_ARRAYS)
+    if (has_strain_array(trip->arrays, i) || i == MOST_STRAIN_ARRAYS)
       copy_lists(job, trip, first_column(i), output_add_as(job, &cloud, point_arrays[i]));
   output_set_role(&cloud, SONDE_TENSORS, "Strain");
-  if (trip->arrays > VALID_STRAIN_ARRAY + 1)
+  if (has_strain_array(trip->arrays, RADIAL_STRAIN_ARRAY))
+    output_set_role(&cloud, SONDE_SCALARS, "RadialStrain");
+  else if (has_strain_array(trip->arrays, AXIAL_STRAIN_ARRAY))
     output_set_role(&cloud, SONDE_SCALARS, "AxialStrain");
 }
 
@@ -282,7 +329,7 @@ static void write_curves(sonde_job* job, const journey* trip) {
   for (int64_t row = 0; row < trip->curves.count; ++row)
     values[row] = rows[row].time;
   for (int i = 0; i <= MOST_STRAIN_ARRAYS; ++i) {
-    if (i >= trip->arrays && i < MOST_STRAIN_ARRAYS)
+    if (!has_strain_array(trip->arrays, i) && i < MOST_STRAIN_ARRAYS)
       continue;
     values = add_curve(job, &table, curve_arrays[i]);
     for (int64_t row = 0; row < trip->curves.count; ++row)
@@ -315,7 +362,8 @@ static void run(sonde_job* job, const void* untyped) {
   const sonde_numbers times = job_input_times(job, 0);
   const bool live = job_connection(job, 0).is_live && times.count > 0;
   const uint64_t stamps[] = {job_settings_stamp(job), live ? 0 : job_connection(job, 0).stamp,
-                             live ? 0 : job_connection(job, 1).stamp};
+                             live ? 0 : job_connection(job, 1).stamp,
+                             live ? 0 : job_connection(job, 2).stamp};
   const bool fresh =
       team_any(job, !trip->is_whole || memcmp(stamps, trip->stamps, sizeof stamps) != 0);
   memcpy(trip->stamps, stamps, sizeof stamps);
@@ -355,7 +403,8 @@ const sonde_stage_kind lagrangian_strain_stage = {
                 "A time series of displacements, such as either tracking filter gives."},
                {"Region", SONDE_PORT_DATA_SET,
                 "Where the points start. Leave it empty to follow every sample of Input.",
-                .optional = true}},
+                .optional = true},
+               LUMEN_PORT},
     .outputs = {{"Points", SONDE_PORT_POINTS, point_arrays},
                 {"Curves", SONDE_PORT_TABLE, curve_arrays, .hidden = true}},
     .run = run,

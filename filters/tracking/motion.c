@@ -18,6 +18,7 @@ const sonde_option strain_options[] = {
     NUMBER("SlipLimit", strain.slip_limit, .most = INFINITY, .unit = "1", .usual = {0, 0.99},
            .help = "A fit stops where the gradient between two samples stands out from those round "
                    "it by more than this, as between two walls. 0 finds no slips."),
+    INCLUDE(wall_options, wall),
     {0}};
 
 sonde_motion motion_of(sonde_job* job, const sonde_strain_settings* settings,
@@ -37,7 +38,12 @@ sonde_motion motion_of(sonde_job* job, const sonde_strain_settings* settings,
     if (motion.axial >= 0 && axis != motion.axial && grid->axes[axis].size > 1)
       motion.lateral = axis;
   }
-  motion.arrays = MOST_STRAIN_ARRAYS - (motion.axial < 0) - (motion.lateral < 0);
+  motion.has_slanted_beams = motion.lateral >= 0 && has_slanted_beams(&input->notes, grid);
+  motion.arrays = (1U << AXIAL_STRAIN_ARRAY) - 1U;
+  motion.arrays |= motion.axial >= 0 ? 1U << AXIAL_STRAIN_ARRAY : 0U;
+  motion.arrays |= motion.lateral >= 0 ? 1U << LATERAL_STRAIN_ARRAY : 0U;
+  if (has_wall(job, &settings->wall, job_port_called(job, "Lumen")))
+    motion.arrays |= 7U << RADIAL_STRAIN_ARRAY;
   return motion;
 }
 
@@ -56,8 +62,24 @@ sonde_strain_result strain_result_in(const sonde_motion* motion, const sonde_fie
                                 .valid = *arrays[VALID_STRAIN_ARRAY].at};
   fields_store(arrays[0], result.tensor);
   if (motion->axial >= 0)
-    result.normal[motion->axial] = *arrays[5].at;
+    result.normal[motion->axial] = *arrays[AXIAL_STRAIN_ARRAY].at;
   if (motion->lateral >= 0)
-    result.normal[motion->lateral] = *arrays[6].at;
+    result.normal[motion->lateral] = *arrays[LATERAL_STRAIN_ARRAY].at;
   return result;
+}
+
+void project_on_slanted_beams(sonde_job* job, const sonde_motion* motion, sonde_numbers places,
+                              const sonde_fields* arrays) {
+  const strain_directions beams =
+      beam_directions(job, &motion->volume.input->notes, motion->volume.grid, places);
+  project_strain(
+      job, &beams, arrays[0], (sonde_fields){0},
+      (sonde_field[3]){*arrays[AXIAL_STRAIN_ARRAY].at, *arrays[LATERAL_STRAIN_ARRAY].at});
+}
+
+void project_on_wall(sonde_job* job, const strain_directions* wall, sonde_fields gradient,
+                     const sonde_fields* arrays) {
+  const sonde_fields* own = arrays + RADIAL_STRAIN_ARRAY;
+  project_strain(job, wall, arrays[0], gradient,
+                 (sonde_field[]){*own[0].at, *own[1].at, *own[2].at});
 }

@@ -16,7 +16,7 @@ sonde_plane plane_of(sonde_job* job, const sonde_grid* grid, const char* name) {
   if (whole.size[0] > 1 && whole.size[1] > 1 && whole.size[2] > 1)
     fail(job,
          "%s is a volume of %s samples, and tracking needs an image. Take one plane with Extract "
-         "Subset.",
+         "Subset. If the planes are frames, make them time steps with Sonde Frame Series.",
          name, shape_of(job, grid));
   const int across = whole.size[0] > 1 ? 0 : 1, down = whole.size[2] > 1 ? 2 : 1;
   if (across == down || whole.size[across] < least || whole.size[down] < least)

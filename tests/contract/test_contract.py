@@ -235,12 +235,12 @@ def test_gradient_of_the_output(stage):
     gradient = simple.Gradient(Input=stage.create(), ScalarArray=["POINTS", stage.scalar])
     result, image = run(gradient), stage.plain[0]
     values = image[stage.scalar].astype(float)
-    inside = np.s_[:, 1:-1]
-    expected = np.gradient(values, image.spacing[1], axis=1)[inside]
-    along_y = (result["Gradient"] @ image.direction)[..., 1][inside]
-    known = np.isfinite(along_y)
+    axis, inside = (1, np.s_[:, 1:-1]) if values.shape[1] > 1 else (2, np.s_[1:-1])
+    expected = np.gradient(values, image.spacing[axis], axis=2 - axis)[inside]
+    along = (result["Gradient"] @ image.direction)[..., axis][inside]
+    known = np.isfinite(along)
     assert known.mean() > 0.5
-    assert_close(along_y[known], expected[known], 1e-3)
+    assert_close(along[known], expected[known], 1e-3)
 
 
 def assert_imaging_filters_work(proxy, port=0):

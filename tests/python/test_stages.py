@@ -64,6 +64,8 @@ def cases():
         ("Beamformer", (echo, TRANSDUCER), {"Apodization": "Hann"}),
         ("BlochSimulation", (Image(tissue(), **BOX), Table(waveform())), {"B1Scale": 0.9}),
         ("BlockMatching", rf, {}),
+        ("ScanConversion", rf[:1], {"SectorAngle": 60}),
+        ("FrameSeries", (Image({"Echoes": decay[:1]}, **BOX),), {}),
         ("ChannelBlend", (channels,), {"Scaling": "Log"}),
         ("ContinuumImage", (photosphere(),), {"ViewInclination": 30, "PeriodicSides": "On"}),
         ("CorrelationTracking", frames, {"WindowSigma": 3}),

@@ -25,3 +25,34 @@ def write_metaimage(path, rf):
         f"ElementSpacing = {SPACING[0]} {SPACING[1]}\nElementType = MET_SHORT\n"
         f"ElementDataFile = {path.stem}.raw\n"
     )
+
+
+def scatterers(low, high, cell, seed=0):
+    """Places, indexed [axis, scatterer], with one to each `cell` of area; and their strengths."""
+    random = np.random.default_rng(seed)
+    count = int(np.prod(np.subtract(high, low)) / cell)
+    return random.uniform(low, high, (count, 2)).T, random.normal(size=count)
+
+
+def baseband(samples, lines, places, strengths, cycles, sigma):
+    """IQ, indexed [line, sample], whose RF is Re(IQ exp(2 pi i cycles sample)).
+
+    `places` and the pulse's `sigma` count samples and lines.
+    """
+    index, weight = [], []
+    for at, width, size in zip(places, sigma, (samples, lines)):
+        near = np.round(at)[:, None] + np.arange(-int(3.5 * width + 1), int(3.5 * width + 1) + 1)
+        index.append(np.clip(near, -1, size).astype(int) + 1)
+        weight.append(np.exp(-0.5 * ((near - at[:, None]) / width) ** 2))
+    cells = (index[1][:, :, None] * (samples + 2) + index[0][:, None]).ravel()
+    pulses = weight[1][:, :, None] * weight[0][:, None]
+    phasors = strengths * np.exp(-2j * np.pi * cycles * places[0])
+    i, q = (
+        np.bincount(cells, (pulses * part[:, None, None]).ravel(), (lines + 2) * (samples + 2))
+        for part in (phasors.real, phasors.imag)
+    )
+    return (i + 1j * q).reshape(lines + 2, samples + 2)[1:-1, 1:-1]
+
+
+def components(iq):
+    return np.stack([iq.real, iq.imag], -1)[None]

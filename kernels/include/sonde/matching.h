@@ -1,4 +1,4 @@
-/* Block matching: the displacement of tissue between two frames of ultrasound RF.
+/* Block matching: the displacement of tissue between two frames of ultrasound RF or IQ.
  *
  * Every pair of numbers is (axial, lateral): along a line, then from line to line. */
 #ifndef SONDE_MATCHING_H
@@ -38,7 +38,7 @@ typedef enum sonde_peak_source {
 } sonde_peak_source;
 
 typedef struct sonde_matching_params {
-  int upsampling[2];                                 /* from 1 to 4 */
+  int upsampling[2];                                 /* from 1 to 4; for IQ, axially up to 128 */
   int levels;                                        /* this many are used, ending with the last */
   sonde_matching_level level[SONDE_MATCHING_LEVELS]; /* from coarse to fine */
   int iterations;                                    /* of the regulariser, from 0 to 8 */
@@ -49,6 +49,10 @@ typedef struct sonde_matching_params {
   /* How often the last level is matched again, close to its result and with its own strain. */
   int refinements;
   double minimum_correlation;
+  /* Blocks grow until they hold some twenty cells of the speckle, and finely sampled lines are
+   * thinned. The blocks' centres stay. */
+  bool fit_blocks;
+  float most_defects; /* the share of a valid block that may be missing, flat or saturated */
 } sonde_matching_params;
 
 SONDE_API sonde_matching_params sonde_matching_defaults(void);
@@ -70,6 +74,11 @@ typedef struct sonde_matching_frames {
   sonde_field first;
   sonde_field second;
   double spacing[2]; /* only the ratio matters */
+  /* For IQ: the Q of both frames, whose I is then `first` and `second`. Sample n stands for the RF
+   * Re((I + i Q) exp(2 pi i carrier n)). With a NaN as `carrier`, the envelopes are matched. The
+   * axial upsampling should give that RF about eight samples in a period. */
+  sonde_field quadrature[2];
+  double carrier;
 } sonde_matching_frames;
 
 /* Optional fields of the grid's size. A block that is not valid has a NaN displacement. */

@@ -61,10 +61,59 @@ TEAM_FUNCTION void clean_line(const match_pass* pass, int item, float* scratch) 
         lane_and(lit, lane_or(lane_equal(value, high), lane_equal(value, low)));
     lane_store(line_at(pass, &pass->target, frame, y) + x,
                lane_select(lane_or(missing, lane_and(flat, extreme)), zero, scaled));
-    const lane defect = lane_select(lane_or(missing, lane_or(flat, extreme)), lane_splat(1), zero);
+    /* A block holds so few samples of IQ that a line's two extremes would spoil it. */
+    const lane_mask suspect = pass->quadrature.size[0] > 0 ? flat : lane_or(flat, extreme);
+    const lane defect = lane_select(lane_or(missing, suspect), lane_splat(1), zero);
     const lane_mask clipped = lane_and(lane_and(extreme, repeated), lane_not(flat));
     lane_store(line_at(pass, &pass->defects, frame, y) + x,
                lane_select(clipped, lane_splat(4), defect));
+  }
+}
+
+/* Upsamples IQ from sample x on, and puts it back on its carrier or takes its magnitude. */
+LANE_FUNCTION void modulate_line(const match_pass* pass, int item, int x) {
+  const int length = pass->source.size[0], up = pass->target.size[0] / length;
+  const float* lines[2] = {line_at(pass, &pass->source, 0, item),
+                           line_at(pass, &pass->quadrature, 0, item)};
+  float* target = line_at(pass, &pass->target, 0, item) + x * up;
+  /* The sinc passes a band round 0, so the samples are turned back to that from sample x on. */
+  const float two_pi = (float)(2.0 * SONDE_PI);
+  lane near[2][2 * IQ_RADIUS], sine, cosine, step[2];
+  lane_sincos(lane_splat(two_pi * pass->band_offset), step + 1, step);
+  lane_sincos(lane_splat(two_pi * pass->band_offset * (float)(IQ_RADIUS - 1)), &sine, &cosine);
+  LANE_UNROLL
+  for (int k = 0; k < 2 * IQ_RADIUS; ++k) {
+    const lane i = load_samples(lines[0], length, x + k + 1 - IQ_RADIUS, 0);
+    const lane q = load_samples(lines[1], length, x + k + 1 - IQ_RADIUS, 0);
+    const lane next_sine = sine * step[0] - cosine * step[1];
+    near[0][k] = i * cosine - q * sine;
+    near[1][k] = q * cosine + i * sine;
+    cosine = cosine * step[0] + sine * step[1];
+    sine = next_sine;
+  }
+  const bool has_carrier = pass->carrier == pass->carrier;
+  const float carrier = has_carrier ? (float)pass->carrier : 0.0F;
+  const double start = has_carrier ? pass->carrier * x : 0.0;
+  const lane turns = (float)(start - floor(start)) + (carrier - floorf(carrier)) * lane_index();
+  for (int phase = 0; phase < up; ++phase) {
+    const float fraction = ((float)phase + 1e-5F) / (float)up;
+    lane sums[2] = {lane_splat(0), lane_splat(0)};
+    float total = 0;
+    LANE_UNROLL
+    for (int k = 0; k < 2 * IQ_RADIUS; ++k) { /* a sinc, but for the factor that all taps share */
+      const float t = fraction - (float)(k + 1 - IQ_RADIUS);
+      const float window = 1.0F - t * t * (1.0F / (IQ_RADIUS * IQ_RADIUS));
+      const float weight = (k % 2 ? -window : window) * window / t;
+      total += weight;
+      sums[0] += weight * near[0][k];
+      sums[1] += weight * near[1][k];
+    }
+    const lane own = turns + (carrier + pass->band_offset) * fraction;
+    lane_sincos((own - lane_round(own)) * two_pi, &sine, &cosine);
+    const lane i = sums[0] * (1.0F / total), q = sums[1] * (1.0F / total);
+    const lane value = has_carrier ? i * cosine - q * sine : lane_sqrt(i * i + q * q);
+    for (int k = 0; k < LANE_COUNT && x + k < length; ++k)
+      target[k * up + phase] = lane_element(value, k);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "tracking/strain/lattice_physics.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace {
 
@@ -159,6 +160,32 @@ void launch(Session& gpu, const match_pass& pass, int shared_limit) {
   }
 }
 
+// Launches the passes from `first` on, up to one whose result the host needs. Gives the next.
+int launch_passes(Session& gpu, const match_job& job, int first, float* memory, int shared_limit) {
+  for (int i = first; i < job.pass_count; ++i) {
+    match_pass pass = job.passes[i];
+    pass.memory = memory;
+    if (pass.kind == PASS_REGULARISE) {
+      pass.items *= senders_in_line(pass);
+      launch(gpu, pass, shared_limit);
+      pass.late = true;
+    }
+    launch(gpu, pass, shared_limit);
+    if (pass.kind == PASS_CRESTS)
+      return i + 1;
+  }
+  return job.pass_count;
+}
+
+void choose_on_host(Session& gpu, sonde_context* context, const match_job& job,
+                    const match_pass& pass, float* memory) {
+  std::vector<block_crests> crests(pass.items);
+  std::vector<block> chosen(pass.items);
+  gpu.download_bytes(memory + pass.evidence, pass.items * sizeof(block_crests), crests.data());
+  gpu.check(job.choose_crests(context, &pass, crests.data(), chosen.data()));
+  gpu.upload_bytes(chosen.data(), pass.items * sizeof(block), memory + pass.blocks);
+}
+
 } // namespace
 
 sonde_status SONDE_VARIANT(sonde_match)(sonde_context* context, const match_job* job) {
@@ -168,24 +195,20 @@ sonde_status SONDE_VARIANT(sonde_match)(sonde_context* context, const match_job*
                                      gpu.device()));
     shared_limit -= 1 << 10; // for the teams' reductions
     const sonde::cuda::Array<float> memory(gpu, job->memory_floats);
-    const int64_t samples = int64_t{job->input.size[0]} * job->input.size[1];
-    for (int frame = 0; frame < 2; ++frame)
-      gpu.upload(job->frames[frame], 0, samples,
-                 memory.get() + job->input.origin + frame * samples);
+    for (int part = 0; part < 2; ++part) {
+      const frame_pair& input = job->inputs[part];
+      const int64_t samples = int64_t{input.size[0]} * input.size[1];
+      for (int frame = 0; frame < 2 && samples > 0; ++frame)
+        gpu.upload(job->frames[part][frame], 0, samples,
+                   memory.get() + input.origin + frame * samples);
+    }
     gpu.upload_bytes(job->given.host, job->given.floats * sizeof(float),
                      memory.get() + job->given.origin);
-    gpu.timed([&] {
-      for (int i = 0; i < job->pass_count; ++i) {
-        match_pass pass = job->passes[i];
-        pass.memory = memory.get();
-        if (pass.kind == PASS_REGULARISE) {
-          pass.items *= senders_in_line(pass);
-          launch(gpu, pass, shared_limit);
-          pass.late = true;
-        }
-        launch(gpu, pass, shared_limit);
-      }
-    });
+    for (int next = 0; next < job->pass_count;) {
+      gpu.timed([&] { next = launch_passes(gpu, *job, next, memory.get(), shared_limit); });
+      if (job->passes[next - 1].kind == PASS_CRESTS)
+        choose_on_host(gpu, context, *job, job->passes[next - 1], memory.get());
+    }
     gpu.download_bytes(memory.get() + job->wanted.origin, job->wanted.floats * sizeof(float),
                        job->wanted.host);
   });

@@ -16,7 +16,10 @@ enum {
   SHARED_LAGS = 12,       /* how far apart two maps may lie that share a message */
   MOST_PASSES = 160,
   MOST_ITERATIONS = 8,
-  MOST_REFINEMENTS = 8
+  MOST_REFINEMENTS = 8,
+  IQ_RADIUS = 8,   /* of the sinc that interpolates IQ, whose band may fill its sampling rate */
+  CREST_REACH = 2, /* periods to either side of a block's shift at which it is tried too */
+  CRESTS = 2 * CREST_REACH + 1
 };
 
 /* Both frames at one resolution. Sample x of line y of frame f lies at
@@ -41,6 +44,13 @@ typedef struct block {
   int32_t centre[2]; /* the shift at the middle of the map */
   int32_t peak[2];   /* the posterior's, from the map's corner */
 } block;
+
+/* The summits of a block's correlation, a period apart. The middle one is its present shift. */
+typedef struct block_crests {
+  block found;
+  float correlation[CRESTS];
+  float offset[CRESTS][2]; /* from that shift */
+} block_crests;
 
 typedef struct block_lattice {
   int32_t count[2], first[2], pitch[2]; /* in the level's samples */
@@ -78,6 +88,7 @@ typedef struct line_filter {
 /* X(name, function) for each pass; the functions are in the *_physics.h files. A team of GPU
  * threads, or one CPU thread, takes each line or block of a team pass. */
 #define FILTER_PASSES(X)                                                                           \
+  X(PASS_MODULATE, modulate_line)                                                                  \
   X(PASS_FILTER_ALONG, filter_along)                                                               \
   X(PASS_FILTER_ACROSS, filter_across)
 #define TEAM_PASSES(X)                                                                             \
@@ -86,6 +97,7 @@ typedef struct line_filter {
   X(PASS_REGULARISE, regularise)                                                                   \
   X(PASS_LOCATE, locate_peak)                                                                      \
   X(PASS_REFINE, refine_block)                                                                     \
+  X(PASS_CRESTS, measure_crests)                                                                   \
   X(PASS_SCREEN, screen_block)
 #define BLOCK_PASSES(X)                                                                            \
   X(PASS_GUIDE, guide_block)                                                                       \
@@ -108,6 +120,9 @@ typedef struct match_pass {
   float* memory;          /* set by the driver */
 
   frame_pair source, target, defects;
+  frame_pair quadrature; /* that goes with the source; it has no size for RF */
+  double carrier;        /* as in sonde_matching_frames */
+  float band_offset;     /* the baseband's middle, in the same unit */
   line_filter filter;
   float offset[2], gain[2]; /* bring each frame to a mean near 0 and a size near 1 */
   float black[2];           /* the background of an image that is not RF; else NaN */
@@ -115,10 +130,11 @@ typedef struct match_pass {
   match_level level;
   block_lattice coarser;            /* with no blocks at the first level */
   int64_t blocks, new_blocks;       /* read and written */
-  int64_t evidence;                 /* maps of log(1 + correlation) */
+  int64_t evidence;                 /* maps of log(1 + correlation); or the blocks' crests */
   int64_t posterior, new_posterior; /* their logarithms, not normalised */
   float aspect;                     /* the lines' spacing over the samples' */
-  float strain_limit, minimum_correlation;
+  float strain_limit, minimum_correlation, most_defects;
+  float period, cells; /* as in match_design */
   sonde_block_scaling scaling;
   bool on_posterior, by_sinc;
   bool late; /* set by the GPU's driver */
@@ -130,12 +146,18 @@ typedef struct match_transfer {
   int64_t origin, floats;
 } match_transfer;
 
+/* Follows each PASS_CRESTS, on the host: its work is sequential. It rewrites the pass's blocks. */
+typedef sonde_status crest_chooser(sonde_context* context, const match_pass* pass,
+                                   const block_crests* crests, block* chosen);
+
 typedef struct match_job {
   int lanes;     /* rows are multiples of this */
   float* memory; /* on the GPU, the driver provides it */
   int64_t memory_floats;
-  sonde_field frames[2]; /* read into `input`, if that has a size */
-  frame_pair input;
+  /* The frames and then their quadratures, which are read into those inputs that have a size. */
+  sonde_field frames[2][2];
+  frame_pair inputs[2];
+  crest_chooser* choose_crests;
   match_transfer given, wanted;
   int pass_count;
   match_pass passes[MOST_PASSES];

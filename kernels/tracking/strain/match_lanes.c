@@ -52,15 +52,16 @@ static void run_items(const void* shared, int64_t task, void* scratch) {
 static void read_lines(const void* shared, int64_t task, void* scratch) {
   (void)scratch;
   const match_job* job = shared;
-  const int64_t length = job->input.size[0], lines = job->input.size[1];
-  for (int64_t y = task * READ_LINES; y < sonde_min((task + 1) * READ_LINES, 2 * lines); ++y)
-    sonde_field_read(&job->frames[y / lines], y % lines * length, length, SONDE_FLOAT32,
-                     job->memory + job->input.origin + y * job->input.row);
+  const int64_t length = job->inputs->size[0], lines = job->inputs->size[1];
+  for (int part = 0; part < 2 && job->inputs[part].size[0] > 0; ++part)
+    for (int64_t y = task * READ_LINES; y < sonde_min((task + 1) * READ_LINES, 2 * lines); ++y)
+      sonde_field_read(&job->frames[part][y / lines], y % lines * length, length, SONDE_FLOAT32,
+                       job->memory + job->inputs[part].origin + y * job->inputs[part].row);
 }
 
 sonde_status SONDE_VARIANT(sonde_match)(sonde_context* context, const match_job* job) {
   sonde_progress_span(context, 0.0, 0.0);
-  SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(2 * job->input.size[1], READ_LINES), 0,
+  SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(2 * job->inputs->size[1], READ_LINES), 0,
                                read_lines, job));
   if (job->given.host)
     memcpy(job->memory + job->given.origin, job->given.host, job->given.floats * sizeof(float));
@@ -75,6 +76,10 @@ sonde_status SONDE_VARIANT(sonde_match)(sonde_context* context, const match_job*
     done += share;
     SONDE_TRY(sonde_parallel_for(context, sonde_divide_up(all.pass.items, all.task_items),
                                  all.pass.scratch_floats * sizeof(float), run_items, &all));
+    if (all.pass.kind == PASS_CRESTS)
+      SONDE_TRY(job->choose_crests(context, &all.pass,
+                                   (const block_crests*)(job->memory + all.pass.evidence),
+                                   blocks_at(&all.pass, all.pass.blocks)));
   }
   memcpy(job->wanted.host, job->memory + job->wanted.origin, job->wanted.floats * sizeof(float));
   return SONDE_OK;

@@ -4,41 +4,12 @@
 
 enum {
   BLOCK_FLOATS = sizeof(block) / sizeof(float),
+  CRESTS_FLOATS = sizeof(block_crests) / sizeof(float),
   LONGEST_REACH = 1024
 };
 
 static int round_up(int64_t value, int multiple) {
   return (int)(sonde_divide_up(value, multiple) * multiple);
-}
-
-match_level sonde_matching_level_for(const sonde_matching_params* parameters, int index,
-                                     const int64_t frame_size[2]) {
-  const sonde_matching_level* given = &parameters->level[index];
-  const double share[2] = {0.1, 0.05}, nearest[2] = {24, 6}, farthest[2] = {256, 16};
-  match_level level = {0};
-  for (int axis = 0; axis < 2; ++axis) {
-    const int size = (int)sonde_divide_up(frame_size[axis] * parameters->upsampling[axis],
-                                          given->decimation[axis]);
-    const double step = (double)given->decimation[axis] / parameters->upsampling[axis];
-    int radius = given->block_radius[axis], pitch = given->block_pitch[axis];
-    if (index + 1 < SONDE_MATCHING_LEVELS && radius > size / 3) {
-      pitch = (int)sonde_max(pitch * (size / 3) / radius, 1);
-      radius = (int)sonde_max(size / 3, 2);
-    }
-    const double reach =
-        fmin(fmax(share[axis] * (double)frame_size[axis], nearest[axis]), farthest[axis]);
-    const int search =
-        given->search_radius[axis] > 0 ? given->search_radius[axis] : (int)ceil(reach / step) + 1;
-    const int count = (int)sonde_max(lround((double)(size - 2 * radius) / pitch), 1);
-    level.frames.size[axis] = size;
-    level.radius[axis] = radius;
-    level.lags[axis] = 2 * search + 1;
-    level.lattice.count[axis] = count;
-    level.lattice.pitch[axis] = pitch;
-    level.lattice.first[axis] = (size - 1 - (count - 1) * pitch) / 2;
-    level.lattice.step[axis] = (float)step;
-  }
-  return level;
 }
 
 /* `pitch` is in the level's samples, and `spacing` is theirs. The prior is cut at three sigma. */
@@ -192,17 +163,18 @@ static frame_pair add_filters(schedule* plan, frame_pair frames, const line_filt
   return result;
 }
 
-static frame_pair add_decimation(schedule* plan, frame_pair frames,
-                                 const sonde_matching_params* parameters, int index) {
-  const sonde_matching_level* given = &parameters->level[index];
+static frame_pair add_decimation(schedule* plan, frame_pair frames, const match_design* design,
+                                 int index) {
+  const sonde_matching_level* given = &design->parameters.level[index];
   line_filter filters[2];
   for (int axis = 0; axis < 2; ++axis) {
     double sigma = given->decimation[axis] > 1 ? 0.5 * given->decimation[axis] : 0.0;
-    if (given->envelope && axis == 0) /* removes the squared carrier, up to 10 samples a cycle */
-      sigma = fmax(sigma, 2.0 * parameters->upsampling[0]);
+    if (given->envelope && axis == 0)
+      sigma = fmax(sigma, design->envelope_sigma);
     filters[axis] = gaussian_filter(given->decimation[axis], sigma);
   }
   filters[1].square = filters[0].root = given->envelope;
+  filters[0].first_tap += index + 1 == SONDE_MATCHING_LEVELS ? design->phase : 0;
   return add_filters(plan, frames, filters, 1);
 }
 
@@ -264,37 +236,89 @@ static void add_level(schedule* plan, const sonde_matching_params* parameters, b
   add_judgement(plan, finest);
 }
 
-void sonde_schedule_matching(const sonde_matching_params* parameters, const int64_t frame_size[2],
+/* Cleans one of the job's inputs into `cleaned`. The input's memory is free again afterwards. */
+static void add_cleaning(schedule* plan, frame_pair input, frame_pair cleaned) {
+  plan->next.source = input;
+  plan->next.target = cleaned;
+  add_pass(plan, PASS_CLEAN, 2 * input.size[1], 40.0 * input.size[0], 0);
+}
+
+/* From the frames as given to upsampled RF. */
+static frame_pair add_upsampling(schedule* plan, const int upsampling[2],
+                                 const sonde_matching_frames* frames) {
+  match_pass* next = &plan->next;
+  const int samples = (int)frames->first.size[0], lines = (int)frames->first.size[1];
+  const int parts = frames->quadrature[0].data ? 2 : 1;
+  frame_pair cleaned[2] = {0};
+  next->defects = reserve_frames(plan, samples, lines);
+  for (int part = 0; part < parts; ++part)
+    cleaned[part] = reserve_frames(plan, samples, lines);
+  next->quadrature = cleaned[1];
+  const int64_t before_inputs = plan->used;
+  for (int part = 0; part < 2; ++part)
+    plan->job->inputs[part] = part < parts ? reserve_frames(plan, samples, lines) : (frame_pair){0};
+  for (int part = 0; part < parts; ++part)
+    add_cleaning(plan, plan->job->inputs[part], cleaned[part]);
+  plan->used = before_inputs;
+  if (parts == 2) {
+    next->source = cleaned[0];
+    next->target = reserve_frames(plan, samples * upsampling[0], lines);
+    next->carrier = frames->carrier;
+    add_pass(plan, PASS_MODULATE, 2 * lines, 8.0 * IQ_RADIUS * next->target.size[0], 0);
+  }
+  const line_filter filters[2] = {welch_filter(parts == 2 ? 1 : upsampling[0]),
+                                  welch_filter(upsampling[1])};
+  return add_filters(plan, next->target, filters, 0);
+}
+
+static void add_refinement(schedule* plan) {
+  match_level* level = &plan->next.level;
+  level->lags[0] = 9;
+  level->lags[1] = 5;
+  const int scratch = lay_out_correlation(plan->job->lanes, true, level);
+  add_repair(plan);
+  add_rewrite(plan, PASS_REFINE, correlation_cost(level), scratch);
+  add_judgement(plan, true);
+}
+
+static void add_crests(schedule* plan) {
+  match_pass* next = &plan->next;
+  match_level* level = &next->level;
+  level->lags[0] = 2 * (int)ceil((CREST_REACH + 0.4) * next->period / level->lattice.step[0]) + 1;
+  level->lags[1] = 5;
+  const int scratch = lay_out_correlation(plan->job->lanes, true, level);
+  const int64_t kept = plan->used;
+  next->evidence = reserve(plan, (int64_t)block_count(level) * CRESTS_FLOATS);
+  add_pass(plan, PASS_SLOPE, block_count(level), 2e4, 0);
+  add_pass(plan, PASS_CRESTS, block_count(level), correlation_cost(level), scratch);
+  add_judgement(plan, true);
+  plan->used = kept;
+}
+
+void sonde_schedule_matching(const match_design* design, const sonde_matching_frames* frames,
                              const match_pass* common, match_job* job) {
+  const sonde_matching_params* parameters = &design->parameters;
   schedule plan = {job, *common, 0};
   match_pass* next = &plan.next;
   job->pass_count = 0;
   job->memory_floats = 0;
   next->strain_limit = (float)parameters->strain_limit;
+  next->most_defects = parameters->most_defects;
   next->scaling = parameters->scaling;
   next->on_posterior = parameters->peak_source == SONDE_PEAK_POSTERIOR;
 
+  next->band_offset = (float)design->band_offset;
+  next->period = (float)design->period;
+  next->cells = (float)design->cells;
+
   const int first = SONDE_MATCHING_LEVELS - parameters->levels;
-  match_level levels[SONDE_MATCHING_LEVELS];
   int64_t most_blocks = 0;
-  for (int index = first; index < SONDE_MATCHING_LEVELS; ++index) {
-    levels[index] = sonde_matching_level_for(parameters, index, frame_size);
-    most_blocks = sonde_max(most_blocks, block_count(&levels[index]));
-  }
+  for (int index = first; index < SONDE_MATCHING_LEVELS; ++index)
+    most_blocks = sonde_max(most_blocks, block_count(&design->levels[index]));
   next->blocks = reserve(&plan, most_blocks * BLOCK_FLOATS);
   next->new_blocks = reserve(&plan, most_blocks * BLOCK_FLOATS);
 
-  const int samples = (int)frame_size[0], lines = (int)frame_size[1];
-  next->defects = reserve_frames(&plan, samples, lines);
-  next->target = reserve_frames(&plan, samples, lines);
-  const int64_t before_input = plan.used;
-  job->input = next->source = reserve_frames(&plan, samples, lines);
-  add_pass(&plan, PASS_CLEAN, 2 * lines, 40.0 * samples, 0);
-  plan.used = before_input;
-  const line_filter upsampling[2] = {welch_filter(parameters->upsampling[0]),
-                                     welch_filter(parameters->upsampling[1])};
-  const frame_pair upsampled = add_filters(&plan, next->target, upsampling, 0);
-
+  const frame_pair upsampled = add_upsampling(&plan, parameters->upsampling, frames);
   const int64_t before_level = plan.used;
   for (int index = first; index < SONDE_MATCHING_LEVELS; ++index) {
     if (index > first) {
@@ -302,18 +326,17 @@ void sonde_schedule_matching(const sonde_matching_params* parameters, const int6
       next->coarser = next->level.lattice;
     }
     plan.used = before_level;
-    next->level = levels[index];
-    next->level.frames = add_decimation(&plan, upsampled, parameters, index);
+    next->level = design->levels[index];
+    next->level.frames = add_decimation(&plan, upsampled, design, index);
     add_level(&plan, parameters, index + 1 == SONDE_MATCHING_LEVELS);
   }
 
-  next->level.lags[0] = 9;
-  next->level.lags[1] = 5;
-  const int scratch = lay_out_correlation(job->lanes, true, &next->level);
+  /* The crests are chosen early, so that the refinements start on them; and last, since those
+   * bring in blocks that had no match. */
   for (int i = 0; i < parameters->refinements; ++i) {
-    add_repair(&plan);
-    add_rewrite(&plan, PASS_REFINE, correlation_cost(&next->level), scratch);
-    add_judgement(&plan, true);
+    add_refinement(&plan);
+    if (design->period > 0.0 && (i == 0 || i + 1 == parameters->refinements))
+      add_crests(&plan);
   }
   job->wanted.origin = next->blocks;
   job->wanted.floats = (int64_t)block_count(&next->level) * BLOCK_FLOATS;

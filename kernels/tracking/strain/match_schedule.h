@@ -2,15 +2,11 @@
 #ifndef SONDE_STRAIN_MATCH_SCHEDULE_H
 #define SONDE_STRAIN_MATCH_SCHEDULE_H
 
-#include "tracking/strain/match_job.h"
-
-/* The geometry of a level, for frames of this size. Coarse blocks shrink to fit. */
-match_level sonde_matching_level_for(const sonde_matching_params* parameters, int index,
-                                     const int64_t frame_size[2]);
+#include "tracking/strain/match_design.h"
 
 /* These need job->lanes, and leave the hosts of the transfers to the caller. `common` holds the
  * frames' normalisation and aspect. The last level's blocks are wanted. */
-void sonde_schedule_matching(const sonde_matching_params* parameters, const int64_t frame_size[2],
+void sonde_schedule_matching(const match_design* design, const sonde_matching_frames* frames,
                              const match_pass* common, match_job* job);
 /* The blocks and then the maps' logarithms are given, and the posterior's are wanted. */
 match_level sonde_schedule_regulariser(const sonde_matching_params* parameters,

@@ -1,6 +1,7 @@
 /* Checks a call to block matching, and runs its job. */
 #include "core/field.h"
 #include "core/random.h"
+#include "tracking/strain/crests.h"
 #include "tracking/strain/match_schedule.h"
 
 #include <inttypes.h>
@@ -23,7 +24,9 @@ sonde_matching_params sonde_matching_defaults(void) {
                                  .scaling = SONDE_BLOCK_SCALING_STRETCH_AND_SHEAR,
                                  .peak_source = SONDE_PEAK_CORRELATION,
                                  .refinements = 3,
-                                 .minimum_correlation = 0.7};
+                                 .minimum_correlation = 0.7,
+                                 .fit_blocks = true,
+                                 .most_defects = 0.1F};
 }
 
 sonde_matching_params sonde_matching_paper(void) {
@@ -38,7 +41,8 @@ sonde_matching_params sonde_matching_paper(void) {
                                  .scaling = SONDE_BLOCK_SCALING_STRETCH,
                                  .peak_source = SONDE_PEAK_POSTERIOR,
                                  .refinements = 0,
-                                 .minimum_correlation = 0.5};
+                                 .minimum_correlation = 0.5,
+                                 .most_defects = 0.1F};
 }
 
 sonde_matching_plan* sonde_matching_plan_create(void) {
@@ -61,7 +65,8 @@ static sonde_status check_parameters(sonde_context* context, const sonde_matchin
                       "There are no parameters. Use sonde_matching_defaults().");
   SONDE_TRY(sonde_check_range(context, "Levels", given->levels, 1, SONDE_MATCHING_LEVELS, ""));
   for (int axis = 0; axis < 2; ++axis) {
-    SONDE_TRY(sonde_check_range(context, "Upsampling", given->upsampling[axis], 1, 4, ""));
+    SONDE_TRY(
+        sonde_check_range(context, "Upsampling", given->upsampling[axis], 1, axis ? 4 : 128, ""));
     SONDE_TRY(sonde_check_range(context, "StrainSigma", given->strain_sigma[axis], 1e-4, 1, ""));
     for (int i = SONDE_MATCHING_LEVELS - given->levels; i < SONDE_MATCHING_LEVELS; ++i) {
       const sonde_matching_level* level = &given->level[i];
@@ -76,6 +81,7 @@ static sonde_status check_parameters(sonde_context* context, const sonde_matchin
   SONDE_TRY(sonde_check_range(context, "StrainLimit", given->strain_limit, 1e-3, 1, ""));
   SONDE_TRY(sonde_check_range(context, "BlockScaling", given->scaling, 0, 2, ""));
   SONDE_TRY(sonde_check_range(context, "PeakSource", given->peak_source, 0, 1, ""));
+  SONDE_TRY(sonde_check_range(context, "The share of defects", given->most_defects, 0, 1, ""));
   return sonde_check_range(context, "MinimumCorrelation", given->minimum_correlation, 0, 1, "");
 }
 
@@ -137,6 +143,12 @@ static sonde_status check_frames(sonde_context* context, const sonde_matching_fr
                       size[0], size[1], other[0], other[1]);
   SONDE_TRY(sonde_check_inputs(context, "The first frame", &frames->first, 1, size));
   SONDE_TRY(sonde_check_inputs(context, "The second frame", &frames->second, 1, size));
+  SONDE_TRY(sonde_check_inputs(context, "A quadrature", frames->quadrature, 2, size));
+  if (!frames->quadrature[0].data != !frames->quadrature[1].data)
+    return sonde_fail(context, SONDE_ERROR_ARGUMENT,
+                      "Only one frame has a quadrature. Give IQ or RF for both.");
+  if (frames->quadrature[0].data && !isnan(frames->carrier))
+    SONDE_TRY(sonde_check_range(context, "The carrier", frames->carrier, -16, 16, ""));
   return check_spacing(context, frames->spacing);
 }
 
@@ -207,16 +219,24 @@ static sonde_status match(sonde_context* context, sonde_matching_plan* plan,
                           const sonde_matching_params* parameters,
                           const sonde_matching_frames* frames, match_job* job) {
   match_pass common = {.aspect = (float)(frames->spacing[1] / frames->spacing[0])};
-  job->frames[0] = frames->first;
-  job->frames[1] = frames->second;
-  for (int frame = 0; frame < 2; ++frame)
-    survey_frame(&job->frames[frame], frame, &common);
+  for (int frame = 0; frame < 2; ++frame) {
+    job->frames[0][frame] = frame ? frames->second : frames->first;
+    job->frames[1][frame] = frames->quadrature[frame];
+    survey_frame(&job->frames[0][frame], frame, &common);
+    if (frames->quadrature[0].data) { /* an offset would turn the phase */
+      common.offset[frame] = 0.0F;
+      common.black[frame] = NAN;
+    }
+  }
+  job->choose_crests = choose_crests;
+  const match_design design = design_matching(parameters, frames);
+  const double samples =
+      (double)sonde_sample_count(frames->first.size) * design.parameters.upsampling[0];
   bool on_gpu = false;
-  SONDE_TRY(sonde_choose_backend(context, 3e-7 * (double)sonde_sample_count(frames->first.size),
-                                 &on_gpu));
+  SONDE_TRY(sonde_choose_backend(context, 1.5e-7 * samples, &on_gpu));
   for (;; on_gpu = false) {
     job->lanes = on_gpu ? 1 : SONDE_WIDEST_LANE;
-    sonde_schedule_matching(parameters, frames->first.size, &common, job);
+    sonde_schedule_matching(&design, frames, &common, job);
     const sonde_status status = run_job(context, on_gpu, plan, job);
     if (!sonde_falls_back_to_cpu(context, on_gpu, status))
       return status;
@@ -234,6 +254,8 @@ sonde_status sonde_match_blocks(sonde_context* context, sonde_matching_plan* pla
   sonde_block_grid grid = {0};
   SONDE_TRY(check_frames(context, frames));
   SONDE_TRY(find_grid(context, parameters, frames->first.size, &grid));
+  if (!frames->quadrature[0].data)
+    SONDE_TRY(sonde_check_range(context, "Upsampling", parameters->upsampling[0], 1, 4, ""));
   const int64_t size[3] = {grid.size[0], grid.size[1], 1};
   SONDE_TRY(sonde_check_outputs(context, "displacement", result->displacement, 2, size));
   SONDE_TRY(sonde_check_outputs(context, "correlation", &result->correlation, 1, size));

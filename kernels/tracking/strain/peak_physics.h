@@ -201,20 +201,24 @@ TEAM_FUNCTION void residual_slopes(const match_level* level, const float* scratc
     slopes[axis] = 0.5F * norms[1] * team_sum(sums[axis]);
 }
 
-/* Matches again with the pattern moved by the guess's fraction of a sample. The peak then lies on
- * a sample, where interpolation has no bias. */
+/* The map round the guess, with the pattern moved by its fraction of a sample. A peak there then
+ * lies on a sample, where interpolation has no bias. */
+TEAM_FUNCTION void correlate_round(const match_pass* pass, int item, block* guess, float* scratch) {
+  float fraction[2];
+  for (int axis = 0; axis < 2; ++axis) {
+    const float shift = guess->shift[axis] / pass->level.lattice.step[axis];
+    guess->centre[axis] = (int)rintf(shift);
+    fraction[axis] = shift - rintf(shift);
+  }
+  correlate(pass, item, guess, guess->centre, fraction, scratch, scratch + pass->level.scratch.map);
+}
+
 TEAM_FUNCTION block rematch(const match_pass* pass, int item, block guess, float* scratch) {
   const match_level* level = &pass->level;
-  float* map = scratch + level->scratch.map;
-  float fraction[2], values[9], offset[2] = {0, 0}, height = 0;
-  int peak[2];
-  for (int axis = 0; axis < 2; ++axis) {
-    const float shift = guess.shift[axis] / level->lattice.step[axis];
-    guess.centre[axis] = (int)rintf(shift);
-    fraction[axis] = shift - rintf(shift);
-    peak[axis] = level->lags[axis] / 2;
-  }
-  correlate(pass, item, &guess, guess.centre, fraction, scratch, map);
+  const float* map = scratch + level->scratch.map;
+  float values[9], offset[2] = {0, 0}, height = 0;
+  int peak[2] = {level->lags[0] / 2, level->lags[1] / 2};
+  correlate_round(pass, item, &guess, scratch);
   const bool inside = climb(level, map, peak);
   const float correlation = correlation_at(level, map, peak, 0.0F);
   if (inside && correlation > 0.0F) {
@@ -239,6 +243,42 @@ TEAM_FUNCTION block rematch(const match_pass* pass, int item, block guess, float
           : BLOCK_UNKNOWN;
   team_sync();
   return guess;
+}
+
+/* A crest is sought near its place, in each line of the map. Its height is that of a cosine
+ * through three values, which a parabola would leave too low between the samples. */
+TEAM_FUNCTION void measure_crests(const match_pass* pass, int item, float* scratch) {
+  const match_level* level = &pass->level;
+  block_crests* own = (block_crests*)(pass->memory + pass->evidence) + item;
+  block found = blocks_at(pass, pass->blocks)[item];
+  const bool measured = found.state == BLOCK_MEASURED;
+  if (team_leads())
+    own->found = found;
+  if (measured)
+    correlate_round(pass, item, &found, scratch);
+  const float* map = scratch + level->scratch.map;
+  const float period = pass->period / level->lattice.step[0],
+              turn = (float)(2.0 * SONDE_PI) / period;
+  FOR_EACH_CELL(k, unused, CRESTS, 1) {
+    int peak[2] = {level->lags[0] / 2 + (int)rintf((float)(k - CREST_REACH) * period),
+                   level->lags[1] / 2};
+    float values[9], offset[2] = {0, 0}, correlation = 0;
+    if (measured) {
+      climb(level, map, peak);
+      values_round(level, map, peak, 1, values);
+      quadratic_summit(values, offset);
+      const float middle = correlation_at(level, map, peak, 0.0F), scale = 1.0F + middle;
+      const float slope = 0.5F * scale * (values[5] - values[3]) / sinf(turn);
+      correlation = middle > 0.0F ? sqrtf(middle * middle + slope * slope) +
+                                        0.25F * scale * (values[7] - values[1]) * offset[1]
+                                  : 0.0F;
+    }
+    own->correlation[k] = clamp_value(correlation, 0.0F, 1.0F);
+    for (int axis = 0; axis < 2; ++axis) {
+      const int whole = peak[axis] - level->lags[axis] / 2;
+      own->offset[k][axis] = ((float)whole + offset[axis]) * level->lattice.step[axis];
+    }
+  }
 }
 
 /* What `from` expects at a point that lies (x, y) of the input's samples from it. */
@@ -271,7 +311,8 @@ TEAM_FUNCTION void refine_block(const match_pass* pass, int item, float* scratch
       const block offer =
           extrapolated(blocks[other], (float)(-i * lattice->pitch[0]) * lattice->step[0],
                        (float)(-j * lattice->pitch[1]) * lattice->step[1]);
-      if (lie_within(&offer, &best, 1.0F, 1.0F) || lie_within(&offer, &tried, 1.0F, 1.0F))
+      const float near = 2.0F * lattice->step[0];
+      if (lie_within(&offer, &best, near, 1.0F) || lie_within(&offer, &tried, near, 1.0F))
         continue;
       tried = offer;
     }
@@ -289,7 +330,6 @@ TEAM_FUNCTION void screen_block(const match_pass* pass, int item, float* scratch
   (void)scratch;
   const match_level* level = &pass->level;
   block* own = blocks_at(pass, pass->blocks) + item;
-  const float most_defects = 0.1F;
   bool sound = true;
   for (int frame = 0; frame < 2; ++frame) {
     int first[2], size[2];
@@ -305,7 +345,7 @@ TEAM_FUNCTION void screen_block(const match_pass* pass, int item, float* scratch
     FOR_EACH_CELL(y, x, size[1], size[0])
       defects += zero_from(x, size[0],
                            load_frame(pass, &pass->defects, frame, first[0] + x, first[1] + y));
-    sound = team_sum(defects) <= most_defects * (float)(size[0] * size[1]) && sound;
+    sound = team_sum(defects) <= pass->most_defects * (float)(size[0] * size[1]) && sound;
   }
   if (!sound && team_leads())
     own->state = BLOCK_UNKNOWN;

@@ -69,9 +69,20 @@ def _triple(name: str, values: object, unit: str | None, rest: float) -> tuple[f
     return (numbers.item(),) * 3 if numbers.ndim == 0 else (*numbers.tolist(), rest, rest)[:3]
 
 
+def _is_picture(name: str, values: Any) -> bool:
+    """Indexed [y, x, colour] or [y, x, I and Q], as against a volume that is a few samples thin."""
+    shape = np.shape(values)
+    is_likely = name in ("Image", "IQ") or getattr(values, "dtype", None) == np.uint8
+    return is_likely and len(shape) == 3 and 2 <= shape[2] <= 4 and min(shape[:2]) >= 16
+
+
 def _lattice_shape(arrays: dict[str, Any]) -> tuple[int, ...]:
     """That of the array with the fewest axes, beside which others may have components."""
-    shapes = [shape for shape in map(np.shape, arrays.values()) if shape]
+    shapes: list[tuple[int, ...]] = [
+        np.shape(values)[: 2 if _is_picture(name, values) else None]
+        for name, values in arrays.items()
+        if np.shape(values)
+    ]
     if not shapes:
         raise InputError("Nothing gives the image a size. Give it an array, or `shape`.")
     return min(shapes, key=len)[:3]
@@ -94,7 +105,8 @@ def image(
     ----------
     arrays : dict of arrays
         Each is indexed [x], [y, x], [z, y, x] or [z, y, x, component]. A number holds everywhere.
-        One array in place of the dict gets the name "Image".
+        One array in place of the dict gets the name "Image". That, "IQ" and any array of uint8 may
+        also be [y, x, component], with 2 to 4 components and at least 16 x 16 pixels.
     spacing, origin : float, or one for each of x, y and z
         The distance between samples, and the place of the first. Quantities record their unit.
     direction : 3 x 3 matrix, optional

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _pyvista
+from . import _dicom, _pyvista
 from ._builders import table
 from ._data import Data
 from ._errors import FileError, UsageError
@@ -88,7 +88,7 @@ def read(
     paths : path, folder, pattern such as "scan/*.fits", or a list of them
         FITS images and cubes, Hinode's level-1 files, MURaM's headers, Athena++'s .athdf files,
         Pulseq sequences, RF shapes, BART's and Parboil's arrays, and CSV tables. With PyVista, also
-        all files that it reads.
+        all files that it reads; with pydicom, a DICOM image or cine.
     time : float, optional
         Reads only the step at this time.
     progress : bool or function, optional
@@ -112,4 +112,6 @@ def read(
         )
     if files[0].lower().endswith(TABLE_ENDINGS) and time is None:
         return _table_of(_only(files, "A table"))
+    if len(files) == 1 and _dicom.is_dicom(files[0]):
+        return _dicom.read_cine(files[0], time)
     return _pyvista.read_files(files, time)

@@ -26,6 +26,31 @@ class BlockMatching(Stage):
         return {"Input": frame(0), "Next": frame(1)}
 
 
+class ScanConversion(Stage):
+    name = "SondeScanConversion"
+    selectors = {"ImageArray": "RF"}
+    scalar = "BMode"
+
+    def data(self):
+        return frame(0)
+
+    def properties(self, turn):
+        return {"SectorAngle": 50, "CurvatureRadius": 1, "Spacing": 0.1, "ReferenceLevel": 5000}
+
+    def check_turned(self, turned, plain, turn):
+        """The image lies in the transducer's frame, however the lines were stored."""
+        assert_close(turned["BMode"], plain["BMode"], 1e-4)
+
+
+class FrameSeries(Stage):
+    name = "SondeFrameSeries"
+    scalar = "RF"
+    computes = False
+
+    def data(self):
+        return frame(0).mapped(lambda rf: np.concatenate([rf, -rf, 2 * rf]))
+
+
 def tensors(strain):
     return strain[..., [[0, 3, 5], [3, 1, 4], [5, 4, 2]]]
 

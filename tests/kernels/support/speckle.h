@@ -16,6 +16,7 @@ struct tissue {
   /* Gives the echo's strength, and the shift of what lies at `at` in the first frame. */
   double (*motion)(const tissue* self, const double at[2], double shift[2]);
   double strain, shift[2];
+  double phase; /* of the carrier */
 };
 
 /* Compression towards the probe and half as much expansion sideways, on a shift. */
@@ -36,7 +37,8 @@ static inline void add_echo(const tissue* scene, const double at[2], double stre
   const int end = (int)fmin(ceil(at[0] + 4.0 * scene->sigma[0]), scene->size[0]);
   for (int x = first; x < end; ++x) {
     const float t = (float)(x - at[0]), z = t / (float)scene->sigma[0];
-    pulse[x - first] = expf(-0.5F * z * z) * cosf((float)(2.0 * pi * scene->cycles) * t);
+    pulse[x - first] =
+        expf(-0.5F * z * z) * cosf((float)(2.0 * pi * scene->cycles) * t + (float)scene->phase);
   }
   for (int y = (int)fmax(ceil(at[1] - 4.0 * scene->sigma[1]), 0);
        y < fmin(at[1] + 4.0 * scene->sigma[1], scene->size[1]); ++y) {

@@ -292,6 +292,102 @@ static void the_regulariser_prevents_cycle_hops(void** state) {
   assert_at_most(hops[1], 0.1 * hops[0]);
 }
 
+/* A turn about the frame's middle, with shift[0] more beyond the depth 300. */
+static double turning_motion(const tissue* self, const double at[2], double shift[2]) {
+  shift[0] = 0.1 * (at[1] - 24.0) + (at[0] > 300.0 ? self->shift[0] : 0.0) - self->strain * at[0];
+  shift[1] = -0.005 * (at[0] - 300.0);
+  return 1.0;
+}
+
+/* The bands are 15%, 15%, 10% and 23%. A slip of one period looks like a hop, and must stay. */
+static void no_block_hops_in_a_narrow_band(void** state) {
+  (void)state;
+  const double cases[][5] = {/* cycles, sigma, noise, strain, slip */
+                             {0.25, 10.0, 0.5, 0.0, 0.0},
+                             {0.25, 10.0, 0.3, 0.005, 4.2},
+                             {0.25, 15.0, 0.2, 0.01, 0.0},
+                             {0.11, 15.0, 0.5, 0.01, -17.0}};
+  for (int k = 0; k < 4; ++k) {
+    tissue scene = plain_tissue(600, 48, cases[k][3]);
+    scene.cycles = cases[k][0];
+    scene.sigma[0] = cases[k][1];
+    scene.noise = cases[k][2];
+    scene.shift[0] = cases[k][4];
+    scene.motion = turning_motion;
+    scene.seed = 20 + k;
+    const matches found = match(scan(&scene));
+    int hops = 0;
+    for (int i = 0; i < found.count; ++i)
+      hops += fabs(block_error(&found, &scene, i, 0)) > 0.5 / scene.cycles &&
+              (scene.shift[0] == 0.0 || fabs(block_place(&found, i, 0) - 300.0) > 40.0);
+    printf("narrow band: %.0f%% valid, and %d hops\n", 100 * valid_share(&found), hops);
+    assert_at_most(0.7, valid_share(&found));
+    assert_int_equal(hops, 0);
+  }
+}
+
+/* The default blocks would hold under a period of the first, and two cells of the second. */
+static void blocks_grow_with_the_speckle(void** state) {
+  (void)state;
+  for (int k = 0; k < 2; ++k) {
+    tissue scene = plain_tissue(k ? 400 : 1200, k ? 120 : 40, 0.01);
+    scene.cycles = k ? 0.2 : 0.028;
+    scene.sigma[0] = k ? 6.0 : 15.0;
+    scene.sigma[1] = k ? 4.0 : 1.3;
+    tissue other = scene;
+    other.seed = 9;
+    sonde_matching_frames frames = scan(&scene);
+    const matches found = match(frames);
+    assert_at_most(0.7, valid_share(&found));
+    assert_at_most(worst_error(&found, &scene, 0), 0.01 / scene.cycles);
+    frames.second.data = rf_frame(&other, 0);
+    const matches chance = match(frames);
+    assert_at_most(valid_share(&chance), 0.005);
+  }
+}
+
+/* Every fourth sample of a quadrature pair, which was mixed down 8% beside its own frequency. */
+static void coarse_iq_is_as_good_as_its_rf(void** state) {
+  (void)state;
+  enum {
+    SAMPLES = 160,
+    LINES = 40,
+    STEP = 4
+  };
+  tissue scene = plain_tissue(STEP * SAMPLES, LINES, 0.03);
+  const double carrier = 1.08 * STEP * scene.cycles, pi = 3.14159265358979323846;
+  static float iq[2][2][LINES * SAMPLES];
+  for (int frame = 0; frame < 2; ++frame) {
+    scene.phase = 0.0;
+    const float* cosine = rf_frame(&scene, frame);
+    scene.phase = -0.5 * pi;
+    const float* sine = rf_frame(&scene, frame);
+    for (int i = 0; i < LINES * SAMPLES; ++i) {
+      const double turn = 2.0 * pi * carrier * (i % SAMPLES);
+      iq[0][frame][i] = (float)(cosine[STEP * i] * cos(turn) + sine[STEP * i] * sin(turn));
+      iq[1][frame][i] = (float)(sine[STEP * i] * cos(turn) - cosine[STEP * i] * sin(turn));
+    }
+  }
+  sonde_matching_frames frames =
+      frames_of(iq[0][0], iq[0][1], SONDE_FLOAT32, (int[]){SAMPLES, LINES});
+  frames.spacing[0] *= STEP;
+  for (int frame = 0; frame < 2; ++frame)
+    frames.quadrature[frame] = sonde_field_dense(iq[1][frame], SONDE_FLOAT32, SAMPLES, LINES, 1);
+  sonde_matching_params parameters = sonde_matching_defaults();
+  for (int k = 0; k < 3; ++k) { /* upsampled enough, too little, and as envelopes */
+    parameters.upsampling[0] = k == 1 ? 4 : 2 * STEP;
+    frames.carrier = k == 2 ? NAN : carrier;
+    const matches found = match_on(test_context(), parameters, frames);
+    double* errors = test_memory(found.count, sizeof(double));
+    for (int i = 0; i < found.count; ++i)
+      errors[i] = STEP * (found.shift[0][i] + scene.strain * block_place(&found, i, 0));
+    const summary error = summarise(errors, found.count);
+    printf("IQ: %.4f +- %.4f samples of the RF\n", error.mean, error.deviation);
+    assert_at_most(0.95, error.share);
+    assert_at_most(hypot(error.mean, error.deviation), k == 2 ? 0.15 : 0.02);
+  }
+}
+
 int main(int argc, char** argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_small_shift_does_not_lock_to_a_sample),
@@ -303,6 +399,9 @@ int main(int argc, char** argv) {
       cmocka_unit_test(the_regulariser_matches_itk),
       cmocka_unit_test(the_regulariser_matches_itk_to_rounding_in_double),
       cmocka_unit_test(the_regulariser_follows_its_definition),
-      cmocka_unit_test(the_regulariser_prevents_cycle_hops)};
+      cmocka_unit_test(the_regulariser_prevents_cycle_hops),
+      cmocka_unit_test(no_block_hops_in_a_narrow_band),
+      cmocka_unit_test(blocks_grow_with_the_speckle),
+      cmocka_unit_test(coarse_iq_is_as_good_as_its_rf)};
   return RUN_TESTS(argc, argv, tests);
 }
