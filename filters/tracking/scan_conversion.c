@@ -141,6 +141,12 @@ static void detect_line(const void* untyped, int64_t line, void* scratch) {
   }
 }
 
+static sonde_status detect_lines(sonde_context* context, const detection* all) {
+  SONDE_BEGIN(context);
+  return sonde_parallel_for(context, all->parts->size[1],
+                            3 * (size_t)line_floats(all) * sizeof(float), detect_line, all);
+}
+
 static void destroy_plan(void* plan) { sonde_fft_line_destroy(plan); }
 
 /* The thinned lines, packed: the envelope, or else one component. */
@@ -160,10 +166,7 @@ static sonde_field detect(sonde_job* job, const scan* all, sonde_fields echoes, 
       fail_for_memory(job);
     job_defer(job, destroy_plan, work.plans[k]);
   }
-  sonde_progress_span(job_context(job), 0.0, 1.0);
-  job_check(job,
-            sonde_parallel_for(job_context(job), size[1],
-                               3 * (size_t)line_floats(&work) * sizeof(float), detect_line, &work));
+  job_check(job, detect_lines(job_context(job), &work));
   return lines;
 }
 
@@ -257,7 +260,7 @@ static void run(sonde_job* job, const void* untyped) {
                                      .period = all.lines.is_full_circle ? (double)all.lines.size[1]
                                                                         : 0.0};
   sonde_warp* warp = NULL;
-  job_progress_span(job, 0.5, 0.6);
+  job_progress_span(job, 0.5, 0.5);
   job_check(job, sonde_warp_create(job_context(job), &mapping, &warp));
   job_defer(job, destroy_warp, warp);
   for (int k = 0; k < pixels.count; ++k) {
