@@ -9,21 +9,27 @@ void sonde_set_levels(column_plan* plan, const double* depths, int levels) {
     ((float*)plan->log_depths)[level] = (float)(log(10.0) * depths[sonde_min(level, levels - 1)]);
 }
 
-static sonde_status fill_tables(sonde_context* context, double wavelength, column_plan* plan) {
+static sonde_status fill_offsets(sonde_context* context, column_plan* plan) {
   const stokes_model* model = &plan->lines.model;
   const int64_t lines = model->lines.count, stride = padded(model->points);
-  float* tables =
-      sonde_allocate(context, gas_table_floats(plan) + MOST_LEVELS + lines * stride, sizeof(float));
-  plan->gas_table = tables;
-  if (!tables)
-    return SONDE_ERROR_MEMORY;
-  float* offsets = tables + gas_table_floats(plan) + MOST_LEVELS;
-  plan->log_depths = offsets - MOST_LEVELS;
+  float* offsets = sonde_allocate(context, lines * stride, sizeof *offsets);
   plan->offsets = offsets;
   plan->point_stride = (int)stride;
+  if (!offsets)
+    return SONDE_ERROR_MEMORY;
   for (int64_t line = 0; line < lines; ++line)
     for (int64_t point = 0; point < stride; ++point)
       *offsets++ = model->offsets[sonde_min(point, model->points - 1) * lines + line];
+  return SONDE_OK;
+}
+
+static sonde_status fill_tables(sonde_context* context, double wavelength, column_plan* plan) {
+  SONDE_TRY(fill_offsets(context, plan));
+  float* tables = sonde_allocate(context, gas_table_floats(plan) + MOST_LEVELS, sizeof(float));
+  plan->gas_table = tables;
+  if (!tables)
+    return SONDE_ERROR_MEMORY;
+  plan->log_depths = tables + gas_table_floats(plan);
   double depths[DEPTHS];
   for (int level = 0; level < DEPTHS; ++level)
     depths[level] = standard_depth(level);
@@ -34,7 +40,7 @@ static sonde_status fill_tables(sonde_context* context, double wavelength, colum
 sonde_status sonde_plan_columns(sonde_context* context, const sonde_stokes_observation* observation,
                                 const sonde_atomic_line* atoms, double scale, column_plan* plan,
                                 reference_sun* sun) {
-  *plan = (column_plan){0};
+  *plan = (column_plan){.dense_levels = {0, MOST_LEVELS}};
   SONDE_TRY(sonde_lte_lines(context, observation, atoms, scale, &plan->lines));
   SONDE_TRY(fill_tables(context, observation->lines[0].wavelength, plan));
   sonde_progress_span(context, 0.0, 0.0);
@@ -57,8 +63,28 @@ sonde_status sonde_plan_columns(sonde_context* context, const sonde_stokes_obser
   return SONDE_OK;
 }
 
+sonde_status sonde_plan_sketch(sonde_context* context, const sonde_stokes_observation* observation,
+                               column_plan* sketch) {
+  /* The source function bends most about the surface. Both are even, so the top is reached. */
+  sketch->dense_levels[0] = SURFACE_LEVEL - 6;
+  sketch->dense_levels[1] = SURFACE_LEVEL + 4;
+  sketch->offsets = NULL;
+  /* A step of 1 km/s is about the lines' thermal width, and puts Hinode's spectrum on 128 points. */
+  sonde_stokes_observation coarse = *observation;
+  coarse.profile_step = fmax(observation->profile_step, 3.3e-6 * observation->lines[0].wavelength);
+  const line_table patterns = sketch->lines.model.lines;
+  SONDE_TRY(stokes_model_build(context, &coarse, 1.0, &sketch->lines.model));
+  sketch->lines.model.lines = patterns;
+  return fill_offsets(context, sketch);
+}
+
+void sonde_release_sketch(column_plan* sketch) {
+  stokes_model_release(&sketch->lines.model);
+  sonde_free((void*)sketch->offsets);
+}
+
 void sonde_release_columns(column_plan* plan) {
-  stokes_model_release(&plan->lines.model);
+  sonde_release_sketch(plan);
   sonde_free((void*)plan->gas_table);
 }
 

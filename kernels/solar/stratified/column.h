@@ -23,6 +23,10 @@ sonde_status sonde_plan_columns(sonde_context* context, const sonde_stokes_obser
                                 const sonde_atomic_line* atoms, double scale, column_plan* plan,
                                 reference_sun* sun);
 void sonde_release_columns(column_plan* plan);
+/* Makes a sketch of a copy of the observation's plan. Release it whatever the status. */
+sonde_status sonde_plan_sketch(sonde_context* context, const sonde_stokes_observation* observation,
+                               column_plan* sketch);
+void sonde_release_sketch(column_plan* sketch);
 /* `depths` are log10 tau, from the deepest. */
 void sonde_set_levels(column_plan* plan, const double* depths, int levels);
 static inline double standard_depth(int level) {

@@ -4,6 +4,9 @@
  * the prior's weighted sum of the squared unknowns. Where the misfit exceeds the noise it stands
  * in for the noise, so the prior keeps its weight on spectra that the model cannot match.
  *
+ * With a spectral profile the descent follows a sketch, on half the wavelengths and 31 of the
+ * levels. Near the minimum the sketch's spectrum is corrected to the exact one.
+ *
  * Every member of the crew follows the same course, from the same numbers. */
 #ifndef SONDE_STRATIFIED_DESCENT_PHYSICS_H
 #define SONDE_STRATIFIED_DESCENT_PHYSICS_H
@@ -28,9 +31,9 @@ typedef struct pixel_start {
 typedef struct descent {
   real *best, *trial, *step;   /* unknowns */
   real* stiffness;             /* 1 over each one's variance before the data */
-  real *normal, *trial_normal; /* of the best and of the trial */
   real misfit;                 /* of the best */
   real roughness[QUANTITIES];  /* the variance of each quantity's bends, over the standard one */
+  real drift; /* the fall of the cost, in variances, since the model was last exact */
   int evaluations;
 } descent;
 
@@ -38,7 +41,8 @@ typedef struct descent {
 enum {
   LIST_VALUES,
   LIST_WEIGHTS, /* squared */
-  LIST_MODEL
+  LIST_MODEL,   /* of the best unknowns */
+  LIST_DEFECT /* the exact spectrum less the sketch's, where they were last compared */
 };
 LANE_FUNCTION real* observed_list(const column_fit_plan* plan, const workspace* space, int list) {
   return space->observed + INT64_C(4) * plan->column.lines.model.samples * list;
@@ -55,6 +59,7 @@ LANE_FUNCTION real read_spectrum(const column_fit_plan* plan, const workspace* s
     const bool finite = fabsf(value) < REAL(INFINITY);
     values[row] = finite ? value : REAL(0);
     weights[row] = finite ? plan->weights[row] * plan->weights[row] : REAL(0);
+    observed_list(plan, space, LIST_DEFECT)[row] = 0;
   }
   CREW_WAIT();
   real brightest = 0, light = 0, lit = 0, sum = 0, weight = 0;
@@ -156,24 +161,60 @@ LANE_FUNCTION void set_column(const column_fit_plan* plan, const workspace* spac
   prepare_column(&plan->column, space, &plan->nodes, start->shift);
 }
 
-/* Sets the trial's normal matrix and the list of the model. */
-LANE_FUNCTION void evaluate_trial(const column_fit_plan* plan, const workspace* space,
-                                  const pixel_start* start, const descent* fit) {
-  const stokes_model* model = &plan->column.lines.model;
-  const real filling = filling_of(plan, start, fit->trial);
-  const int nodes = plan->nodes.first[QUANTITIES];
-  set_column(plan, space, start, fit->trial);
-  record_responses(&plan->column, &plan->nodes, space, filling);
-  SHARE_EACH(r, 4 * model->samples) {
-    real* row = space->rows + (int64_t)r * space->width;
-    const real stray = r % 4 == 0 ? model->stray_light[r / 4] : REAL(0), own = row[nodes];
-    row[nodes] = FILLING_SPREAD * (own / filling - stray);
-    row[plan->unknowns] =
-        observed_list(plan, space, LIST_VALUES)[r] - (own + (REAL(1) - filling) * stray);
+LANE_FUNCTION real stray_light_in(const column_fit_plan* plan, int row) {
+  return row % 4 == 0 ? plan->column.lines.model.stray_light[row / 4] : REAL(0);
+}
+
+/* The weighted sum of the squares of the rows' last column. */
+LANE_FUNCTION real misfit_of_rows(const column_fit_plan* plan, const workspace* space) {
+  const real* weights = observed_list(plan, space, LIST_WEIGHTS);
+  real misfit = 0;
+  SHARE_EACH(r, 4 * plan->column.lines.model.samples) {
+    const real residual = space->rows[(int64_t)r * space->width + plan->unknowns];
+    misfit += weights[r] * residual * residual;
   }
-  CREW_WAIT();
-  form_normal_matrix(space, plan->unknowns, 4 * model->samples,
-                     observed_list(plan, space, LIST_WEIGHTS), fit->trial_normal);
+  return crew_sum(misfit);
+}
+
+/* Sets the rows to the sketch's derivatives and residuals, and gives its misfit. */
+LANE_FUNCTION real sketch_trial(const column_fit_plan* plan, const workspace* space,
+                                const pixel_start* start, const real* unknowns) {
+  const real filling = filling_of(plan, start, unknowns);
+  const int nodes = plan->nodes.first[QUANTITIES];
+  set_column(plan, space, start, unknowns);
+  record_responses(&plan->sketch, &plan->nodes, space, filling);
+  SHARE_EACH(r, 4 * plan->column.lines.model.samples) {
+    real* row = space->rows + (int64_t)r * space->width;
+    const real stray = stray_light_in(plan, r), own = row[nodes];
+    row[nodes] = FILLING_SPREAD * (own / filling - stray);
+    row[plan->unknowns] = observed_list(plan, space, LIST_VALUES)[r] -
+                          observed_list(plan, space, LIST_DEFECT)[r] -
+                          (own + (REAL(1) - filling) * stray);
+  }
+  return misfit_of_rows(plan, space);
+}
+
+/* Makes the model and the residuals exact. The column is that of the best unknowns. */
+LANE_FUNCTION void correct_model(const column_fit_plan* plan, const workspace* space,
+                                 const pixel_start* start, descent* fit) {
+  const real filling = filling_of(plan, start, fit->best);
+  const stokes_model* model = &plan->column.lines.model;
+  workspace narrow = *space;
+  narrow.width = LANE_COUNT;
+  narrow.fine = space->exact;
+  narrow.rows = space->exact + (model->taps > 1 ? INT64_C(4) * LANE_COUNT * model->points : 0);
+  record_spectrum(&plan->column, &narrow);
+  real* models = observed_list(plan, space, LIST_MODEL);
+  SHARE_EACH(r, 4 * model->samples) {
+    const real exact = filling * narrow.rows[(int64_t)r * LANE_COUNT] +
+                       (REAL(1) - filling) * stray_light_in(plan, r);
+    observed_list(plan, space, LIST_DEFECT)[r] += exact - models[r];
+    models[r] = exact;
+    space->rows[(int64_t)r * space->width + plan->unknowns] =
+        observed_list(plan, space, LIST_VALUES)[r] - exact;
+  }
+  fit->misfit = misfit_of_rows(plan, space);
+  fit->drift = 0;
 }
 
 /* The variance of a weighted sample, as the noise or else the misfit gives it. A few samples could
@@ -191,18 +232,16 @@ LANE_FUNCTION real prior_cost(const descent* fit, const real* values, int count)
 
 /* Keeps the trial if it lowers the cost, and gives by how much. */
 LANE_FUNCTION real judge_trial(const column_fit_plan* plan, const workspace* space,
-                               const pixel_start* start, descent* fit) {
+                               const pixel_start* start, real misfit, descent* fit) {
   const int count = plan->unknowns;
-  const real misfit = fit->trial_normal[count * space->width + count];
   const real gain = fit->misfit - misfit +
                     scatter_of(start, fminf(misfit, fit->misfit)) *
                         (prior_cost(fit, fit->best, count) - prior_cost(fit, fit->trial, count));
   ++fit->evaluations;
   if (!(gain > 0))
     return 0;
-  real *unknowns = fit->best, *normal = fit->normal;
+  real* unknowns = fit->best;
   fit->best = fit->trial, fit->trial = unknowns;
-  fit->normal = fit->trial_normal, fit->trial_normal = normal;
   fit->misfit = misfit;
   SHARE_EACH(r, 4 * plan->column.lines.model.samples) {
     observed_list(plan, space, LIST_MODEL)[r] =
@@ -240,7 +279,7 @@ LANE_FUNCTION void learn_roughness(const column_fit_plan* plan, const workspace*
   const node_table* nodes = &plan->nodes;
   const restraint prior = {fit->stiffness, scatter, 0, -1};
   CREW_WAIT();
-  factor_normal_matrix(space, plan->unknowns, fit->normal, fit->best, prior);
+  factor_normal_matrix(space, plan->unknowns, space->normal, fit->best, prior);
   solve_step(space, plan->unknowns, fit->step);
   invert_factor(space, plan->unknowns);
   real* determined = fit->trial;
@@ -284,7 +323,7 @@ LANE_FUNCTION real propose_step(const column_fit_plan* plan, const workspace* sp
   /* A filling factor on its bound is held there if the step would take it beyond. */
   for (int pass = 0; pass < 2; ++pass) {
     CREW_WAIT();
-    factor_normal_matrix(space, count, fit->normal, fit->best, extra);
+    factor_normal_matrix(space, count, space->normal, fit->best, extra);
     promised = solve_step(space, count, fit->step);
     if (filling == count || !(fit->step[filling] > 0 ? fit->best[filling] >= most - REAL(1e-3)
                                                      : fit->best[filling] <= least + REAL(1e-3)))
@@ -300,6 +339,7 @@ LANE_FUNCTION real propose_step(const column_fit_plan* plan, const workspace* sp
   return promised;
 }
 
+/* Leaves the column set to the best unknowns, and the model exact. */
 LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* space,
                               const pixel_start* start) {
   const ptrdiff_t width = space->width;
@@ -307,29 +347,48 @@ LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* spac
                  space->unknowns + width,
                  space->unknowns + 2 * width,
                  space->unknowns + 3 * width,
-                 space->normal,
-                 space->normal + width * width,
                  REAL(INFINITY)};
   SHARE_EACH(i, plan->unknowns) {
     fit.best[i] = fit.trial[i] = 0;
     fit.stiffness[i] = 1;
   }
   CREW_WAIT();
-  real damping = REAL(0.3), promised = 0;
+  /* In variances: a step that is not worth taking, one that is near the minimum, and the drift over
+   * which a correction holds. */
+  const real least_step = 2, short_step = 30, most_drift = 40;
+  real damping = REAL(0.3), promised = REAL(INFINITY);
   for (;;) {
-    evaluate_trial(plan, space, start, &fit);
-    const real gain = judge_trial(plan, space, start, &fit);
+    const real gain =
+        judge_trial(plan, space, start, sketch_trial(plan, space, start, fit.trial), &fit);
     if (!(fit.misfit < REAL(INFINITY)))
       return fit;
-    if (fit.evaluations > 1)
+    if (gain < REAL(INFINITY))
       damping = gain > REAL(0.5) * promised   ? REAL(0.1) * damping
                 : gain > REAL(0.2) * promised ? damping
                                               : REAL(5) * (damping + REAL(0.5));
+    if (gain > 0) {
+      const real scatter = scatter_of(start, fit.misfit);
+      fit.drift += plan->is_sketched ? gain / scatter : REAL(0);
+      if (fit.drift > most_drift && promised < short_step * scatter)
+        correct_model(plan, space, start, &fit);
+      CREW_WAIT();
+      form_normal_matrix(space, plan->unknowns, 4 * plan->column.lines.model.samples,
+                         observed_list(plan, space, LIST_WEIGHTS), space->normal);
+    }
     promised = propose_step(plan, space, start, &fit, damping);
-    /* A step of about one standard deviation is not worth taking. */
-    if (fit.evaluations > plan->iterations || !(promised > REAL(2) * scatter_of(start, fit.misfit)))
-      return fit;
+    const bool has_settled = !(promised > least_step * scatter_of(start, fit.misfit));
+    if (fit.evaluations > plan->iterations || (has_settled && fit.drift <= most_drift))
+      break;
+    if (has_settled) { /* but on the sketch, so the next trial is only to correct that */
+      SHARE_EACH(i, plan->unknowns) { fit.trial[i] = fit.best[i]; }
+      CREW_WAIT();
+      fit.misfit = REAL(INFINITY);
+    }
   }
+  set_column(plan, space, start, fit.best);
+  if (fit.drift > 0)
+    correct_model(plan, space, start, &fit);
+  return fit;
 }
 
 #endif

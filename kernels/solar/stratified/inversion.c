@@ -71,6 +71,10 @@ static sonde_status plan_fit(sonde_context* context, const sonde_atomic_line* at
   reference_sun sun;
   SONDE_TRY(sonde_plan_columns(context, call->observation, atoms, 1.0 / start->continuum,
                                &plan->column, &sun));
+  plan->sketch = plan->column;
+  plan->is_sketched = plan->column.lines.model.taps > 1;
+  if (plan->is_sketched)
+    SONDE_TRY(sonde_plan_sketch(context, call->observation, &plan->sketch));
   int counts[QUANTITIES];
   SONDE_TRY(sonde_choose_nodes(context, call->observation, call->params, counts));
   for (int quantity = 0; quantity < QUANTITIES; ++quantity)
@@ -183,6 +187,8 @@ sonde_status sonde_stratified_invert(sonde_context* context,
                       "sonde_stratified_invert was given NULL. Pass all its arguments.");
   inversion call = {observation, params, {.stokes = {stokes[0], stokes[1], stokes[2], stokes[3]}}};
   const sonde_status status = invert(context, atoms, fit, &call);
+  if (call.whole.plan.is_sketched)
+    sonde_release_sketch(&call.whole.plan.sketch);
   sonde_release_columns(&call.whole.plan.column);
   sonde_free((void*)call.whole.plan.weights);
   sonde_free(call.tables);

@@ -54,6 +54,9 @@ enum {
 typedef struct column_plan {
   lte_lines lines; /* its Planck function is in units of the quiet continuum */
   int levels, point_stride;
+  /* The response functions take every level from the first of these to the second, and every other
+   * level outside them. */
+  int dense_levels[2];
   const float* gas_table;  /* [channel][row][column][4] */
   const float* log_depths; /* ln tau of each level; the padding repeats the last */
   const float* offsets;    /* [line][point_stride]: wavelength less the line's */
@@ -133,6 +136,10 @@ enum {
 
 typedef struct column_fit_plan {
   column_plan column;
+  /* What the derivatives are computed on: the columns themselves, unless they are sketched on fewer
+   * levels and wavelengths. It shares their gas and levels. */
+  column_plan sketch;
+  bool is_sketched;
   /* Before the data the unknowns are independent, and in a standard atmosphere their sigma is 1. */
   node_table nodes;
   int unknowns;              /* the nodes, and with stray light the filling factor */

@@ -198,6 +198,10 @@ LANE_FUNCTION void thickness_effects(const polarised_light* before, const polari
   }
 }
 
+LANE_FUNCTION int next_level(const column_plan* plan, int level) {
+  return level + (level >= plan->dense_levels[0] && level < plan->dense_levels[1] ? 1 : 2);
+}
+
 /* The light that leaves the column at the lanes' wavelengths. The workspace's `carried` becomes its
  * derivative by each node. */
 LANE_FUNCTION void climb_with_responses(const column_plan* plan, const node_table* nodes,
@@ -217,7 +221,7 @@ LANE_FUNCTION void climb_with_responses(const column_plan* plan, const node_tabl
   memset(&here, 0, sizeof here);
   /* After the top comes a step of no thickness, into the observer's frame. */
   LANE_KEEP_LOOP
-  for (int level = 0; level <= plan->levels; ++level) {
+  for (int level = 0, below = 0; below < plan->levels; below = level, level = next_level(plan, level)) {
     const real* point = point_of(plan, space, level < plan->levels ? level : 0);
     absorption by[CAUSES];
     delo_step step;
@@ -233,8 +237,8 @@ LANE_FUNCTION void climb_with_responses(const column_plan* plan, const node_tabl
       step.turn.turn_cosine = lane_splat(light.turn_cosine);
     }
     if (level > 0)
-      carry_nodes(nodes, space, level - 1, &here, &step, departure);
-    if (level == plan->levels)
+      carry_nodes(nodes, space, below, &here, &step, departure);
+    if (level >= plan->levels)
       break;
     here.step = step;
     LANE_UNROLL

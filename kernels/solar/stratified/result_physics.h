@@ -142,8 +142,7 @@ LANE_FUNCTION void store_fit(const column_fit_plan* plan, const workspace* space
   const real freedom = start->samples - REAL(0.5) * (real)count; /* the prior fixes about half */
   const sample_doubt doubt = {fmaxf(scatter, fit->misfit / freedom),
                               model_error(plan, space, start, scatter)};
-  set_column(plan, space, start, fit->best);
-  factor_normal_matrix(space, count, fit->normal, fit->best, prior);
+  factor_normal_matrix(space, count, space->normal, fit->best, prior);
   invert_factor(space, count);
   store_heights(&plan->column, space, out);
   SHARE_EACH(level, DEPTHS) {

@@ -38,7 +38,8 @@ LANE_FUNCTION void record_rows(const column_plan* plan, const workspace* space, 
   CREW_WAIT();
 }
 
-/* Of a prepared column. The spectrum is the rows' first column. */
+/* Of a prepared column. The spectrum is the first column of the rows, whose width must hold a lane.
+ */
 LANE_FUNCTION void record_spectrum(const column_plan* plan, const workspace* space) {
   SHARE_LANES(first, plan->lines.model.points) {
     polarised_light light = entering_light(space->runs, true);

@@ -12,24 +12,38 @@ using sonde::stokes::upload_planes;
 
 constexpr int most_threads = 128;
 
-class DeviceColumn {
+// A plan whose gas and levels are on the device already.
+class DeviceWavelengths {
 public:
-  DeviceColumn(Session& gpu, const column_plan& host)
-      : model_(gpu, host.lines.model), gas_table_(gpu, host.gas_table, gas_table_floats(&host)),
-        log_depths_(gpu, host.log_depths, padded(host.levels)),
+  DeviceWavelengths(Session& gpu, const column_plan& host, const float* gas_table,
+                    const float* log_depths)
+      : model_(gpu, host.lines.model),
         offsets_(gpu, host.offsets, int64_t{host.point_stride} * host.lines.model.lines.count),
         plan_(host) {
     plan_.lines.model = model_.get();
-    plan_.gas_table = gas_table_.get();
-    plan_.log_depths = log_depths_.get();
+    plan_.gas_table = gas_table;
+    plan_.log_depths = log_depths;
     plan_.offsets = offsets_.get();
   }
   const column_plan& get() const { return plan_; }
 
 private:
   sonde::stokes::DeviceModel model_;
-  Array<float> gas_table_, log_depths_, offsets_;
+  Array<float> offsets_;
   column_plan plan_;
+};
+
+class DeviceColumn {
+public:
+  DeviceColumn(Session& gpu, const column_plan& host)
+      : gas_table_(gpu, host.gas_table, gas_table_floats(&host)),
+        log_depths_(gpu, host.log_depths, padded(host.levels)),
+        wavelengths_(gpu, host, gas_table_.get(), log_depths_.get()) {}
+  const column_plan& get() const { return wavelengths_.get(); }
+
+private:
+  Array<float> gas_table_, log_depths_;
+  DeviceWavelengths wavelengths_;
 };
 
 // A tile's columns, and the memory of the blocks that take them.
@@ -74,9 +88,9 @@ template <class Work>
 class Launcher {
 public:
   Launcher(Session& gpu, const column_plan& plan, const node_table* nodes, int unknowns,
-           int64_t pixels)
+           int exact_points, int64_t pixels)
       : gpu_(gpu), threads_(threads_for(plan.lines.model.points)),
-        layout_(workspace_layout_of(&plan, nodes, unknowns, threads_)), bytes_(shared_bytes()),
+        layout_(workspace_layout_of(&plan, nodes, unknowns, exact_points, threads_)), bytes_(shared_bytes()),
         kernel_(bytes_ > 0 ? take_columns<true, Work> : take_columns<false, Work>),
         block_reals_(layout_.far_reals + (bytes_ > 0 ? 0 : layout_.near_reals)),
         blocks_(resident_blocks(pixels)), scratch_(gpu, blocks_ * block_reals_), taken_(gpu, 1) {}
@@ -92,7 +106,7 @@ private:
     int most = 0;
     gpu_.check(
         cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu_.device()));
-    most -= 64; // for the kernel's own variable
+    most -= 256; // for the kernel's own variables
     gpu_.check(cudaFuncSetAttribute(take_columns<true, Work>,
                                     cudaFuncAttributeMaxDynamicSharedMemorySize, most));
     const int bytes = layout_.near_reals * int{sizeof(real)};
@@ -152,7 +166,7 @@ sonde_status SONDE_VARIANT(sonde_column_synthesis)(sonde_context* context,
     const int64_t given = int64_t{QUANTITIES} * plan.planes + 1, reals = given + 1 + 4 * samples;
     const int64_t length = sonde::stokes::tile_pixels(gpu, job->pixels, 4 * reals);
     const Array<real> tiles(gpu, 2 * length * reals);
-    const Launcher<Synthesis> launcher(gpu, plan.column, nullptr, 0, length);
+    const Launcher<Synthesis> launcher(gpu, plan.column, nullptr, 0, 0, length);
     const auto work_on = [&](const Tile& tile) {
       real *own = tiles.get() + tile.slot * length * reals, *valid = own + given * length;
       return Synthesis{plan, own, valid, TileCube(job->stokes, tile, samples, valid + length)};
@@ -179,11 +193,13 @@ sonde_status SONDE_VARIANT(sonde_column_fit)(sonde_context* context, const colum
     const int samples = plan.column.lines.model.samples;
     const int64_t cube = int64_t{4} * samples;
     const DeviceColumn column(gpu, plan.column);
+    const DeviceWavelengths sketch(gpu, plan.sketch, column.get().gas_table, column.get().log_depths);
     const Array<float> shapes(gpu, plan.nodes.shapes, DEPTHS * plan.nodes.first[QUANTITIES]),
         unresolved(gpu, plan.unresolved, QUANTITIES * DEPTHS),
         start_models(gpu, plan.start_models, START_MODELS * DEPTHS),
         weights(gpu, plan.weights, cube);
     plan.column = column.get();
+    plan.sketch = sketch.get();
     plan.nodes.shapes = shapes.get();
     plan.unresolved = unresolved.get();
     plan.start_models = start_models.get();
@@ -192,7 +208,7 @@ sonde_status SONDE_VARIANT(sonde_column_fit)(sonde_context* context, const colum
     const int64_t reals = BEGIN_MAPS + VOLUMES * DEPTHS + FIT_MAPS + 2 * cube;
     const int64_t length = sonde::stokes::tile_pixels(gpu, job->pixels, 3 * reals);
     const Array<real> tiles(gpu, 2 * length * reals);
-    const Launcher<Fit> launcher(gpu, plan.column, &plan.nodes, plan.unknowns, length);
+    const Launcher<Fit> launcher(gpu, plan.sketch, &plan.nodes, plan.unknowns, plan.column.lines.model.points, length);
     const auto work_on = [&](const Tile& tile) {
       real* starts = tiles.get() + tile.slot * length * reals;
       real *volumes = starts + BEGIN_MAPS * length, *maps = volumes + VOLUMES * DEPTHS * length;

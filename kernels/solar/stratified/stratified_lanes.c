@@ -63,7 +63,7 @@ static real* read_columns(const column_synthesis_job* job, pixel_run run, real* 
 static void synthesize_some(const void* data, int64_t task, void* scratch) {
   const column_synthesis_job* job = data;
   const column_plan* plan = &job->plan.column;
-  const workspace_layout at = workspace_layout_of(plan, NULL, 0, 1);
+  const workspace_layout at = workspace_layout_of(plan, NULL, 0, 0, 1);
   const pixel_run run = run_of(task, job->pixels);
   real *given, valid[PIXELS];
   const workspace space = arrange(&at, scratch, &given);
@@ -77,7 +77,7 @@ static void synthesize_some(const void* data, int64_t task, void* scratch) {
 
 sonde_status SONDE_VARIANT(sonde_column_synthesis)(sonde_context* context,
                                                    const column_synthesis_job* job) {
-  const workspace_layout at = workspace_layout_of(&job->plan.column, NULL, 0, 1);
+  const workspace_layout at = workspace_layout_of(&job->plan.column, NULL, 0, 0, 1);
   const int64_t cube_reals = INT64_C(4) * PIXELS * job->plan.column.lines.model.samples;
   return sonde_parallel_for(context, sonde_divide_up(job->pixels, PIXELS),
                             scratch_bytes(&at, given_reals(job) + cube_reals), synthesize_some,
@@ -143,7 +143,7 @@ sonde_status SONDE_VARIANT(sonde_column_responses)(sonde_context* context,
   for (int quantity = 0; quantity <= QUANTITIES; ++quantity)
     job.nodes.first[quantity] = quantity * TASK_PLANES;
   const int count = job.nodes.first[QUANTITIES];
-  job.at = workspace_layout_of(&column->plan.column, &job.nodes, count, 1);
+  job.at = workspace_layout_of(&column->plan.column, &job.nodes, count, 0, 1);
   const int64_t more = given_reals(column) + (int64_t)count * column->plan.column.levels;
   return sonde_parallel_for(context, sonde_divide_up(column->plan.planes, TASK_PLANES),
                             scratch_bytes(&job.at, more), respond_to_some, &job);
@@ -168,7 +168,7 @@ static void survey_column(const void* data, int64_t task, void* scratch) {
   (void)task;
   const survey_job* job = data;
   const column_plan* plan = job->plan;
-  const workspace_layout at = workspace_layout_of(plan, NULL, 0, 1);
+  const workspace_layout at = workspace_layout_of(plan, NULL, 0, 0, 1);
   real* rest;
   const workspace space = arrange(&at, scratch, &rest);
   memset(space.levels, 0, sizeof(real) * QUANTITIES * (size_t)space.level_stride);
@@ -191,7 +191,7 @@ static void survey_column(const void* data, int64_t task, void* scratch) {
 
 sonde_status SONDE_VARIANT(sonde_column_survey)(sonde_context* context, const column_plan* plan,
                                                 const float* temperatures, column_survey* survey) {
-  const workspace_layout at = workspace_layout_of(plan, NULL, 0, 1);
+  const workspace_layout at = workspace_layout_of(plan, NULL, 0, 0, 1);
   return sonde_parallel_for(context, 1, scratch_bytes(&at, 0), survey_column,
                             &(survey_job){plan, temperatures, survey});
 }
@@ -199,7 +199,7 @@ sonde_status SONDE_VARIANT(sonde_column_survey)(sonde_context* context, const co
 /* ---- Inversion ---- */
 
 static workspace_layout layout_of_fit(const column_fit_plan* plan) {
-  return workspace_layout_of(&plan->column, &plan->nodes, plan->unknowns, 1);
+  return workspace_layout_of(&plan->sketch, &plan->nodes, plan->unknowns, plan->column.lines.model.points, 1);
 }
 
 static void fit_some(const void* data, int64_t task, void* scratch) {

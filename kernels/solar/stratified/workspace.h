@@ -27,6 +27,22 @@
   for (int i = CREW_RANK * LANE_COUNT; (i) < (count); (i) += CREW_SIZE * LANE_COUNT)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* The sum of one value from each member, which all get. The crew is whole warps. */
+LANE_FUNCTION real crew_sum(real value) {
+#ifdef __CUDACC__
+  __shared__ real of_warps[32];
+  for (int apart = 16; apart > 0; apart /= 2)
+    value += __shfl_xor_sync(~0U, value, apart);
+  CREW_WAIT();
+  of_warps[CREW_RANK / 32] = value;
+  CREW_WAIT();
+  value = 0;
+  for (int warp = 0; warp < CREW_SIZE / 32; ++warp)
+    value += of_warps[warp];
+#endif
+  return value;
+}
+
 /* What each level holds after its quantities. The growth is d ln P / d ln tau. */
 enum {
   LEVEL_LOG_PRESSURE = OF_PRESSURE,
@@ -62,7 +78,7 @@ typedef struct workspace_layout {
   int climbers; /* the members of the crew that have wavelengths */
   int width;    /* of a row of the Jacobian: the unknowns, then the spectrum, then padding */
   int runs, levels, pressures, unknowns, factor, near_reals;
-  int64_t rows, observed, normal, far_reals;
+  int64_t rows, observed, normal, exact, far_reals;
 } workspace_layout;
 
 typedef struct workspace {
@@ -75,13 +91,15 @@ typedef struct workspace {
   double* factor;  /* Cholesky's, unknowns + 1 squared */
   real* fine;      /* [point][Stokes][width] */
   real* rows;      /* [sample][Stokes][width] */
-  real* observed;  /* three lists over [sample][Stokes] */
-  real* normal;    /* two matrices of `width` squared */
+  real* observed;  /* four lists over [sample][Stokes] */
+  real* normal;    /* a matrix of `width` squared */
+  real* exact;     /* for a fit: `fine` and `rows` of the exact spectrum, one lane wide */
 } workspace;
 
-/* `nodes` may be NULL. Only a fit needs more `unknowns` than nodes. */
+/* `nodes` may be NULL. Only a fit needs more `unknowns` than nodes. Its `plan` is the sketch, and
+ * its exact spectrum has so many `exact_points`. */
 static inline workspace_layout workspace_layout_of(const column_plan* plan, const node_table* nodes,
-                                                   int unknowns, int crew) {
+                                                   int unknowns, int exact_points, int crew) {
   const stokes_model* model = &plan->lines.model;
   const int count = nodes ? nodes->first[QUANTITIES] : 0, block = LANE_COUNT > 4 ? LANE_COUNT : 4;
   workspace_layout at;
@@ -99,8 +117,9 @@ static inline workspace_layout workspace_layout_of(const column_plan* plan, cons
   at.near_reals = (int)padded(at.unknowns + 4 * at.width);
   at.rows = INT64_C(4) * model->points * at.width;
   at.observed = at.rows + (model->taps > 1 ? INT64_C(4) * model->samples * at.width : 0);
-  at.normal = at.observed + INT64_C(12) * model->samples;
-  at.far_reals = padded(at.normal + INT64_C(2) * at.width * at.width);
+  at.normal = at.observed + INT64_C(16) * model->samples;
+  at.exact = at.normal + (int64_t)at.width * at.width;
+  at.far_reals = padded(at.exact + INT64_C(4) * LANE_COUNT * (exact_points + model->samples));
   return at;
 }
 
@@ -118,7 +137,8 @@ LANE_FUNCTION workspace workspace_at(const workspace_layout* at, real* near_part
                            far_part,
                            far_part + (at->observed > at->rows ? at->rows : 0),
                            far_part + at->observed,
-                           far_part + at->normal};
+                           far_part + at->normal,
+                           far_part + at->exact};
   return space;
 }
 
