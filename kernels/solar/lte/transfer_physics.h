@@ -18,11 +18,12 @@
 #include "solar/lte/wing_physics.h"
 #include "solar/stokes/stokes_physics.h"
 
-enum {
-  RUN = 32 /* points; a multiple of every lane count */
-};
+/* The points of a run: a multiple of the lane count. A driver may choose its own. */
+#ifndef LTE_RUN
+#define LTE_RUN 32
+#endif
 
-/* A run is an array [value][RUN], with the deepest point first. */
+/* A run is an array [value][LTE_RUN], with the deepest point first. */
 enum {
   POINT_DISTANCE,
   POINT_EXTINCTION,
@@ -45,7 +46,7 @@ enum {
 };
 
 #define RUN_VALUES(lines) (POINT_LINES + LINE_VALUES * (lines))
-#define IN_RUN(run, value) ((run) + (ptrdiff_t)RUN * (value))
+#define IN_RUN(run, value) ((run) + (ptrdiff_t)LTE_RUN * (value))
 
 /* The gas at the lanes' points, as a line sees it. */
 typedef struct line_gas {
@@ -144,7 +145,7 @@ LANE_FUNCTION absorption absorption_at(const line_table* lines, const real* poin
     const real* values = IN_RUN(point, RUN_VALUES(line));
     const real opacity = *IN_RUN(values, LINE_OPACITY);
     const lane centre = from_centre(lines, line, point, offsets + line * stride);
-    if (add_wings(IN_RUN(values, LINE_WINGS), RUN, centre, opacity, groups))
+    if (add_wings(IN_RUN(values, LINE_WINGS), LTE_RUN, centre, opacity, groups))
       continue;
     group_sums sums;
     sum_components(lines, line, point, centre, false, &sums);

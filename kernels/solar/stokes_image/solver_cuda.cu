@@ -51,15 +51,15 @@ __global__ void __launch_bounds__(block_threads)
   lane stokes[4] = {blank, blank, blank, blank};
   if (survey.valid && survey.end > survey.first) {
     polarised_light light;
-    for (int32_t end = survey.end; end > survey.first; end -= RUN) {
+    for (int32_t end = survey.end; end > survey.first; end -= LTE_RUN) {
       __syncthreads();
-      if (threadIdx.x < RUN)
+      if (threadIdx.x < LTE_RUN)
         prepare_points(&optics, samples, &survey, end - 1 - static_cast<int>(threadIdx.x),
                        run + threadIdx.x);
       __syncthreads();
       if (end == survey.end)
         light = entering_light(run, survey.lit);
-      for (int i = 0, count = min(RUN, end - survey.first); i < count; ++i)
+      for (int i = 0, count = min(LTE_RUN, end - survey.first); i < count; ++i)
         step_to(run + i, absorption_at(&model.lines, run + i, offsets, 1), &light);
     }
     emerging_stokes(&light, stokes);
@@ -87,8 +87,8 @@ void launch(const Session& gpu, const solver_optics& optics, const TileRays& til
   const unsigned pixel_blocks = blocks_for(tile.count, block_threads);
   survey_rays<<<pixel_blocks, block_threads, 0, gpu.stream()>>>(optics, tile, maps);
   const unsigned parts = blocks_for(model.points, block_threads);
-  const unsigned threads = RUN * blocks_for(model.points, static_cast<int>(RUN * parts));
-  const size_t run_bytes = sizeof(real) * RUN * RUN_VALUES(model.lines.count);
+  const unsigned threads = LTE_RUN * blocks_for(model.points, static_cast<int>(LTE_RUN * parts));
+  const size_t run_bytes = sizeof(real) * LTE_RUN * RUN_VALUES(model.lines.count);
   solve_rays<<<dim3(static_cast<unsigned>(tile.count), parts), threads, run_bytes, gpu.stream()>>>(
       optics, tile, cube, fine);
   if (fine)

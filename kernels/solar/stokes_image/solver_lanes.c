@@ -23,7 +23,7 @@ static int64_t vectors_for(const stokes_model* model) {
 static size_t workspace_bytes(const stokes_model* model) {
   const int64_t vectors = vectors_for(model), lines = model->lines.count;
   const int64_t reals =
-      vectors * LANE_COUNT * (lines + INT64_C(4) * PIXELS) + RUN * RUN_VALUES(lines);
+      vectors * LANE_COUNT * (lines + INT64_C(4) * PIXELS) + LTE_RUN * RUN_VALUES(lines);
   return (size_t)vectors * sizeof(polarised_light) + (size_t)reals * sizeof(real);
 }
 
@@ -62,8 +62,8 @@ static void climb_run(const line_table* lines, const workspace* space, int count
 static void solve_ray(const solver_optics* optics, const sonde_ray_sample* samples,
                       const ray_survey* survey, const workspace* space, int pixel) {
   const bool shines = survey->valid && survey->end > survey->first;
-  for (int32_t end = survey->end; shines && end > survey->first; end -= RUN) {
-    const int count = (int)sonde_min(RUN, end - survey->first);
+  for (int32_t end = survey->end; shines && end > survey->first; end -= LTE_RUN) {
+    const int count = (int)sonde_min(LTE_RUN, end - survey->first);
     for (int at = 0; at < count; at += LANE_COUNT)
       prepare_points(optics, samples, survey, end - 1 - at, space->run + at);
     for (int64_t v = 0; v < space->vectors && end == survey->end; ++v)

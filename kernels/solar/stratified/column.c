@@ -63,15 +63,19 @@ sonde_status sonde_plan_columns(sonde_context* context, const sonde_stokes_obser
   return SONDE_OK;
 }
 
+/* 1 km/s is about the lines' thermal width, and puts Hinode's spectrum on fewer than 128 points. */
+double sonde_sketch_step(const sonde_stokes_observation* observation) {
+  return fmax(observation->profile_step, 3.5e-6 * observation->lines[0].wavelength);
+}
+
 sonde_status sonde_plan_sketch(sonde_context* context, const sonde_stokes_observation* observation,
                                column_plan* sketch) {
   /* The source function bends most about the surface. Both are even, so the top is reached. */
   sketch->dense_levels[0] = SURFACE_LEVEL - 6;
   sketch->dense_levels[1] = SURFACE_LEVEL + 4;
   sketch->offsets = NULL;
-  /* A step of 1 km/s is about the lines' thermal width, and puts Hinode's spectrum on 128 points. */
   sonde_stokes_observation coarse = *observation;
-  coarse.profile_step = fmax(observation->profile_step, 3.3e-6 * observation->lines[0].wavelength);
+  coarse.profile_step = sonde_sketch_step(observation);
   const line_table patterns = sketch->lines.model.lines;
   SONDE_TRY(stokes_model_build(context, &coarse, 1.0, &sketch->lines.model));
   sketch->lines.model.lines = patterns;

@@ -23,6 +23,8 @@ sonde_status sonde_plan_columns(sonde_context* context, const sonde_stokes_obser
                                 const sonde_atomic_line* atoms, double scale, column_plan* plan,
                                 reference_sun* sun);
 void sonde_release_columns(column_plan* plan);
+/* The ProfileStep of a sketch, in Angstrom. */
+double sonde_sketch_step(const sonde_stokes_observation* observation);
 /* Makes a sketch of a copy of the observation's plan. Release it whatever the status. */
 sonde_status sonde_plan_sketch(sonde_context* context, const sonde_stokes_observation* observation,
                                column_plan* sketch);

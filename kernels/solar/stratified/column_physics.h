@@ -67,7 +67,7 @@ LANE_FUNCTION lane store_growth(const column_plan* plan, const workspace* space,
 /* The linearised equilibrium, from the top down. Gives the change of ln P that follows a change of
  * the temperature by `shape`, or without one Newton's correction. */
 LANE_FUNCTION void follow_pressure(const column_plan* plan, const workspace* space,
-                                   const float* shape, ptrdiff_t shape_stride, real* changes,
+                                   const float* shape, ptrdiff_t shape_stride, real* __restrict changes,
                                    ptrdiff_t stride) {
   const real* growth = level_values(space, shape ? LEVEL_GROWTH_BY_TEMPERATURE : LEVEL_GROWTH);
   const real* slope = level_values(space, LEVEL_GROWTH_BY_PRESSURE);
@@ -76,7 +76,8 @@ LANE_FUNCTION void follow_pressure(const column_plan* plan, const workspace* spa
   real above = shape ? growth[level] * shape[level * shape_stride] : growth[level];
   real change = ((shape ? REAL(0) : GROWTH_AT_TOP) - above) / slope[level];
   changes[level * stride] = change;
-  while (level-- > 0) {
+  LOAD_AHEAD
+  for (--level; level >= 0; --level) {
     const real half = REAL(0.5) * (plan->log_depths[level] - plan->log_depths[level + 1]);
     const real here = shape ? growth[level] * shape[level * shape_stride] : growth[level];
     const real mismatch = half * (here + above) - (shape ? REAL(0) : y[level] - y[level + 1]);

@@ -255,15 +255,12 @@ LANE_FUNCTION real judge_trial(const column_fit_plan* plan, const workspace* spa
 LANE_FUNCTION real step_share(const column_fit_plan* plan, const real* step) {
   static const real longest[QUANTITIES] = {800, 900, REAL(0.7), REAL(0.7), 3, 1};
   real worst = 1;
-  for (int level = SURFACE_LEVEL; level < DEPTHS - 10; level += 5) {
-    LANE_UNROLL
-    for (int quantity = 0; quantity < QUANTITIES; ++quantity) {
-      const real length =
-          fabsf(shaped_sum(&plan->nodes, quantity, level, step)) / longest[quantity];
-      worst = length > worst ? length : worst;
-    }
+  SHARE_EACH(item, 7 * QUANTITIES) { /* at every fifth level, from the surface up */
+    const int quantity = item % QUANTITIES, level = SURFACE_LEVEL + 5 * (item / QUANTITIES);
+    const real length = fabsf(shaped_sum(&plan->nodes, quantity, level, step)) / longest[quantity];
+    worst = length > worst ? length : worst;
   }
-  return REAL(1) / worst;
+  return REAL(1) / crew_max(worst);
 }
 
 /* A quantity's first two unknowns are about its level and its slope. The rest are its bends. */
@@ -317,7 +314,6 @@ LANE_FUNCTION real propose_step(const column_fit_plan* plan, const workspace* sp
   const real scatter = scatter_of(start, fit->misfit);
   const real least = (LEAST_FILLING - start->filling) / FILLING_SPREAD,
              most = (REAL(1) - start->filling) / FILLING_SPREAD;
-  learn_roughness(plan, space, scatter, fit);
   restraint extra = {fit->stiffness, scatter, damping, -1};
   real promised = 0;
   /* A filling factor on its bound is held there if the step would take it beyond. */
@@ -374,6 +370,7 @@ LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* spac
       CREW_WAIT();
       form_normal_matrix(space, plan->unknowns, 4 * plan->column.lines.model.samples,
                          observed_list(plan, space, LIST_WEIGHTS), space->normal);
+      learn_roughness(plan, space, scatter_of(start, fit.misfit), &fit);
     }
     promised = propose_step(plan, space, start, &fit, damping);
     const bool has_settled = !(promised > least_step * scatter_of(start, fit.misfit));

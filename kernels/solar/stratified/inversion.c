@@ -122,6 +122,7 @@ static sonde_status find_starts(sonde_context* context, const inversion* call,
                                 column_fit_job* band) {
   sonde_stokes_observation observation = *call->observation;
   sonde_stokes_inversion_params params = call->params->start;
+  observation.profile_step = sonde_sketch_step(&observation);
   observation.wavelength_shift = band->starts[BEGIN_SHIFT];
   crop(params.first_guess, PARAMETERS, first, size);
   crop(&params.mask, 1, first, size);

@@ -11,19 +11,25 @@
 LANE_FUNCTION void form_normal_matrix(const workspace* space, int unknowns, int rows,
                                       const real* weights, real* matrix) {
   const int vectors = unknowns / LANE_COUNT + 1, width = space->width;
-  SHARE_EACH(item, (unknowns / 4 + 1) * vectors) {
-    const int first = item / vectors * 4, column = item % vectors * LANE_COUNT;
-    const lane zero = lane_splat(REAL(0));
-    lane sums[4] = {zero, zero, zero, zero};
+  SHARE_EACH(item, (unknowns / NORMAL_ROWS + 1) * vectors) {
+    const int first = item / vectors * NORMAL_ROWS, column = item % vectors * LANE_COUNT;
+    if (column >= first + NORMAL_ROWS)
+      continue;
+    lane sums[NORMAL_ROWS];
+    LANE_UNROLL
+    for (int i = 0; i < NORMAL_ROWS; ++i)
+      sums[i] = lane_splat(REAL(0));
     const real* row = space->rows;
-    for (int r = 0; r < rows && column < first + 4; ++r, row += width) {
+    LOAD_AHEAD
+    for (int r = 0; r < rows; ++r, row += width) {
       const lane weighted = weights[r] * lane_load(row + column);
+      const real* factors = (const real*)__builtin_assume_aligned(row + first, 16);
       LANE_UNROLL
-      for (int i = 0; i < 4; ++i)
-        sums[i] += row[first + i] * weighted;
+      for (int i = 0; i < NORMAL_ROWS; ++i)
+        sums[i] += factors[i] * weighted;
     }
     LANE_UNROLL
-    for (int i = 0; i < 4; ++i)
+    for (int i = 0; i < NORMAL_ROWS; ++i)
       lane_store(matrix + ((first + i) * width + column), sums[i]);
   }
   CREW_WAIT();
@@ -37,32 +43,50 @@ typedef struct restraint {
   int held;              /* an unknown that may not move, or -1 */
 } restraint;
 
+LANE_FUNCTION double reciprocal_root(double value) {
+#ifdef __CUDACC__
+  return rsqrt(value);
+#else
+  return 1.0 / sqrt(value);
+#endif
+}
+
 /* The factor's diagonal holds reciprocals. Its last row becomes L^-1 times the descent. */
 LANE_FUNCTION void factor_normal_matrix(const workspace* space, int unknowns, const real* matrix,
                                         const real* values, restraint extra) {
+  /* The elimination works on the transpose, above the diagonal, and with the diagonal's first values
+   * in the last row. */
   const ptrdiff_t size = unknowns + 1;
-  for (int column = 0; column < unknowns; ++column) {
-    const double* above = space->factor + column * size;
-    /* The margin covers the rounding of the matrix's sums. */
-    const double diagonal = (double)matrix[column * space->width + column] * (1.0 + 1e-6) +
-                            (double)(extra.scatter * (extra.stiffness[column] + extra.damping));
-    SHARE_EACH(offset, unknowns + 1 - column) {
-      const int row = column + offset;
-      double* own = space->factor + row * size;
-      double pivot = diagonal, sum = (double)matrix[row * space->width + column];
+  double *factor = space->factor, *last = factor + unknowns * size;
+  LOAD_AHEAD
+  SHARE_ROWS(row, 0, unknowns + 1) {
+    SHARE_COLUMNS(column, 0, row < unknowns ? row + 1 : row) {
+      double entry = (double)matrix[row * space->width + column];
+      if (row == column) /* the margin covers the rounding of the matrix's sums */
+        entry = last[column] = entry * (1.0 + 1e-6) +
+                               (double)(extra.scatter * (extra.stiffness[column] + extra.damping));
       if (row == unknowns)
-        sum -= (double)(extra.scatter * extra.stiffness[column] * values[column]);
-      for (int k = 0; k < column; ++k) {
-        pivot -= above[k] * above[k];
-        sum -= above[k] * own[k];
-      }
-      const double floor = 1e-7 * diagonal;
-      const double per_root =
-          column == extra.held ? 0.0 : 1.0 / sqrt(pivot > floor ? pivot : floor);
-      own[column] = offset == 0 ? per_root : sum * per_root;
+        entry -= (double)(extra.scatter * extra.stiffness[column] * values[column]);
+      factor[column * size + row] = entry;
+    }
+  }
+  for (int column = 0; column < unknowns; ++column) {
+    CREW_WAIT();
+    const double* own = factor + column * size;
+    const double floor = 1e-7 * last[column];
+    const double per_root =
+        column == extra.held ? 0.0 : reciprocal_root(own[column] > floor ? own[column] : floor);
+    SHARE_ROWS(row, column + 1, unknowns) {
+      const double multiple = own[row] * per_root * per_root;
+      SHARE_COLUMNS(k, row, unknowns + 1) { factor[row * size + k] -= multiple * own[k]; }
     }
     CREW_WAIT();
+    SHARE_EACH(offset, unknowns + 1 - column) {
+      factor[(column + offset) * size + column] =
+          offset == 0 ? per_root : own[column + offset] * per_root;
+    }
   }
+  CREW_WAIT();
 }
 
 /* Sets the step, and gives the fall of the cost that it promises. */
@@ -91,6 +115,7 @@ LANE_FUNCTION void invert_factor(const workspace* space, int unknowns) {
     for (int row = column + 1; row < unknowns; ++row) {
       const double* own = space->factor + row * size;
       double sum = 0.0;
+      LOAD_AHEAD
       for (int k = column; k < row; ++k)
         sum -= own[k] * inverse[k];
       inverse[row] = sum * own[row];

@@ -28,8 +28,8 @@ LANE_FUNCTION void add_varied_line(const column_plan* plan, int line, const real
   const lane centre = from_centre(lines, line, point, offsets);
   group_sums sums;
   clear_groups(&sums);
-  if (add_wings(IN_RUN(values, LINE_WINGS), RUN, centre, REAL(1), sums.w))
-    set_wing_slopes(IN_RUN(values, LINE_WINGS), RUN, centre, &plan->lines.moments[line],
+  if (add_wings(IN_RUN(values, LINE_WINGS), LTE_RUN, centre, REAL(1), sums.w))
+    set_wing_slopes(IN_RUN(values, LINE_WINGS), LTE_RUN, centre, &plan->lines.moments[line],
                     *IN_RUN(point, POINT_FIELD) * per_width, lines->doppler[line], &sums);
   else
     sum_components(lines, line, point, centre, true, &sums);

@@ -58,18 +58,52 @@ LANE_FUNCTION void record_spectrum(const column_plan* plan, const workspace* spa
   record_rows(plan, space, 1);
 }
 
+#ifdef __CUDACC__
+/* Where each point has its own climber, the profile reads the derivatives where they were carried,
+ * on the chip. Each member records one sample. */
+LANE_FUNCTION void record_carried(const stokes_model* model, const workspace* space, int columns,
+                                  real factor) {
+  CREW_WAIT();
+  SHARE_EACH(sample, model->samples) {
+    for (int first = 0; first < columns; first += 4) {
+      stokes_lanes sums[4] = {}; /* [Stokes].at[column] */
+      for (int tap = 0; tap < model->taps; ++tap) {
+        const real weight = factor * model->response[sample * model->taps + tap];
+        LANE_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          const stokes_lanes light = space->carried[min(first + i, columns - 1) * space->climbers +
+                                                    model->first_tap[sample] + tap];
+          LANE_UNROLL
+          for (int s = 0; s < 4; ++s)
+            sums[s].at[i] += weight * light.at[s];
+        }
+      }
+      LANE_UNROLL
+      for (int s = 0; s < 4; ++s)
+        *(stokes_lanes*)(space->rows + (4 * sample + s) * space->width + first) = sums[s];
+    }
+  }
+  CREW_WAIT();
+}
+#endif
+
 /* Of a prepared column. The rows get the derivative by each node and then the spectrum, all times
  * `factor`. */
 LANE_FUNCTION void record_responses(const column_plan* plan, const node_table* nodes,
                                     const workspace* space, real factor) {
   const int count = nodes->first[QUANTITIES];
+  const bool in_one_round = CREW_SIZE > 1 && plan->lines.model.points == space->climbers;
   SHARE_LANES(first, plan->lines.model.points) {
-    lane stokes[4];
-    climb_with_responses(plan, nodes, space, plan->offsets + first, stokes);
-    for (int node = 0; node < count; ++node)
-      store_fine(plan, space, first, node, carried_of(space, node)->at, factor);
-    store_fine(plan, space, first, count, stokes, factor);
+    stokes_lanes light;
+    climb_with_responses(plan, nodes, space, plan->offsets + first, light.at);
+    *carried_of(space, count) = light;
+    for (int column = 0; column <= count && !in_one_round; ++column)
+      store_fine(plan, space, first, column, carried_of(space, column)->at, factor);
   }
+#ifdef __CUDACC__
+  if (in_one_round)
+    return record_carried(&plan->lines.model, space, count + 1, factor);
+#endif
   record_rows(plan, space, count + 1);
 }
 

@@ -1,5 +1,7 @@
 // Stratified atmospheres on the GPU: one thread block a column, and one thread a wavelength. The
 // blocks stay resident, and each takes the next column when it is done.
+#define LTE_RUN 1 // no padding, so that three blocks with Hinode's sketch fit into the shared memory
+
 #include "solar/stokes/tiles.cuh"
 #include "solar/stratified/result_physics.h"
 
@@ -206,7 +208,7 @@ sonde_status SONDE_VARIANT(sonde_column_fit)(sonde_context* context, const colum
     plan.weights = weights.get();
 
     const int64_t reals = BEGIN_MAPS + VOLUMES * DEPTHS + FIT_MAPS + 2 * cube;
-    const int64_t length = sonde::stokes::tile_pixels(gpu, job->pixels, 3 * reals);
+    const int64_t length = sonde::stokes::tile_pixels(gpu, job->pixels, 2 * reals);
     const Array<real> tiles(gpu, 2 * length * reals);
     const Launcher<Fit> launcher(gpu, plan.sketch, &plan.nodes, plan.unknowns, plan.column.lines.model.points, length);
     const auto work_on = [&](const Tile& tile) {

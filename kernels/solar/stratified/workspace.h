@@ -14,34 +14,49 @@
 #define CREW_ANY(condition) (__syncthreads_or(condition) != 0)
 #define CREW_RANK ((int)threadIdx.x)
 #define CREW_SIZE ((int)blockDim.x)
+#define CREW_ABREAST 32
+#define LOAD_AHEAD _Pragma("unroll 8") /* few warps are at work, and would wait for each load */
 #else
 #define CREW_WAIT() ((void)0)
 #define CREW_ANY(condition) (condition)
 #define CREW_RANK 0
 #define CREW_SIZE 1
+#define CREW_ABREAST 1
+#define LOAD_AHEAD
 #endif
 /* The crew shares the items of a loop: one at a time, or a lane's worth. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared */
 #define SHARE_EACH(i, count) for (int i = CREW_RANK; (i) < (count); (i) += CREW_SIZE)
 #define SHARE_LANES(i, count)                                                                      \
   for (int i = CREW_RANK * LANE_COUNT; (i) < (count); (i) += CREW_SIZE * LANE_COUNT)
+/* Or it shares those of two nested loops. */
+#define SHARE_ROWS(i, first, end)                                                                  \
+  for (int i = (first) + CREW_RANK / CREW_ABREAST; (i) < (end); (i) += CREW_SIZE / CREW_ABREAST)
+#define SHARE_COLUMNS(i, first, end)                                                               \
+  for (int i = (first) + CREW_RANK % CREW_ABREAST; (i) < (end); (i) += CREW_ABREAST)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The sum of one value from each member, which all get. The crew is whole warps. */
-LANE_FUNCTION real crew_sum(real value) {
+/* The sum or the largest of one value from each member, which all get. None may be negative. */
+LANE_FUNCTION real crew_reduce(real value, bool is_sum) {
 #ifdef __CUDACC__
   __shared__ real of_warps[32];
-  for (int apart = 16; apart > 0; apart /= 2)
-    value += __shfl_xor_sync(~0U, value, apart);
+  for (int apart = 16; apart > 0; apart /= 2) {
+    const real other = __shfl_xor_sync(~0U, value, apart);
+    value = is_sum ? value + other : fmaxf(value, other);
+  }
   CREW_WAIT();
   of_warps[CREW_RANK / 32] = value;
   CREW_WAIT();
   value = 0;
   for (int warp = 0; warp < CREW_SIZE / 32; ++warp)
-    value += of_warps[warp];
+    value = is_sum ? value + of_warps[warp] : fmaxf(value, of_warps[warp]);
+#else
+  (void)is_sum;
 #endif
   return value;
 }
+LANE_FUNCTION real crew_sum(real value) { return crew_reduce(value, true); }
+LANE_FUNCTION real crew_max(real value) { return crew_reduce(value, false); }
 
 /* What each level holds after its quantities. The growth is d ln P / d ln tau. */
 enum {
@@ -72,6 +87,10 @@ typedef struct __attribute__((aligned(16))) stokes_lanes {
   lane at[4];
 } stokes_lanes;
 
+enum {
+  NORMAL_ROWS = 8 /* of the normal matrix, which are summed together */
+};
+
 /* Where the parts lie, in reals. The near ones are read all the time: a GPU keeps them on chip. */
 typedef struct workspace_layout {
   int level_stride;
@@ -83,7 +102,7 @@ typedef struct workspace_layout {
 
 typedef struct workspace {
   int level_stride, climbers, width;
-  stokes_lanes* carried; /* [node][climber]: the derivatives of the light on its way up */
+  stokes_lanes* carried; /* [node][climber]: the derivatives on their way up; then the light */
   real* runs;
   real* levels;    /* [value][level_stride] */
   real* pressures; /* [level][temperature node]: how ln P follows */
@@ -101,18 +120,19 @@ typedef struct workspace {
 static inline workspace_layout workspace_layout_of(const column_plan* plan, const node_table* nodes,
                                                    int unknowns, int exact_points, int crew) {
   const stokes_model* model = &plan->lines.model;
-  const int count = nodes ? nodes->first[QUANTITIES] : 0, block = LANE_COUNT > 4 ? LANE_COUNT : 4;
+  const int count = nodes ? nodes->first[QUANTITIES] : 0;
+  const int block = (int)sonde_max(LANE_COUNT, NORMAL_ROWS);
   workspace_layout at;
   at.level_stride = (int)padded(plan->levels);
   at.width = block * (unknowns / block + 1);
   at.climbers = (int)sonde_min(crew, model->points);
   /* Shared memory limits a GPU's blocks. So there, what the climb does not need lies where it
    * carries the derivatives. */
-  const int carried = 4 * LANE_COUNT * count * at.climbers;
+  const int carried = nodes ? 4 * LANE_COUNT * (count + 1) * at.climbers : 0;
   at.levels = crew > 1 ? 0 : carried;
   at.factor = at.levels + at.level_stride * LEVEL_VALUES;
   at.runs = (int)padded(sonde_max(carried, at.factor + 2 * (unknowns + 1) * (unknowns + 1)));
-  at.pressures = at.runs + at.level_stride * COLUMN_RUN_VALUES(model->lines.count);
+  at.pressures = at.runs + LTE_RUN * (int)sonde_divide_up(plan->levels, LTE_RUN) * COLUMN_RUN_VALUES(model->lines.count);
   at.unknowns = at.pressures + plan->levels * (nodes ? nodes->first[OF_TEMPERATURE + 1] : 0);
   at.near_reals = (int)padded(at.unknowns + 4 * at.width);
   at.rows = INT64_C(4) * model->points * at.width;
@@ -156,8 +176,8 @@ LANE_FUNCTION real* level_values(const workspace* space, int value) {
 
 /* The level's place in its run. */
 LANE_FUNCTION real* point_of(const column_plan* plan, const workspace* space, int level) {
-  const int run = RUN * COLUMN_RUN_VALUES(plan->lines.model.lines.count);
-  return space->runs + (level / RUN * run + level % RUN);
+  const int run = LTE_RUN * COLUMN_RUN_VALUES(plan->lines.model.lines.count);
+  return space->runs + (level / LTE_RUN * run + level % LTE_RUN);
 }
 
 /* The values of a block of pixels, as [value][pixel], seen from one pixel. */
