@@ -11,21 +11,19 @@ typedef struct process {
   double constant, slope, bends; /* sigmas; the slope's is for one unit of log10 tau */
   double deep_bends;             /* what convection adds to the bends below the surface */
   double above, below;           /* the nodes' reach beyond the lines' cores and the continuum */
-  /* The weight of the unresolved variance in the errors, with over three nodes. It is set so that
-   * two thirds of the true values lie within one sigma, on smooth and rough atmospheres and on a
-   * simulation. */
-  double calibration;
+  double calibration;            /* the unresolved variance's weight; see error_physics.h */
+  int few;                       /* with at most so many nodes that weight is 1 */
   double floor; /* what it adds at all depths, since rough gas is out of equilibrium too */
 } process;
 
 /* In K, G, radians, km/s, and the logarithm of the microturbulence. */
 static const process processes[QUANTITIES] = {
-    [OF_TEMPERATURE] = {600.0, 150.0, 150.0, 750.0, 0.5, 0.6, 0.7, 5.0},
-    [OF_FIELD] = {600.0, 300.0, 200.0, 0.0, 0.0, -0.1, 0.3, 5.0},
-    [OF_INCLINATION] = {0.6, 0.12, 0.1, 0.0, 0.0, -0.1, 0.25, 0.002},
-    [OF_AZIMUTH] = {0.6, 0.12, 0.1, 0.0, 0.0, -0.1, 0.25, 0.002},
-    [OF_VELOCITY] = {3.0, 0.8, 0.6, 0.0, 0.0, -0.1, 0.25, 0.010},
-    [OF_TURBULENCE] = {0.8, 0.4, 0.02, 0.0, 0.0, -0.1, 0.1, 0.0}};
+    [OF_TEMPERATURE] = {600.0, 150.0, 150.0, 750.0, 0.5, 0.6, 0.25, 5, 3.0},
+    [OF_FIELD] = {600.0, 300.0, 200.0, 0.0, 0.0, -0.1, 0.3, 3, 5.0},
+    [OF_INCLINATION] = {0.6, 0.12, 0.1, 0.0, 0.0, -0.1, 0.25, 3, 0.002},
+    [OF_AZIMUTH] = {0.6, 0.12, 0.1, 0.0, 0.0, -0.1, 0.25, 3, 0.002},
+    [OF_VELOCITY] = {3.0, 0.8, 0.6, 0.0, 0.0, -0.1, 0.14, 3, 0.0075},
+    [OF_TURBULENCE] = {0.8, 0.4, 0.02, 0.0, 0.0, -0.1, 0.1, 3, 0.0}};
 
 static int samples_in_lines(const sonde_stokes_observation* observation, const double* weights) {
   const int64_t samples = observation->wavelength_count;
@@ -139,7 +137,7 @@ static void shape_quantity(const process* p, int count, double top, double botto
     }
     const double left = covariance(p, count, middle, places[row], places[row]) - followed;
     if (level >= 0)
-      unresolved[level] = (float)(count > 2 ? (count > 3 ? p->calibration : 1.0) * fmax(left, 0.0) +
+      unresolved[level] = (float)(count > 2 ? (count > p->few ? p->calibration : 1.0) * fmax(left, 0.0) +
                                                   p->floor * p->floor
                                             : missed_by_line(p, count, middle, places[row]));
   }

@@ -3,7 +3,7 @@
 #ifndef SONDE_STRATIFIED_RESULT_PHYSICS_H
 #define SONDE_STRATIFIED_RESULT_PHYSICS_H
 
-#include "solar/stratified/descent_physics.h"
+#include "solar/stratified/error_physics.h"
 
 typedef struct pixel_results {
   pixel_values volumes; /* [volume][plane], from the top */
@@ -75,42 +75,13 @@ LANE_FUNCTION void store_atmosphere(const workspace* space, int level, real gues
   *result_at(out, VOLUME_PRESSURE, level) = expf(level_values(space, LEVEL_LOG_PRESSURE)[level]);
 }
 
-/* Noise leaves neighbouring residuals unrelated. What they have in common is the part of the
- * model's own error that the fit could not absorb; about as much has gone into the unknowns. Gives
- * the variance that this adds to each way in which the spectrum can be fitted. */
-LANE_FUNCTION real model_error(const column_fit_plan* plan, const workspace* space,
-                               const pixel_start* start, real scatter) {
-  const real *values = observed_list(plan, space, LIST_VALUES),
-             *model = observed_list(plan, space, LIST_MODEL),
-             *weights = observed_list(plan, space, LIST_WEIGHTS);
-  real common = 0;
-  for (int r = 4; r < 4 * plan->column.lines.model.samples; ++r)
-    common += sqrtf(weights[r] * weights[r - 4]) * (values[r] - model[r]) *
-              (values[r - 4] - model[r - 4]);
-  const real by_chance = REAL(0.5) * scatter * sqrtf(start->samples);
-  return fmaxf(common - by_chance, 0) / REAL(25); /* about so many ways share it */
-}
-
-/* The variance of a weighted sample. */
-typedef struct sample_doubt {
-  real noise, model;
-} sample_doubt;
-
 /* The factor is inverted. */
 LANE_FUNCTION void store_errors(const column_fit_plan* plan, const workspace* space, int level,
-                                const descent* fit, sample_doubt doubt, const pixel_results* out) {
-  const node_table* nodes = &plan->nodes;
-  const float* shapes = nodes->shapes + (ptrdiff_t)level * nodes->first[QUANTITIES];
+                                const descent* fit, pixel_doubt doubt, const pixel_results* out) {
   real errors[QUANTITIES];
   LANE_UNROLL
   for (int q = 0; q < QUANTITIES; ++q) {
-    /* What the model lacks, such as the true pressure, goes mostly into the temperature. The
-     * unresolved part covers some of the noise's. */
-    const real variance =
-        REAL(0.85) * doubt.noise + REAL(q == OF_TEMPERATURE ? 3 : 1) * doubt.model;
-    errors[q] = sqrtf(variance * variance_of(space, plan->unknowns, shapes, nodes->first[q],
-                                             nodes->first[q + 1]) +
-                      fit->roughness[q] * plan->unresolved[q * DEPTHS + level]);
+    errors[q] = sqrtf(variance_at(plan, space, q, level, fit, doubt));
     /* A field that may be none has no direction, however well the noise seems to give one. */
     if (is_tilt(q))
       errors[q] = fabsf(level_values(space, OF_FIELD)[level]) > REAL(1.5) * errors[OF_FIELD]
@@ -125,9 +96,9 @@ LANE_FUNCTION void store_errors(const column_fit_plan* plan, const workspace* sp
   const real continuum = depth_along_ray(&plan->column, point, false);
   const bool in_lines = depth_along_ray(&plan->column, point, true) > REAL(0.5);
   const bool constrained[3] = {
-      in_lines && continuum < REAL(2.5) && errors[OF_TEMPERATURE] < REAL(200),
+      in_lines && continuum < REAL(2.5) && errors[OF_TEMPERATURE] < REAL(300),
       in_lines && continuum < REAL(1.5) && errors[OF_FIELD] < REAL(200),
-      in_lines && continuum < REAL(1.5) && errors[OF_VELOCITY] < REAL(0.6)};
+      in_lines && continuum < REAL(1.5) && errors[OF_VELOCITY] < REAL(1)};
   LANE_UNROLL
   for (int i = 0; i < 3; ++i)
     *result_at(out, VOLUME_CONSTRAINED + i, level) = constrained[i] ? REAL(1) : REAL(0);
@@ -137,11 +108,8 @@ LANE_FUNCTION void store_fit(const column_fit_plan* plan, const workspace* space
                              const pixel_start* start, const descent* fit, real guess,
                              const pixel_results* out) {
   const int count = plan->unknowns;
-  const real scatter = scatter_of(start, fit->misfit);
-  const restraint prior = {fit->stiffness, scatter, 0, -1};
-  const real freedom = start->samples - REAL(0.5) * (real)count; /* the prior fixes about half */
-  const sample_doubt doubt = {fmaxf(scatter, fit->misfit / freedom),
-                              model_error(plan, space, start, scatter)};
+  const restraint prior = {fit->stiffness, scatter_of(start, fit->misfit), 0, -1};
+  const pixel_doubt doubt = doubt_of(plan, space, start, fit);
   factor_normal_matrix(space, count, space->normal, fit->best, prior);
   invert_factor(space, count);
   store_heights(&plan->column, space, out);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import Data, assert_close, assert_one_error, data_file, run, source
 from paraview import simple
-from samples.atmospheres import granules, magnetised
+from samples.atmospheres import granules, magnetised, muram
 from samples.spectra import stratified_atmosphere
 
 TRUTH = stratified_atmosphere((51, 2, 4))
@@ -152,6 +152,39 @@ def test_a_simulation_is_compared_layer_by_layer():
     np.testing.assert_allclose(table["Depth"], np.linspace(-4, 1, 51), atol=1e-9)
     np.testing.assert_array_equal(table["TemperatureError"], fit["TemperatureError"][:, 0, 0])
     np.testing.assert_array_equal(table["TrueFieldStrength"], truth["FieldStrength"][:, 0, 0])
+
+
+def muram_strip():
+    """Three rows of the snapshot's surface layers, which the errors' weights were not fitted to."""
+    arrays = {name: gas[26:29, :, :90].transpose(2, 0, 1) for name, gas in muram().arrays.items()}
+    return Data(arrays, (96.0, 96.0, 32.0))
+
+
+@pytest.mark.parametrize(
+    ("gas", "seen"),
+    [
+        (muram_strip, {}),
+        (muram_strip, {"ProfileWidth": 0.025}),
+        (lambda: granules((40, 6, 16)), {}),
+    ],
+    ids=["muram", "profile", "granules"],
+)
+def test_the_temperature_s_errors_hold_on_simulations(gas, seen):
+    spectra = simple.SondeStokesImage(
+        Input=source(magnetised(gas())),
+        PeriodicSides=1,
+        ComputeStratification=1,
+        AddedNoise=1e-3,
+        LengthScale=1e5,
+        **seen,
+    )
+    fit, truth = run(invert(spectra)), run(spectra, 2)
+    scored = (fit["TemperatureConstrained"] * truth["Valid"]) > 0
+    sigmas = np.abs(fit["Temperature"] - truth["Temperature"]) / fit["TemperatureError"]
+    within = [np.mean(sigmas[top:][scored[top:]] < 1) for top in (0, 32)]
+    print(f"within one sigma: {within[0]:.0%}, and {within[1]:.0%} below log tau = -0.8")
+    assert scored.sum(0).mean() > 28
+    assert 0.55 < within[0] < 0.8 and within[1] > 0.55
 
 
 def test_the_real_penumbra_is_fitted_better_than_by_milne_eddington():

@@ -199,6 +199,32 @@ static void errors_hold_on_other_atmospheres(void** state) {
   }
 }
 
+/* The descent follows a sketch, but what it gives is the exact spectrum of its result. */
+static void a_spectral_profile_costs_no_accuracy(void** state) {
+  (void)state;
+  sonde_stokes_observation seen = sonde_stokes_observation_defaults(PAIR);
+  const columns truth = random_columns(40, 1.0, 17);
+  const sonde_stratified_inversion_params params = sonde_stratified_inversion_defaults();
+  const cube sharp = spectra_on(test_context(), &seen, PAIR, &truth, 1e-3);
+  const column_fit plain = fit_of(&seen, PAIR, &sharp, params);
+  seen.profile_width = 0.025;
+  const cube data = spectra_on(test_context(), &seen, PAIR, &truth, 1e-3),
+             fitted = new_cube(40, 1, 112);
+  column_fit fit = new_column_fit(40);
+  memcpy(fit.outputs.stokes, fitted.stokes, sizeof fitted.stokes);
+  assert_ok(sonde_stratified_invert(test_context(), &seen, sonde_preset_atomic_lines(PAIR), &params,
+                                    data.stokes, &fit.outputs));
+  const cube again = spectra_on(test_context(), &seen, PAIR, &fit.found, 0.0);
+  for (int i = 0; i < 4 * 40 * 112; ++i)
+    assert_near(fitted.values[i], again.values[i], 3e-5);
+  for (int pixel = 0; pixel < 40; ++pixel) /* the noise is the same */
+    assert_near(fit.chi_squared[pixel], plain.chi_squared[pixel], 0.03);
+  for (int q = 0; q < TURBULENCES; ++q)
+    assert_at_most(median_error(&fit.found, &truth, q, SURFACE - 10),
+                   1.5 * median_error(&plain.found, &truth, q, SURFACE - 10));
+  check_coverage(&fit, &truth);
+}
+
 static void six_wavelengths_take_fewer_nodes(void** state) {
   (void)state;
   const sonde_line_preset line = SONDE_LINES_FE_I_6173;
@@ -362,6 +388,7 @@ int main(int argc, char** argv) {
                                      cmocka_unit_test(response_functions_match_finite_differences),
                                      cmocka_unit_test(the_test_set_is_recovered),
                                      cmocka_unit_test(errors_hold_on_other_atmospheres),
+                                     cmocka_unit_test(a_spectral_profile_costs_no_accuracy),
                                      cmocka_unit_test(six_wavelengths_take_fewer_nodes),
                                      cmocka_unit_test(the_instrument_masks_and_gaps_are_taken),
                                      cmocka_unit_test(any_depths_and_many_lines_agree_with_the_cpu),
