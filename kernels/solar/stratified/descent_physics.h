@@ -29,10 +29,10 @@ typedef struct pixel_start {
 } pixel_start;
 
 typedef struct descent {
-  real *best, *trial, *step;   /* unknowns */
-  real* stiffness;             /* 1 over each one's variance before the data */
-  real misfit;                 /* of the best */
-  real roughness[QUANTITIES];  /* the variance of each quantity's bends, over the standard one */
+  real *best, *trial, *step;  /* unknowns */
+  real* stiffness;            /* 1 over each one's variance before the data */
+  real misfit;                /* of the best */
+  real roughness[QUANTITIES]; /* the variance of each quantity's bends, over the standard one */
   real drift; /* the fall of the cost, in variances, since the model was last exact */
   int evaluations;
 } descent;
@@ -42,7 +42,7 @@ enum {
   LIST_VALUES,
   LIST_WEIGHTS, /* squared */
   LIST_MODEL,   /* of the best unknowns */
-  LIST_DEFECT /* the exact spectrum less the sketch's, where they were last compared */
+  LIST_DEFECT   /* the exact spectrum less the sketch's, where they were last compared */
 };
 LANE_FUNCTION real* observed_list(const column_fit_plan* plan, const workspace* space, int list) {
   return space->observed + INT64_C(4) * plan->column.lines.model.samples * list;
@@ -339,11 +339,8 @@ LANE_FUNCTION real propose_step(const column_fit_plan* plan, const workspace* sp
 LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* space,
                               const pixel_start* start) {
   const ptrdiff_t width = space->width;
-  descent fit = {space->unknowns,
-                 space->unknowns + width,
-                 space->unknowns + 2 * width,
-                 space->unknowns + 3 * width,
-                 REAL(INFINITY)};
+  descent fit = {space->unknowns, space->unknowns + width, space->unknowns + 2 * width,
+                 space->unknowns + 3 * width, REAL(INFINITY)};
   SHARE_EACH(i, plan->unknowns) {
     fit.best[i] = fit.trial[i] = 0;
     fit.stiffness[i] = 1;
@@ -353,9 +350,10 @@ LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* spac
    * which a correction holds. */
   const real least_step = 2, short_step = 30, most_drift = 40;
   real damping = REAL(0.3), promised = REAL(INFINITY);
-  for (;;) {
-    const real gain =
-        judge_trial(plan, space, start, sketch_trial(plan, space, start, fit.trial), &fit);
+  for (bool has_rows = false;;) { /* whether the round can do with those of the last */
+    const real gain = has_rows ? REAL(INFINITY)
+                               : judge_trial(plan, space, start,
+                                             sketch_trial(plan, space, start, fit.trial), &fit);
     if (!(fit.misfit < REAL(INFINITY)))
       return fit;
     if (gain < REAL(INFINITY))
@@ -365,7 +363,7 @@ LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* spac
     if (gain > 0) {
       const real scatter = scatter_of(start, fit.misfit);
       fit.drift += plan->is_sketched ? gain / scatter : REAL(0);
-      if (fit.drift > most_drift && promised < short_step * scatter)
+      if (fit.drift > most_drift && !(promised > short_step * scatter))
         correct_model(plan, space, start, &fit);
       CREW_WAIT();
       form_normal_matrix(space, plan->unknowns, 4 * plan->column.lines.model.samples,
@@ -374,9 +372,11 @@ LANE_FUNCTION descent descend(const column_fit_plan* plan, const workspace* spac
     }
     promised = propose_step(plan, space, start, &fit, damping);
     const bool has_settled = !(promised > least_step * scatter_of(start, fit.misfit));
-    if (fit.evaluations > plan->iterations || (has_settled && fit.drift <= most_drift))
+    if (fit.evaluations > plan->iterations || (has_settled && !(fit.drift > most_drift)))
       break;
-    if (has_settled) { /* but on the sketch, so the next trial is only to correct that */
+    /* If it has settled on the sketch, the next round only corrects that. */
+    has_rows = has_settled && gain > 0;
+    if (has_settled && !has_rows) {
       SHARE_EACH(i, plan->unknowns) { fit.trial[i] = fit.best[i]; }
       CREW_WAIT();
       fit.misfit = REAL(INFINITY);

@@ -3,7 +3,8 @@
  * The posterior knows only the noise, and only atmospheres that the nodes can carry. A real one has
  * structure between the nodes. That is missing from the result, and its light also pulls the nodes'
  * own values away, most where the posterior is widest. It cannot be seen, but it grows with the
- * structure that can: the pixel's roughness, the shear of its flow, and the steepness of its surface.
+ * structure that can: the pixel's roughness, the shear of its flow, and the steepness of its
+ * surface.
  *
  * The weights were fitted to smooth, rough and simulated atmospheres together, so that 68% of the
  * true values lie within one sigma. docs/stratified.md has the check on others. */
@@ -72,8 +73,8 @@ LANE_FUNCTION real granulation_variance(const workspace* space, int quantity) {
 
 /* Under a granule the temperature turns sharply from the radiative slope to the convective one. The
  * fit rounds that knee off, as if it misplaced the steep part by a fifteenth of a decade with eight
- * nodes, and by more with the square of their spacing. Fewer nodes also miss the reversed granulation
- * above the knee. */
+ * nodes, and by more with the square of their spacing. Fewer nodes also miss the reversed
+ * granulation above the knee. */
 LANE_FUNCTION real knee_variance(const node_table* table, int level, real steepness) {
   const int nodes = table->first[OF_TEMPERATURE + 1];
   const real from_knee = (real)(level - SURFACE_LEVEL - 2) / REAL(4.5);
@@ -89,18 +90,20 @@ LANE_FUNCTION real variance_at(const column_fit_plan* plan, const workspace* spa
    * What the model lacks, such as the true pressure, goes mostly into the temperature. */
   static const struct {
     float noise, model, roughness, shear;
-  } weights[QUANTITIES] = {{0.42F, 7.5F, 0.27F, 2.6F}, /* temperature */
-                           {0.85F, 1, 0, 0},       /* field strength */
-                           {0.8F, 1, 0, 0.5F},       /* inclination */
-                           {0.8F, 1, 0, 0.5F},       /* azimuth */
-                           {0.2F, 1.7F, 0, 10.5F},      /* velocity */
-                           {0.85F, 1, 0, 0}};      /* microturbulence */
+  } weights[QUANTITIES] = {{0.42F, 7.5F, 0.26F, 2.2F}, /* temperature */
+                           {0.85F, 1, 0, 0},           /* field strength */
+                           {0.8F, 1, 0, 0.5F},         /* inclination */
+                           {0.8F, 1, 0, 0.5F},         /* azimuth */
+                           {0.2F, 1.7F, 0, 10.5F},     /* velocity */
+                           {0.85F, 1, 0, 0}};          /* microturbulence */
   const node_table* nodes = &plan->nodes;
   const real roughness = fit->roughness[quantity];
-  const real posterior =
-      variance_of(space, plan->unknowns, nodes->shapes + (ptrdiff_t)level * nodes->first[QUANTITIES],
-                  nodes->first[quantity], nodes->first[quantity + 1]);
-  const real widening = weights[quantity].noise + weights[quantity].roughness * roughness +
+  const real posterior = variance_of(space, plan->unknowns,
+                                     nodes->shapes + (ptrdiff_t)level * nodes->first[QUANTITIES],
+                                     nodes->first[quantity], nodes->first[quantity + 1]);
+  const real convection = REAL(1) + doubt.steepness / REAL(1500); /* its roughness reaches finer */
+  const real widening = weights[quantity].noise +
+                        weights[quantity].roughness * roughness * convection +
                         weights[quantity].shear * doubt.shear;
   return posterior * (widening * doubt.noise + weights[quantity].model * doubt.model) +
          roughness * plan->unresolved[quantity * DEPTHS + level] +

@@ -155,7 +155,7 @@ def test_a_simulation_is_compared_layer_by_layer():
 
 
 def muram_strip():
-    """Three rows of the snapshot's surface layers, which the errors' weights were not fitted to."""
+    """Three rows of the snapshot's surface layers, with z up."""
     arrays = {name: gas[26:29, :, :90].transpose(2, 0, 1) for name, gas in muram().arrays.items()}
     return Data(arrays, (96.0, 96.0, 32.0))
 

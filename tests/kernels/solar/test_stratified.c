@@ -209,19 +209,23 @@ static void a_spectral_profile_costs_no_accuracy(void** state) {
   const column_fit plain = fit_of(&seen, PAIR, &sharp, params);
   seen.profile_width = 0.025;
   const cube data = spectra_on(test_context(), &seen, PAIR, &truth, 1e-3),
-             fitted = new_cube(40, 1, 112);
+             best = new_cube(40, 1, 112);
   column_fit fit = new_column_fit(40);
-  memcpy(fit.outputs.stokes, fitted.stokes, sizeof fitted.stokes);
+  memcpy(fit.outputs.stokes, best.stokes, sizeof best.stokes);
   assert_ok(sonde_stratified_invert(test_context(), &seen, sonde_preset_atomic_lines(PAIR), &params,
                                     data.stokes, &fit.outputs));
   const cube again = spectra_on(test_context(), &seen, PAIR, &fit.found, 0.0);
   for (int i = 0; i < 4 * 40 * 112; ++i)
-    assert_near(fitted.values[i], again.values[i], 3e-5);
+    assert_near(best.values[i], again.values[i], 3e-5);
   for (int pixel = 0; pixel < 40; ++pixel) /* the noise is the same */
     assert_near(fit.chi_squared[pixel], plain.chi_squared[pixel], 0.03);
-  for (int q = 0; q < TURBULENCES; ++q)
-    assert_at_most(median_error(&fit.found, &truth, q, SURFACE - 10),
-                   1.5 * median_error(&plain.found, &truth, q, SURFACE - 10));
+  for (int q = 0; q < TURBULENCES; ++q) {
+    double ratio = 0.0; /* the blur itself raises it by a seventh */
+    for (int depth = SURFACE - 20; depth < SURFACE; ++depth)
+      ratio += median_error(&fit.found, &truth, q, depth) /
+               median_error(&plain.found, &truth, q, depth) / 20.0;
+    assert_at_most(ratio, 1.3);
+  }
   check_coverage(&fit, &truth);
 }
 
