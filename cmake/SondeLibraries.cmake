@@ -1,8 +1,8 @@
-# Links libsonde to FFTW, CFITSIO, WCSLIB, HDF5, libmd and zlib: the system's, or hidden copies
-# from archives.
+# Links libsonde to FFTW, CFITSIO, WCSLIB, HDF5, matio, libmd and zlib: the system's, or hidden
+# copies from archives.
 set(SONDE_ARCHIVES "" CACHE PATH "A prefix that packaging/dependencies.sh has filled")
 option(SONDE_OWN_FFTW "Link a private copy of the system's FFTW if its archives are found" ON)
-set(libraries fftw3f fftw3 cfitsio wcs hdf5 md z)
+set(libraries fftw3f fftw3 cfitsio wcs hdf5 matio md z)
 
 if(NOT SONDE_ARCHIVES)
   set(missing "")
@@ -12,7 +12,7 @@ if(NOT SONDE_ARCHIVES)
       list(APPEND missing lib${library})
     endif()
   endforeach()
-  foreach(header fftw3 fitsio cel hdf5 md5 zlib)
+  foreach(header fftw3 fitsio cel hdf5 matio md5 zlib)
     find_path(SONDE_${header}_FOLDER ${header}.h PATH_SUFFIXES cfitsio wcslib hdf5/serial)
     list(APPEND header_folders "${SONDE_${header}_FOLDER}")
     if(NOT SONDE_${header}_FOLDER)
@@ -45,9 +45,9 @@ if(missing)
   endif()
   if(status)
     message(FATAL_ERROR "Sonde did not find ${missing}. Install FFTW, CFITSIO, WCSLIB, HDF5, "
-      "libmd and zlib with their headers (Debian: libfftw3-dev libcfitsio-dev wcslib-dev "
-      "libhdf5-dev libmd-dev zlib1g-dev; conda-forge: fftw cfitsio wcslib hdf5 libmd zlib), "
-      "or use a wheel, which holds them.")
+      "matio, libmd and zlib with their headers (Debian: libfftw3-dev libcfitsio-dev wcslib-dev "
+      "libhdf5-dev libmatio-dev libmd-dev zlib1g-dev; conda-forge: fftw cfitsio wcslib hdf5 "
+      "libmatio libmd zlib), or use a wheel, which holds them.")
   endif()
 endif()
 
@@ -72,8 +72,8 @@ set_target_properties(Sonde::hdf5 PROPERTIES IMPORTED_LOCATION "${SONDE_hdf5_LIB
 add_library(sonde_libraries INTERFACE)
 target_include_directories(sonde_libraries SYSTEM INTERFACE ${header_folders})
 target_link_libraries(sonde_libraries INTERFACE
-  Sonde::cfitsio "${SONDE_wcs_LIBRARY}" Sonde::hdf5 "${SONDE_md_LIBRARY}"
-  "${SONDE_z_LIBRARY}"
+  Sonde::cfitsio "${SONDE_wcs_LIBRARY}" Sonde::hdf5 "${SONDE_matio_LIBRARY}"
+  "${SONDE_md_LIBRARY}" "${SONDE_z_LIBRARY}"
   $<$<PLATFORM_ID:Darwin>:iconv>)
 target_link_libraries(sonde PRIVATE "$<BUILD_INTERFACE:sonde_libraries>")
 add_library(sonde_fftw INTERFACE)

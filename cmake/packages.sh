@@ -4,7 +4,7 @@
 build_packages=(
   build-essential gfortran cmake ninja-build pkg-config
   paraview paraview-dev python3-paraview python3-numpy python3-matplotlib
-  libcfitsio-dev wcslib-dev libhdf5-dev libmd-dev libfftw3-dev zlib1g-dev
+  libcfitsio-dev wcslib-dev libhdf5-dev libmatio-dev libmd-dev libfftw3-dev zlib1g-dev
   libopenmpi-dev openmpi-bin
   xvfb xauth libgl1-mesa-dri libx11-dev
   # What ParaView's CMake package looks for, without paraview-dev depending on it.
@@ -43,7 +43,7 @@ install_missing() {
   if [[ -n ${SONDE_NO_INSTALL:-} ]] || has_own_paraview || ! command -v apt-get >/dev/null; then
     command -v pvpython >/dev/null && command -v cmake >/dev/null && return
     echo "sonde: please install ParaView 5.11 or later with its development files and Python, CMake," \
-      "C and C++ compilers, pkg-config, zlib, FFTW, CFITSIO, WCSLIB, HDF5 and libmd," \
+      "C and C++ compilers, pkg-config, zlib, FFTW, CFITSIO, WCSLIB, HDF5, matio and libmd," \
       "and put pvpython on the PATH. docs/installing.md has the details." >&2
     exit 1
   fi

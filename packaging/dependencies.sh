@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds FFTW, CFITSIO, WCSLIB, HDF5, zlib and libmd's MD5 as archives for a shared library:
+# Builds FFTW, CFITSIO, WCSLIB, HDF5, matio, zlib and libmd's MD5 as archives for a shared library:
 #   [CC=… AR=…] dependencies.sh SOURCES PREFIX [TRIPLET]
 # The sources are those of this Debian or Ubuntu. Apt downloads and checks them, and needs no root.
 set -euo pipefail
@@ -8,11 +8,11 @@ sources=$(realpath "$1") prefix=$(realpath "$2") here=$(dirname "$(realpath "$0"
 export CC=${CC:-cc} AR=${AR:-ar}
 triplet=${3:-$($CC -dumpmachine)}
 flags=(-O2 -fPIC -fvisibility=hidden -w -D_FILE_OFFSET_BITS=64)
-packages=(fftw3 cfitsio wcslib hdf5 zlib libmd)
+packages=(fftw3 cfitsio wcslib hdf5 libmatio zlib libmd)
 declare -A unit_flags=([sse2]=-msse2 [avx]=-mavx [neon]=-O2)
 
 download() {
-  local release mirror
+  local release mirror wanted
   # shellcheck source=/dev/null
   release=$(source /etc/os-release && echo "$VERSION_CODENAME")
   # shellcheck disable=SC2016
@@ -22,10 +22,16 @@ download() {
   cd "$sources"
   echo "deb-src $mirror $release main" >sources.list
   [[ $mirror != *ubuntu* ]] || echo "deb-src $mirror $release universe" >>sources.list
+  wanted=("${packages[@]}")
+  if [[ $release == bookworm ]]; then # the next release's matio has many fixes for damaged files
+    echo "deb-src $mirror trixie main" >>sources.list
+    wanted=("${wanted[@]/%//bookworm}")
+    wanted=("${wanted[@]/libmatio\/bookworm/libmatio/trixie}")
+  fi
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
     -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update
-  "${apt[@]}" source --download-only --tar-only "${packages[@]}"
+  "${apt[@]}" source --download-only --tar-only "${wanted[@]}"
   rm -rf lists sources.list ./*.bin
   echo "${packages[*]}" >complete
 }
@@ -114,6 +120,20 @@ build_hdf5() {
   [[ ! -d H5FDsubfiling ]] || cp H5FDsubfiling/*.h "$prefix/include/hdf5"
 }
 
+build_matio() {
+  local has=(ZLIB UNISTD_H INTTYPES_H SNPRINTF VSNPRINTF VA_COPY FSEEKO FTELLO FSEEKO64 FTELLO64
+    MAT_INT64_T MAT_UINT64_T LONG_LONG_INT UNSIGNED_LONG_LONG_INT)
+  unpack libmatio
+  cp COPYING "$prefix/licences/matio.txt"
+  cd src
+  cp "$here/matio/matio_pubconf.h" .
+  touch matioConfig.h
+  printf '%s\n' ./*.c | grep -v mat73 |
+    compile -I. -I"$prefix/include" "${has[@]/#/-DHAVE_}" -DMATIO_PLATFORM='""' -DSIZEOF_DOUBLE=8
+  archive matio
+  cp matio.h matio_pubconf.h "$prefix/include"
+}
+
 # Arguments: the archive's name, then instruction sets. Through libtool this takes twice as long.
 build_fftw() {
   local name=$1 unit options=()
@@ -151,5 +171,6 @@ esac
   flags+=(-Og) # double precision serves only short transforms, and HDF5 only finds the bytes
   build_fftw fftw3
   build_hdf5
+  build_matio
 } >"$work/log"
 echo "${packages[*]}" >"$prefix/complete"

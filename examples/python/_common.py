@@ -163,6 +163,7 @@ def paint(panel: Panel, view: Proxy) -> Proxy:
         return display
     colors = simple.GetColorTransferFunction(panel.array, display, separate=True)
     colors.ApplyPreset(panel.colors, True)
+    colors.NanColor = [0.5, 0.5, 0.5]
     if panel.component is not None:
         colors.VectorMode, colors.VectorComponent = "Component", panel.component
     display.LookupTable = colors

@@ -1,4 +1,4 @@
-"""Scans the flow through a narrowed vessel with phase contrast, and compares it with the truth."""
+"""Computes the flow through a narrowed vessel, and scans it by MRI and by colour Doppler."""
 
 from __future__ import annotations
 
@@ -6,23 +6,37 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from _common import Array, Panel, image, open_file, options, save_picture, show, update, values
+from _channel_flow import solve
+from _common import (
+    Array,
+    Panel,
+    Proxy,
+    image,
+    open_file,
+    options,
+    save_picture,
+    show,
+    update,
+    values,
+)
 from paraview import simple
 
 GAMMA = 42.577478  # MHz/T
-SIZE, PIXEL, THICKNESS = 48, 1.5, 3.0  # mm
-VENC = 1.2  # m/s: the speed at which the two scans differ by half a turn
+SIZE, PIXEL, THICKNESS = 48, 1.0, 3.0  # of the MR image; in mm
+VENC = 1.0  # m/s: the speed at which the two scans differ by half a turn
+CELL, INFLOW = 0.5, 0.35  # of the solver, in mm; and the peak that enters, in m/s
+CORNER = (-24.0, -16.0, 0.0)
+RED_BLUE = "Cool to Warm"
 
 
-def vessel(x: Array, y: Array, z: Array) -> Array:
-    """Parabolic flow along x in m/s, through a tube that bends and loses half of its area."""
-    bump = np.exp(-((x / 14) ** 2))
-    radius, widening = 12 - 3.6 * bump, 7.2 * x / 14**2 * bump
-    y, rise = y - 6 * np.sin(x / 20), 0.3 * np.cos(x / 20)
-    along = 0.45 * (12 / radius) ** 2 * np.maximum(1 - (y**2 + z**2) / radius**2, 0)
-    return np.stack(
-        [along, along * (rise + y * widening / radius), along * z * widening / radius], -1
-    )
+def vessel() -> Array:
+    """The velocity [z, y, x, component] behind a plaque that closes half of 13 mm."""
+    y, x = np.mgrid[-16:16:CELL, -24:24:CELL]
+    is_wall = (y > 6.2) | (y < -6.7 + 6.5 * np.exp(-(((x + 8) / 4) ** 2)))
+    velocity = np.zeros((1, *x.shape, 3))
+    rows = np.abs(y[:, 0]) < 7.6
+    velocity[0, rows, :, :2] = INFLOW * solve(is_wall[rows], 4000)
+    return velocity
 
 
 def write_scan(path: Path, sign: int) -> None:
@@ -48,17 +62,11 @@ def write_scan(path: Path, sign: int) -> None:
     np.savetxt(path, rows, delimiter=",", header=header, comments="")
 
 
-def main() -> None:
-    out = options(__doc__).parse_args().out
-    print("Phase contrast")
-    across = (np.arange(SIZE) - SIZE // 2) * PIXEL
-    z, y, x = np.meshgrid(np.arange(-3, 4, PIXEL), across, across, indexing="ij")
-    velocity = vessel(x, y, z)
-    blood = velocity[..., 0] > 0
+def phase_contrast(velocity: Array) -> Proxy:
+    """The measured and the true velocity along x, over the solver's rows."""
+    blood = velocity.any(-1)
     maps = {"T1": np.where(blood, 1600.0, 900.0), "T2": np.where(blood, 200.0, 50.0)}
-    corner = (across[0], across[0], z.min())
-    phantom = image({"Velocity": velocity, **maps}, (PIXEL,) * 3, corner)
-
+    phantom = image({"Velocity": velocity, **maps}, (CELL, CELL, THICKNESS), CORNER)
     pictures = []
     with tempfile.TemporaryDirectory() as folder:
         for sign in (1, -1):
@@ -67,20 +75,58 @@ def main() -> None:
             picture = simple.SondeMRIReconstruction(Input=simple.OutputPort(scan, 1))
             update(picture)
             phases = np.radians(values(picture, "Phase"))
-            pictures.append(values(picture, "Magnitude") * np.exp(1j * phases))
-
-    truth = velocity[2:3, :, :, 0]
+            pictures.append((values(picture, "Magnitude") * np.exp(1j * phases))[:, 8:-8])
     measured = VENC / np.pi * np.angle(pictures[0] * pictures[1].conj())
-    error = np.sqrt(np.mean((measured - truth)[truth > 0] ** 2)) / truth.max()
-    print(f"  error of the velocity in the vessel: {error:.1%} of its peak, as a root mean square")
-    arrays = {"Truth": truth, "Magnitude": np.abs(pictures[0]), "Measured": measured}
-    result = image(arrays, (PIXEL,) * 3, corner)
-    panels = [
-        Panel(result, "Truth", "The flow, to the right", "m/s", limits=(0, 1)),
-        Panel(result, "Magnitude", "Fresh blood is bright", "magnitude", "Grayscale", (0, 0.35)),
-        Panel(result, "Measured", "Phase contrast", "m/s", limits=(0, 1)),
+    arrays = {"Velocity": measured, "TrueVelocity": velocity[:, ::2, ::2, 0]}
+    return image(arrays, (PIXEL,) * 3, CORNER)
+
+
+def color_doppler(velocity: Array) -> Proxy:
+    """A linear array above the vessel, whose plane waves lean 20 degrees upstream."""
+    array = simple.SondeTransducer(
+        Elements=[192, 1], Frequency=3.5, Cycles=3, LineSources=1, Wavefront="Plane"
+    )
+    probe = simple.Transform(Input=array)
+    probe.Transform.Rotate, probe.Transform.Translate = [90, 0, -20], [5, 24, 0]
+    flow = image({"Velocity": velocity}, (CELL,) * 3, CORNER)
+    echoes = simple.SondePulseEcho(Input=flow, Transducer=probe, Ensemble=16, Clutter=1, Noise=1)
+    images = simple.SondeBeamformer(Input=echoes, Transducer=probe, VectorFlow=1, DynamicRange=50)
+    doppler = simple.SondeColorDoppler(Input=images)
+    update(doppler)
+    return doppler
+
+
+def report(name: str, measured: Array, truth: Array) -> None:
+    both = np.isfinite(measured + truth) & (truth != 0)
+    error = np.sqrt(np.mean((measured - truth)[both] ** 2)) / np.abs(truth[both]).max()
+    print(f"  RMS error in the vessel, by {name}: {error:.1%} of the peak")
+
+
+def main() -> None:
+    out = options(__doc__).parse_args().out
+    print("One flow by MRI and by ultrasound")
+    velocity = vessel()
+    mri, doppler = phase_contrast(velocity), color_doppler(velocity)
+    for name, result in (("phase contrast", mri), ("colour Doppler", doppler)):
+        report(name, values(result, "Velocity"), values(result, "TrueVelocity"))
+    report("vector flow", values(doppler, "VectorVelocity"), values(doppler, "TrueFlow"))
+
+    canvas = image({"Blank": np.zeros((1, 249, 377))}, (PIXEL / 8,) * 3, CORNER)
+    seen = simple.ResampleWithDataset(SourceDataArrays=doppler, DestinationMesh=canvas)
+    along, towards = (-0.7, 0.7), (-0.3, 0.3)
+    rows = [
+        [
+            Panel(mri, "TrueVelocity", "The flow, to the right", "m/s", RED_BLUE, along),
+            Panel(mri, "Velocity", "Phase-contrast MRI", "m/s", RED_BLUE, along),
+            Panel(seen, "VectorVelocity", "Ultrasound vector flow", "m/s", RED_BLUE, along, 0),
+        ],
+        [
+            Panel(seen, "TrueVelocity", "The flow, towards the probe", "m/s", RED_BLUE, towards),
+            Panel(seen, "Velocity", "Colour Doppler", "m/s", RED_BLUE, towards),
+            Panel(seen, "RGB", "The same over the B-mode image"),
+        ],
     ]
-    save_picture(out / "flow.png", [[show(panel) for panel in panels]], (340, 390))
+    save_picture(out / "flow.png", [[show(panel) for panel in row] for row in rows], (400, 340))
 
 
 if __name__ == "__main__":

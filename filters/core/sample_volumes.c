@@ -72,6 +72,8 @@ static const uint8_t shapes[256] = {[3] = LINE,
 
 static int dimension_of(shape s) { return s >= TETRAHEDRON ? 3 : s >= TRIANGLE ? 2 : s >= LINE; }
 
+int cell_type_dimension(uint8_t type) { return dimension_of((shape)shapes[type]); }
+
 static int64_t corners_of(shape s, int64_t points) {
   static const int64_t fixed[POLYHEDRON + 1] = {
       [LINE] = 2,  [TRIANGLE] = 3,   [PIXEL] = 4, [QUAD] = 4,   [TETRAHEDRON] = 4,
@@ -155,10 +157,22 @@ static double volume_of_cell(shape s, const sonde_vector* p, int64_t count) {
 
 /* ---- A block ---- */
 
+bool cell_counts(const sonde_block* block, int64_t cell, const int64_t* points, int64_t count) {
+  const sonde_array* ghosts = block_ghost_flags(block, SONDE_ON_CELLS);
+  if (ghosts)
+    return !(ghost_flags_at(ghosts, cell) &
+             (GHOST_DUPLICATE | GHOST_REFINED_CELL | GHOST_HIDDEN_CELL));
+  /* Where cells are not marked, those that reach a ghost point are another block's. */
+  ghosts = block_ghost_flags(block, SONDE_ON_POINTS);
+  for (int64_t i = 0; ghosts && i < count; ++i)
+    if (ghost_flags_at(ghosts, points[i]) & GHOST_DUPLICATE)
+      return false;
+  return true;
+}
+
 typedef struct survey {
   const sonde_block* block;
   sonde_place place;
-  const sonde_array *ghosts, *ghost_points;
   sonde_vector* corners;
   sonde_sample_volumes volumes;
 } survey;
@@ -171,12 +185,8 @@ static void add_cell(sonde_job* job, survey* s, int64_t cell, shape kind, const 
   if (dimension_of(kind) > s->volumes.dimension)
     memset(s->volumes.at, 0, (size_t)block_sample_count(s->block, s->place) * sizeof(double));
   s->volumes.dimension = dimension_of(kind);
-  if (ghost_flags_at(s->ghosts, cell) & (GHOST_DUPLICATE | GHOST_REFINED_CELL | GHOST_HIDDEN_CELL))
+  if (!cell_counts(s->block, cell, points, count))
     return;
-  /* Where cells are not marked, those that reach a ghost point are another block's. */
-  for (int64_t i = 0; !s->ghosts && i < count; ++i)
-    if (ghost_flags_at(s->ghost_points, points[i]) & GHOST_DUPLICATE)
-      return;
   if (corners > 8)
     s->corners = job_reserve(job, s->corners, corners, sizeof *s->corners);
   for (int64_t i = 0; i < corners; ++i)
@@ -228,11 +238,7 @@ sonde_sample_volumes block_sample_volumes(sonde_job* job, const sonde_block* blo
                                           sonde_place place) {
   if (block->kind == SONDE_POINTS && !(block->mesh && block->cell_dimension > 0))
     return (sonde_sample_volumes){0};
-  survey s = {block,
-              place,
-              block_ghost_flags(block, SONDE_ON_CELLS),
-              block_ghost_flags(block, SONDE_ON_POINTS),
-              NEW(job, sonde_vector, 8),
+  survey s = {block, place, NEW(job, sonde_vector, 8),
               .volumes.at = NEW(job, double, block_sample_count(block, place))};
   if (block->kind == SONDE_POINTS)
     add_mesh(job, &s);

@@ -15,4 +15,9 @@ typedef struct sonde_sample_volumes {
 sonde_sample_volumes block_sample_volumes(sonde_job* job, const sonde_block* block,
                                           sonde_place place);
 
+/* Of a cell type of VTK's; 0 for one that is not known. */
+int cell_type_dimension(uint8_t type);
+/* False for a cell that is hidden, refined or another block's. */
+bool cell_counts(const sonde_block* block, int64_t cell, const int64_t* points, int64_t count);
+
 #endif

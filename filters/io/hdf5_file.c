@@ -5,6 +5,7 @@ _Static_assert(sizeof(hid_t) == sizeof(int64_t), "Sonde needs HDF5 1.10 or later
 
 enum {
   MOST_ATTRIBUTE_BYTES = 1 << 24,
+  MOST_MEMBERS = 1 << 16,
   MOST_COMPRESSION = 1100, /* deflate gains at most 1032 */
   CHUNK_CACHE_BYTES = 1 << 28,
   CHUNK_CACHE_SLOTS = 10007
@@ -68,7 +69,34 @@ _Noreturn void hdf5_refuse(sonde_job* job, const sonde_hdf5_file* file, const ch
             file->path, name, *cause ? cause : "it is damaged");
 }
 
+/* A file must not make its reader open another. The signature is HDF5's. */
+static herr_t refuse_link(const char* from_file, const char* from_group, const char* to_file,
+                          const char* to_object,
+                          unsigned* access, /* NOLINT(readability-non-const-parameter) */
+                          hid_t settings, void* user) {
+  (void)from_file, (void)from_group, (void)to_file, (void)to_object;
+  (void)access, (void)settings, (void)user;
+  return -1;
+}
+
+/* Within a visit. A group or a dataset of this very file, or -1. */
+static hid_t open_object(const sonde_hdf5_file* file, const char* name) {
+  const hid_t access = H5Pcreate(H5P_LINK_ACCESS);
+  const hid_t object =
+      H5Pset_elink_cb(access, refuse_link, NULL) >= 0 ? H5Oopen(file->id, name, access) : -1;
+  hdf5_drop(access);
+  return object;
+}
+
 /* ---- Files ---- */
+
+bool hdf5_is_file(sonde_job* job, const char* path) {
+  static const char signature[] = "\211HDF\r\n\032\n";
+  char start[sizeof signature] = "";
+  if (file_size(job, path, "FileName") >= (int64_t)sizeof start)
+    file_read_part(job, path, 0, sizeof start - 1, start);
+  return text_is(start, signature);
+}
 
 const sonde_hdf5_file* hdf5_open(sonde_job* job, const char* path) {
   sonde_hdf5_file* file = NEW(job, sonde_hdf5_file, 1);
@@ -96,15 +124,17 @@ typedef struct attribute {
   bool has_free_length; /* of texts */
 } attribute;
 
-static attribute* open_attribute(sonde_job* job, const sonde_hdf5_file* file, const char* name) {
+static attribute* open_attribute(sonde_job* job, const sonde_hdf5_file* file, const char* group,
+                                 const char* name) {
   attribute* found = NEW(job, attribute, 1);
   found->kind = H5T_NO_CLASS;
   job_defer(job, hdf5_close, &found->id);
   job_defer(job, hdf5_close, &found->type);
   hdf5_visit present;
   hdf5_enter(&present);
-  if (H5Aexists(file->id, name) > 0) {
-    found->id = H5Aopen(file->id, name, H5P_DEFAULT);
+  const hid_t owner = open_object(file, group);
+  if (H5Aexists(owner, name) > 0) {
+    found->id = H5Aopen(owner, name, H5P_DEFAULT);
     found->type = H5Aget_type(found->id);
     const hid_t space = H5Aget_space(found->id);
     found->kind = H5Tget_class(found->type);
@@ -113,6 +143,7 @@ static attribute* open_attribute(sonde_job* job, const sonde_hdf5_file* file, co
     found->has_free_length = H5Tis_variable_str(found->type) > 0;
     hdf5_drop(space);
   }
+  hdf5_drop(owner);
   hdf5_leave(&present);
   if (*present.cause || found->count < 0 ||
       (double)found->count * (double)found->value_bytes > MOST_ATTRIBUTE_BYTES)
@@ -133,7 +164,7 @@ static void read_attribute(sonde_job* job, const sonde_hdf5_file* file, const ch
 
 sonde_numbers hdf5_attribute_numbers(sonde_job* job, const sonde_hdf5_file* file,
                                      const char* name) {
-  const attribute* found = open_attribute(job, file, name);
+  const attribute* found = open_attribute(job, file, "/", name);
   if ((found->kind != H5T_INTEGER && found->kind != H5T_FLOAT) || found->count == 0)
     return (sonde_numbers){0};
   const sonde_numbers numbers = numbers_new(job, found->count);
@@ -150,8 +181,9 @@ static void free_texts(void* untyped) {
   hdf5_leave(&present);
 }
 
-sonde_texts hdf5_attribute_texts(sonde_job* job, const sonde_hdf5_file* file, const char* name) {
-  const attribute* found = open_attribute(job, file, name);
+static sonde_texts texts_of(sonde_job* job, const sonde_hdf5_file* file, const char* group,
+                            const char* name) {
+  const attribute* found = open_attribute(job, file, group, name);
   sonde_texts texts = {0};
   if (found->kind != H5T_STRING || found->count == 0)
     return texts;
@@ -168,17 +200,38 @@ sonde_texts hdf5_attribute_texts(sonde_job* job, const sonde_hdf5_file* file, co
   return texts;
 }
 
-/* ---- Datasets ---- */
-
-/* A file must not make its reader open another. The signature is HDF5's. */
-static herr_t refuse_link(const char* from_file, const char* from_group, const char* to_file,
-                          const char* to_object,
-                          unsigned* access, /* NOLINT(readability-non-const-parameter) */
-                          hid_t settings, void* user) {
-  (void)from_file, (void)from_group, (void)to_file, (void)to_object;
-  (void)access, (void)settings, (void)user;
-  return -1;
+sonde_texts hdf5_attribute_texts(sonde_job* job, const sonde_hdf5_file* file, const char* name) {
+  return texts_of(job, file, "/", name);
 }
+
+const char* hdf5_class_of(sonde_job* job, const sonde_hdf5_file* file, const char* group) {
+  const sonde_texts texts = texts_of(job, file, group, "class");
+  return texts.count > 0 ? texts.at[0] : NULL;
+}
+
+/* ---- Groups ---- */
+
+sonde_texts hdf5_members(sonde_job* job, const sonde_hdf5_file* file, const char* group) {
+  int64_t* id = NEW(job, int64_t, 1);
+  void* closer = job_defer(job, hdf5_close, id);
+  sonde_texts names = {0};
+  for (bool has_more = true; has_more && names.count < MOST_MEMBERS;) {
+    char name[256];
+    hdf5_visit present;
+    hdf5_enter(&present);
+    *id = names.count == 0 ? open_object(file, group) : *id;
+    has_more = H5Iget_type(*id) == H5I_GROUP &&
+               H5Lget_name_by_idx(*id, ".", H5_INDEX_NAME, H5_ITER_INC, (hsize_t)names.count, name,
+                                  sizeof name, H5P_DEFAULT) > 0;
+    hdf5_leave(&present);
+    if (has_more)
+      APPEND(job, names, text_of(job, "%s", name));
+  }
+  job_free(closer);
+  return names;
+}
+
+/* ---- Datasets ---- */
 
 /* Fills in the shape and the type. Gives what is wrong with them, or NULL. */
 static const char* inspect_values(sonde_hdf5_dataset* dataset, H5T_class_t wanted) {
@@ -256,6 +309,56 @@ sonde_hdf5_dataset hdf5_open_values(sonde_job* job, const sonde_hdf5_file* file,
   return *dataset;
 }
 
+int hdf5_open_parts(sonde_job* job, const sonde_hdf5_file* file, const char* name,
+                    sonde_hdf5_dataset parts[2]) {
+  hdf5_visit present;
+  hdf5_enter(&present);
+  const hid_t object = open_object(file, name), type = H5Dget_type(object);
+  const bool is_complex = H5Tget_class(type) == H5T_COMPOUND &&
+                          H5Tget_member_index(type, "real") >= 0 &&
+                          H5Tget_member_index(type, "imag") >= 0;
+  hdf5_drop(type);
+  hdf5_drop(object);
+  hdf5_leave(&present);
+  parts[0] = parts[1] = hdf5_open_values(job, file, name, is_complex ? H5T_COMPOUND : H5T_FLOAT);
+  for (int i = 0; i < 2 && is_complex; ++i)
+    parts[i].part = i == 0 ? "real" : "imag";
+  return is_complex ? 2 : 1;
+}
+
+sonde_numbers hdf5_numbers(sonde_job* job, const sonde_hdf5_file* file, const char* name) {
+  if (!hdf5_has(file, name))
+    return (sonde_numbers){0};
+  sonde_numbers numbers = {NEW(job, double, 1), 1};
+  const sonde_mark mark = job_mark(job);
+  const sonde_hdf5_dataset dataset = hdf5_open_dataset(job, file, name);
+  for (int axis = 0; axis < dataset.axes; ++axis)
+    numbers.count *= dataset.size[axis];
+  if (numbers.count > MOST_ATTRIBUTE_BYTES)
+    hdf5_refuse(job, file, name, "it has too many values");
+  numbers.at = job_reserve(job, numbers.at, numbers.count, sizeof *numbers.at);
+  if (numbers.count > 0)
+    hdf5_read(job, &dataset, (int64_t[HDF5_MOST_AXES]){0}, dataset.size, SONDE_FLOAT64, numbers.at);
+  job_rewind(job, mark);
+  return numbers;
+}
+
+double hdf5_number(sonde_job* job, const sonde_hdf5_file* file, const char* name,
+                   double otherwise) {
+  const sonde_numbers numbers = hdf5_numbers(job, file, name);
+  return numbers.count == 1 ? numbers.at[0] : otherwise;
+}
+
+/* Within a visit. */
+static hid_t type_in_memory(const sonde_hdf5_dataset* dataset, sonde_type type) {
+  const hid_t number = type == SONDE_FLOAT32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+  if (!dataset->part)
+    return H5Tcopy(number);
+  const hid_t record = H5Tcreate(H5T_COMPOUND, H5Tget_size(number));
+  H5Tinsert(record, dataset->part, 0, number);
+  return record;
+}
+
 void hdf5_read(sonde_job* job, const sonde_hdf5_dataset* dataset, const int64_t* first,
                const int64_t* size, sonde_type type, void* values) {
   hsize_t start[HDF5_MOST_AXES], count[HDF5_MOST_AXES];
@@ -268,10 +371,11 @@ void hdf5_read(sonde_job* job, const sonde_hdf5_dataset* dataset, const int64_t*
   hdf5_enter(&present);
   const hid_t stored = H5Dget_space(dataset->id);
   const hid_t packed = H5Screate_simple(dataset->axes, count, NULL);
-  const bool is_read =
-      H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
-      H5Dread(dataset->id, type == SONDE_FLOAT32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE, packed,
-              stored, H5P_DEFAULT, values) >= 0;
+  const hid_t number = type_in_memory(dataset, type);
+  const bool is_read = (dataset->axes == 0 || H5Sselect_hyperslab(stored, H5S_SELECT_SET, start,
+                                                                  NULL, count, NULL) >= 0) &&
+                       H5Dread(dataset->id, number, packed, stored, H5P_DEFAULT, values) >= 0;
+  hdf5_drop(number);
   hdf5_drop(packed);
   hdf5_drop(stored);
   hdf5_leave(&present);

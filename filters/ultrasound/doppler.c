@@ -1,5 +1,6 @@
 /* The pulsed-wave Doppler spectrogram of a flow through a range gate: docs/ultrasound.md. */
 #include "filters/core/flow_lattice.h"
+#include "filters/ultrasound/blood_velocity.h"
 #include "filters/ultrasound/flow_patch.h"
 
 typedef struct {
@@ -16,10 +17,7 @@ static const sonde_option options[] = {
     ARRAY("VelocityArray", velocity, .initial = "Velocity", .flags = OR_AUTO,
           .help = "Three components. There is no blood where they are all 0. With no array called "
                   "Velocity, the only vectors are taken."),
-    NUMBER(
-        "VelocityScale", velocity_scale, .least = -1e30, .most = 1e30, .unit = "m/s",
-        .help =
-            "One unit of the velocity. 0 takes m/s, unless that gives speeds that no blood has."),
+    VELOCITY_SCALE_OPTION(velocity_scale),
     FLOW_TIME_SCALE_OPTION(time_scale),
     INCLUDE(medium_options, medium),
     GROUP("Gate"),
@@ -149,21 +147,6 @@ static recording plan_recording(sonde_job* job, const settings* s, bool will_run
   r.spectrogram.axes[1].spacing = r.info->shift_step * r.info->velocity_per_shift;
   r.spectrogram.origin.at[1] = r.info->first_shift * r.info->velocity_per_shift;
   return r;
-}
-
-/* With no array called Velocity, the only vectors serve, such as OpenFOAM's U. */
-static sonde_quantity select_velocity(sonde_job* job, const sonde_input* input, const char* name) {
-  if ((text_is(name, "Velocity") || text_is(name, "Auto")) && !input_has_array(input, name)) {
-    const char* only = NULL;
-    bool unique = true;
-    for (int64_t i = 0; i < input->arrays.count; ++i)
-      if (input->arrays.at[i].components == 3 && !text_is(input->arrays.at[i].array, "Normals")) {
-        unique = unique && (!only || text_is(only, input->arrays.at[i].array));
-        only = input->arrays.at[i].array;
-      }
-    name = unique && only ? only : "Velocity";
-  }
-  return quantity_hiding(input_select_required(job, input, "Velocity", name, 3), 0.0);
 }
 
 /* Blood stays under 7 m/s even in a stenosis. */

@@ -1,155 +1,148 @@
-/* The RF that each element receives from scatterers, or from an image of speckle:
+/* The RF that each element receives from scatterers, or from the speckle of an image or a mesh:
  * docs/ultrasound.md. */
+#include "core/random.h"
+#include "filters/ultrasound/blood_velocity.h"
+#include "filters/ultrasound/ensemble.h"
+#include "filters/ultrasound/flow_scatterers.h"
 #include "filters/ultrasound/transmits.h"
 
+enum scatterer_choice {
+  SPECKLE_IN_CELLS,
+  POINTS_OF_MESH
+};
+
 typedef struct {
+  enum scatterer_choice scatterers;
   sonde_scalar_setting reflectivity;
   const char* displacement;
   sonde_speckle_params speckle;
   int seed;
   sonde_medium_settings medium;
   sonde_transmit_settings transmits;
-  double sampling_frequency, duration;
+  sonde_ensemble_settings ensemble;
+  double sampling_frequency, duration, snr;
+  bool has_noise;
 } settings;
 
 #define SETTINGS settings
 static const sonde_option options[] = {
     GROUP("Scatterers"),
-    QUANTITY("Reflectivity", reflectivity,
-             "The amplitude of a point's echo, or of an image's speckle.", .initial = "1",
-             .least = -INFINITY, .most = INFINITY, .unit = "1"),
+    CHOICE("Scatterers", scatterers, .choices = "Auto Points",
+           .help = "Auto fills an image, or a mesh of solids or areas, with speckle, and takes the "
+                   "points of anything else. Points takes those of a mesh too."),
+    QUANTITY("Reflectivity", reflectivity, "The amplitude of a point's echo, or of speckle.",
+             .initial = "1", .least = -INFINITY, .most = INFINITY, .unit = "1"),
     ARRAY("DisplacementArray", displacement, .initial = "Displacement",
-          .help = "Moves an image's scatterers from where they were seeded, in the input's unit of "
-                  "length. Points stay where they are."),
+          .help = "Moves the scatterers, in the input's unit of length. Choose None for an input "
+                  "that is already warped by it. An ensemble does not read it."),
     NUMBER("DisplacementScale", speckle.displacement_scale, .least = -1e9, .most = 1e9, .unit = "1",
            .help = "Multiplies the displacement; 0 gives the frame before the motion."),
     NUMBER("ScattererDensity", speckle.density, .least = 1e-6, .most = 1e6, .unit = "per cell",
            .flags = SETS_SIZE,
-           .help = "An image's scatterers for each resolution cell, which counts as 1 x 2 "
+           .help = "Speckle's scatterers for each resolution cell, which counts as 1 x 2 "
                    "wavelengths, or 1 x 2 x 5 in a volume."),
     NUMBER("Seed", seed, .least = -INFINITY, .most = INFINITY, .unit = "1",
-           .help = "The same seed puts the same scatterers into an image of the same bounds."),
+           .help = "The same seed puts the same scatterers into an image of the same bounds, or "
+                   "into the same mesh."),
     INCLUDE(medium_options, medium),
     INCLUDE(transmit_options, transmits),
+    INCLUDE(ensemble_options, ensemble),
     GROUP("Record"),
     NUMBER("SamplingFrequency", sampling_frequency, .most = 1e6, .unit = "MHz", .flags = SETS_SIZE,
            .help = "0 takes four times the transducer's frequency. Below twice the band's upper "
                    "edge is an error."),
     NUMBER("Duration", duration, .most = INFINITY, .unit = "us", .usual = {0.01, INFINITY},
            .flags = SETS_SIZE, .help = "Of the record; 0 records all echoes."),
+    SWITCH("Noise", has_noise, .help = "Add white noise to each channel."),
+    NUMBER("SNR", snr, .initial = "10", .least = -100, .most = 200, .unit = "dB",
+           .shown_if = "Noise=1",
+           .help = "In one channel, of the input's echoes where they are strong; those of Clutter "
+                   "do not count."),
     {0}};
 
 static const sonde_array_spec arrays[] = {{"RF", "arbitrary", "What each element receives."}, {0}};
 
 static void defaults(void* untyped) { ((settings*)untyped)->speckle = sonde_speckle_defaults(); }
 
-/* A scatterer's x, y, z and reflectivity. */
-enum {
-  SCATTERER_VALUES = 4
-};
-
 typedef struct acquisition {
-  const sonde_placed_probe* probe;
-  double unit;                  /* mm */
-  sonde_quantity quantities[2]; /* the reflectivity, and for an image the displacement */
-  sonde_volume tissue;          /* without a grid if the input is points */
-  sonde_numbers points;         /* this rank's scatterers, unless there is tissue */
-  sonde_reach reach;
+  sonde_scene scene;
+  sonde_reach reach; /* with the clutter, and room to move */
   sonde_echo_params echo;
   sonde_grid channels;
 } acquisition;
 
-static void take_points(sonde_job* job, acquisition* plan) {
-  plan->points.at = NEW(job, double, SCATTERER_VALUES);
-  const sonde_mark mark = job_mark(job);
-  sonde_batches* batches = batches_of_input(job, plan->quantities, 1);
-  for (const sonde_batch* batch; (batch = next_batch(job, batches));) {
-    const int64_t count = batch->size[0], before = plan->points.count;
-    plan->points.at =
-        job_reserve(job, plan->points.at, before + SCATTERER_VALUES * count, sizeof(double));
-    const double* rows = plan->points.at + before;
-    for (int k = 0; k < SCATTERER_VALUES; ++k)
-      field_copy(k < 3 ? batch->positions.at[k] : *batch->quantities->at,
-                 sonde_field_component(rows, SONDE_FLOAT64, count, 1, 1, SCATTERER_VALUES, k));
-    const sonde_numbers counted = field_numbers(job, batch->weight, count);
-    for (int64_t i = 0; i < count; ++i, rows += SCATTERER_VALUES)
-      if (counted.at[i] != 0.0) {
-        reach_add(&plan->reach, in_probe_frame(plan->probe, vector_of(rows), plan->unit));
-        memmove(plan->points.at + plan->points.count, rows, SCATTERER_VALUES * sizeof(double));
-        plan->points.count += SCATTERER_VALUES;
-      }
-  }
-  job_rewind(job, mark);
-  reach_join(job, &plan->reach);
+static sonde_scene scene_of(sonde_job* job, const settings* s) {
+  const sonde_input* input = job_input(job, 0);
+  sonde_scene scene = {input, summing_probe_of(job, &s->medium), .speckle = s->speckle};
+  scene.unit = choose_length_unit(job, &s->medium, scene.probe, input);
+  scene.speckle.wavelength = probe_wavelength(scene.probe, scene.probe->sound_speed) / scene.unit;
+  scene.speckle.seed = (uint64_t)s->seed;
+  classify_scene(job, &scene, s->scatterers == POINTS_OF_MESH);
+  scene.quantities[SCENE_REFLECTIVITY] = quantity_hiding(
+      input_select(job, input, "Reflectivity", s->reflectivity.array, &s->reflectivity.constant, 1),
+      0.0);
+  if (s->ensemble.pulses > 1)
+    scene.quantities[SCENE_MOTION] = select_velocity(job, input, s->ensemble.velocity);
+  else
+    scene.quantities[SCENE_MOTION] = quantity_hiding(
+        input_select(job, input, "Displacement", s->displacement, (double[3]){0}, 3), 0.0);
+  survey_scene(job, &scene);
+  return scene;
 }
 
-static void take_tissue(sonde_job* job, const settings* s, const sonde_input* input,
-                        acquisition* plan) {
-  plan->quantities[1] = quantity_hiding(
-      input_select(job, input, "Displacement", s->displacement, (double[3]){0}, 3), 0.0);
-  plan->tissue = volume_of(job, input, plan->quantities, 2);
-  const sonde_grid* grid = plan->tissue.grid;
-  grid_require_uniform(job, grid, "Input");
-  for (int corner = 0; corner < 8; ++corner) {
-    int64_t sample[3];
-    for (int axis = 0; axis < 3; ++axis)
-      sample[axis] = (corner >> axis & 1) * (grid->axes[axis].size - 1);
-    reach_add(&plan->reach, in_probe_frame(plan->probe, grid_position(grid, sample), plan->unit));
+static sonde_reach reach_of(const settings* s, const sonde_scene* scene) {
+  sonde_reach reach = scene->reach;
+  if (s->ensemble.pulses > 1 && s->ensemble.has_clutter) {
+    const sonde_slab slab = slab_with_tissue(scene);
+    for (int corner = 0; corner < 4; ++corner)
+      reach_add(&reach, (sonde_vector){{(corner & 1 ? slab.high : slab.low).at[0], 0.0,
+                                        (corner & 2 ? slab.high : slab.low).at[2]}});
   }
-  if (plan->reach.high.at[2] < plan->probe->info->low[2] + 1e-3)
-    refuse_unusual(
-        job, "All of Input lies on or behind the transducer's face, which starts out looking "
-             "along +z. Turn an image in x and y by 90 degrees about x with Transform, or move "
-             "the transducer");
-  /* Room for displacements, without reading them: all frames of a series are then as long. */
-  plan->reach.farthest *= 1.1;
+  /* Room for motion, without reading it: all frames of a series are then as long. */
+  reach.farthest *=
+      scene->kind == SCENE_POINTS && !scene->quantities[SCENE_MOTION].array ? 1.0 : 1.1;
+  return reach;
 }
 
 static acquisition plan_acquisition(sonde_job* job, const settings* s) {
-  const sonde_input* input = job_input(job, 0);
-  acquisition plan = {.probe = summing_probe_of(job, &s->medium), .reach = NO_REACH};
-  plan.unit = choose_length_unit(job, &s->medium, plan.probe, input);
-  const sonde_probe_info* info = plan.probe->info;
-  plan.quantities[0] = quantity_hiding(
-      input_select(job, input, "Reflectivity", s->reflectivity.array, &s->reflectivity.constant, 1),
-      0.0);
-  if (input->all_lattices)
-    take_tissue(job, s, input, &plan);
-  else
-    take_points(job, &plan);
+  acquisition plan = {scene_of(job, s)};
+  plan.reach = reach_of(s, &plan.scene);
+  const sonde_placed_probe* probe = plan.scene.probe;
+  const sonde_probe_info* info = probe->info;
 
   /* A line on each element leaves no dark stripes at the focus. */
   const int64_t lines = sonde_min(sonde_max(info->elements, 64), 256);
   const enum transmit_choice choice = s->transmits.choice;
-  plan.echo.transmits = choose_transmits(job, &s->transmits, plan.probe,
+  plan.echo.transmits = choose_transmits(job, &s->transmits, probe,
                                          choice == PLANE_WAVES ? 5
                                          : choice == LINE_SCAN ? lines
                                                                : 64);
   plan.echo.medium = s->medium.medium;
-  plan.echo.medium.sound_speed = choose_sound_speed(job, plan.probe, s->medium.medium.sound_speed);
+  plan.echo.medium.sound_speed = choose_sound_speed(job, probe, s->medium.medium.sound_speed);
   const double sampling =
       s->sampling_frequency != 0.0 ? s->sampling_frequency : 4.0 * info->emission.frequency;
   plan.echo.sampling_frequency = sampling;
   int64_t samples = 0;
-  job_check(job, sonde_echo_sample_count(job_context(job), &plan.echo, plan.probe->probe,
+  job_check(job, sonde_echo_sample_count(job_context(job), &plan.echo, probe->probe,
                                          plan.reach.farthest, &samples));
   if (s->duration * sampling >= 1e8)
     fail(job, "Duration is %g. Give it in microseconds, or set it to 0 to record all echoes.",
          s->duration);
   samples = s->duration > 0.0 ? sonde_max(llround(s->duration * sampling), 1) : samples;
-  plan.channels = grid_of_size(samples, info->elements, sonde_max(plan.echo.transmits.count, 1));
+  plan.channels = grid_of_size(samples, info->elements,
+                               sonde_max(plan.echo.transmits.count, 1) * s->ensemble.pulses);
   plan.channels.axes[0].spacing = 1.0 / sampling;
   return plan;
 }
 
 /* Collective. */
 static void refuse_absurd_displacement(sonde_job* job, const settings* s, const acquisition* plan) {
-  const sonde_quantity* displacement = &plan->quantities[1];
+  const sonde_quantity* displacement = &plan->scene.quantities[SCENE_MOTION];
   if (!displacement->array)
     return;
   const double moved =
-      plan->unit * fabs(s->speckle.displacement_scale) *
-      magnitudes_of(job, plan->tissue.input, displacement, (sonde_usual_range){0}).largest;
+      plan->scene.unit * fabs(s->speckle.displacement_scale) *
+      magnitudes_of(job, plan->scene.input, displacement, (sonde_usual_range){0}).largest;
   if (moved > 2.0 * plan->reach.farthest)
     refuse_unusual(job,
                    "The array '%s' would move scatterers by %.3g mm, out of the image. Set "
@@ -157,57 +150,32 @@ static void refuse_absurd_displacement(sonde_job* job, const settings* s, const 
                    displacement->array, moved);
 }
 
-/* This rank's share of the scatterers. */
-static sonde_numbers fill_with_speckle(sonde_job* job, const settings* s, const acquisition* plan) {
-  const sonde_mark mark = job_mark(job);
-  const sonde_box whole = grid_whole(plan->tissue.grid);
-  const sonde_even_lattice lattice = grid_lattice(plan->tissue.grid, whole);
-  sonde_tissue tissue = {.reflectivity =
-                             *volume_fetch(job, &plan->tissue, &plan->quantities[0], whole).at};
-  fields_store(volume_fetch(job, &plan->tissue, &plan->quantities[1], whole), tissue.displacement);
-  COPY_LATTICE(tissue, lattice);
+static sonde_scatterer_list scatterers_of(sonde_job* job, const settings* s,
+                                          const acquisition* plan) {
   refuse_absurd_displacement(job, s, plan);
-  sonde_speckle_params speckle = s->speckle;
-  speckle.wavelength = probe_wavelength(plan->probe, plan->probe->sound_speed) / plan->unit;
-  speckle.seed = (uint64_t)s->seed;
-
-  int64_t total = 0;
-  job_check(job, sonde_speckle_count(job_context(job), &speckle, &tissue, &total));
-  record_number(job, "ScattererCount", (double)total);
-  const int64_t first = total * team_rank(job) / team_size(job);
-  const int64_t count = total * (team_rank(job) + 1) / team_size(job) - first;
-  const sonde_numbers points = {job_allocate(job, count, SCATTERER_VALUES * sizeof(double)),
-                                SCATTERER_VALUES * count};
-  job_keep(points.at, job_pool(job));
-  job_progress_span(job, 0.0, 0.02);
-  job_check(job, sonde_speckle_fill(job_context(job), &speckle, &tissue, first, count, points.at));
-  job_progress_span(job, 0.02, 1.0);
-  job_rewind(job, mark);
-  return points;
-}
-
-static sonde_scatterers scatterers_at(sonde_job* job, sonde_numbers points, double unit) {
-  points = points.count > 0 ? points : numbers_new(job, SCATTERER_VALUES); /* one with no echo */
-  const int64_t count = points.count / SCATTERER_VALUES;
-  sonde_scatterers scatterers = {
-      sonde_sites_defaults(),
-      sonde_field_component(points.at, SONDE_FLOAT64, count, 1, 1, SCATTERER_VALUES, 3)};
-  scatterers.sites.length_unit = unit;
-  for (int axis = 0; axis < 3; ++axis) {
-    scatterers.sites.size[axis] = axis == 0 ? count : 1;
-    scatterers.sites.position[axis] =
-        sonde_field_component(points.at, SONDE_FLOAT64, count, 1, 1, SCATTERER_VALUES, axis);
+  if (plan->scene.kind == SCENE_POINTS) {
+    const sonde_scatterer_list points = scatterers_of_points(job, &plan->scene);
+    for (int64_t i = 0; i < points.count; ++i)
+      for (int k = 0; k < 3; ++k)
+        points.at[i].position[k] += s->speckle.displacement_scale * points.at[i].velocity[k];
+    return points;
   }
-  return scatterers;
+  job_progress_span(job, 0.0, 0.02);
+  const sonde_scatterer_list speckle = plan->scene.kind == SCENE_IMAGE
+                                           ? speckle_of_image(job, &plan->scene)
+                                           : speckle_of_mesh(job, &plan->scene);
+  job_progress_span(job, 0.02, 1.0);
+  record_number(job, "ScattererCount", team_sum(job, (double)speckle.count));
+  return speckle;
 }
 
-/* The beamformer's default: an image's own bounds, or the probe's width and all points. */
+/* The beamformer's default: the speckle's own bounds, or the probe's width and all points. */
 static void record_image_bounds(sonde_job* job, const acquisition* plan) {
-  const sonde_probe_info* info = plan->probe->info;
-  const double wavelength = probe_wavelength(plan->probe, plan->probe->sound_speed);
+  const sonde_probe_info* info = plan->scene.probe->info;
+  const double wavelength = probe_wavelength(plan->scene.probe, plan->scene.probe->sound_speed);
   double left = plan->reach.low.at[0], right = plan->reach.high.at[0];
   double top = plan->reach.low.at[2], bottom = plan->reach.high.at[2];
-  if (!plan->tissue.grid || right - left < wavelength || bottom - top < wavelength) {
+  if (plan->scene.kind == SCENE_POINTS || right - left < wavelength || bottom - top < wavelength) {
     const double margin = 10.0 * wavelength;
     left = fmin(left - margin, info->low[0]);
     right = fmax(right + margin, info->high[0]);
@@ -235,41 +203,92 @@ static void describe(sonde_job* job, const void* s) {
   declare_grid(job, 0, &plan.channels);
 }
 
-static void run(sonde_job* job, const void* s) {
+/* The power of the first pulse where it is strong: the mean over time, weighted by the power. */
+static double noise_level(sonde_job* job, const settings* s, const double* rf,
+                          const int64_t size[3]) {
+  const int64_t channels = size[1] * size[2] / s->ensemble.pulses;
+  const sonde_numbers power = numbers_new(job, size[0]);
+  for (int64_t i = 0; i < channels * size[0]; ++i)
+    power.at[i % size[0]] += rf[i] * rf[i] / (double)channels;
+  double sum = 0.0, squares = 0.0;
+  for (int64_t i = 0; i < size[0]; ++i) {
+    sum += power.at[i];
+    squares += power.at[i] * power.at[i];
+  }
+  return sum > 0.0 ? sqrt(squares / sum) * pow(10.0, -s->snr / 20.0) : 0.0;
+}
+
+/* Collective. Each rank's scatterers echo in all channels, and the ranks' echoes add up. */
+static void acquire(sonde_job* job, const settings* s, const acquisition* plan, sonde_field rf) {
+  const int64_t count = box_count(box_of_size(rf.size));
+  double* clutter =
+      s->ensemble.pulses > 1 && s->ensemble.has_clutter ? NEW(job, double, count) : NULL;
+  if (s->ensemble.pulses > 1) {
+    const sonde_ensemble ensemble = {&s->ensemble,
+                                     &plan->scene,
+                                     plan->echo,
+                                     s->transmits.choice >= LINE_SCAN,
+                                     {rf.size[0], rf.size[1], rf.size[2]}};
+    acquire_ensemble(job, &ensemble, rf.data, clutter);
+  } else {
+    const sonde_scatterers scatterers =
+        scatterers_view(job, scatterers_of(job, s, plan), plan->scene.unit);
+    job_check(job, sonde_pulse_echo(job_context(job), &plan->echo, plan->scene.probe->probe,
+                                    &scatterers, &rf));
+  }
+  if (rf.type != SONDE_FLOAT64)
+    return;
+  double* values = rf.data;
+  team_reduce(job, values, count, SONDE_SUM);
+  const double noise = s->has_noise ? noise_level(job, s, values, rf.size) : 0.0;
+  /* Each time step has noise of its own. */
+  const double time = plan->scene.input->time;
+  const uint64_t seed = sonde_random_bits(~plan->scene.speckle.seed,
+                                          fabs(time) < 1e9 ? (uint64_t)llround(1e9 * time) : 0);
+  if (clutter)
+    team_reduce(job, clutter, count, SONDE_SUM);
+  for (int64_t i = 0; i < count && (clutter || noise > 0.0); ++i) {
+    if (i % 65536 == 0)
+      job_poll(job);
+    values[i] += (clutter ? clutter[i] : 0.0) +
+                 (noise > 0.0 ? noise * sonde_random_normal(seed, (uint64_t)i) : 0.0);
+  }
+}
+
+static void run(sonde_job* job, const void* untyped) {
+  const settings* s = untyped;
   const acquisition plan = plan_acquisition(job, s);
-  const sonde_scatterers scatterers = scatterers_at(
-      job, plan.tissue.grid ? fill_with_speckle(job, s, &plan) : plan.points, plan.unit);
   const sonde_box whole = grid_whole(&plan.channels);
   const sonde_output image = output_image(job, 0, &plan.channels, CUT_ANY_AXIS);
   const sonde_field output = *output_add(job, &image, "RF").at;
-  /* Each rank's scatterers echo in all channels, and the ranks' echoes add up. */
-  const bool in_place = team_size(job) == 1 && box_equals(image.box, whole);
-  const sonde_field rf = in_place ? output : *fields_allocate(job, whole.size, 1, SONDE_FLOAT64).at;
-  job_check(job,
-            sonde_pulse_echo(job_context(job), &plan.echo, plan.probe->probe, &scatterers, &rf));
-  if (!in_place) {
-    team_reduce(job, rf.data, box_count(whole), SONDE_SUM);
+  const bool in_place = team_size(job) == 1 && box_equals(image.box, whole) &&
+                        s->ensemble.pulses == 1 && !s->has_noise;
+  const sonde_field rf = in_place
+                             ? output
+                             : sonde_field_dense(NEW(job, double, box_count(whole)), SONDE_FLOAT64,
+                                                 whole.size[0], whole.size[1], whole.size[2]);
+  acquire(job, s, &plan, rf);
+  if (!in_place)
     field_copy(field_window(rf, image.box), output);
-  }
-  record_emission(job, &plan.probe->info->emission);
+  record_emission(job, &plan.scene.probe->info->emission);
   record_number(job, "SamplingFrequency", plan.echo.sampling_frequency);
   record_number(job, "StartTime", 0.0);
-  record_transmits(job, plan.probe->info, plan.echo.transmits);
+  record_transmits(job, plan.scene.probe->info, plan.echo.transmits);
   record_image_bounds(job, &plan);
-  warn_if_out_of_view(job, plan.probe, &plan.reach);
+  warn_if_out_of_view(job, plan.scene.probe, &plan.reach);
 }
 
 const sonde_stage_kind pulse_echo_stage = {
     .name = "PulseEcho",
     .summary = "Simulate a transducer's channel data.",
-    .purpose = "Simulate the RF that each element receives from point scatterers, or from an image "
-               "of speckle.",
+    .purpose = "Simulate the RF that each element receives from point scatterers, from the speckle "
+               "of an image or a mesh, or from a flow.",
     .help = "The output is an image whose x is the time in microseconds, y the element and z the "
-            "transmit. Sonde Beamformer takes it as it is.",
+            "transmit, pulse after pulse. Sonde Beamformer takes it as it is.",
     SETTINGS_FROM(options, defaults),
     .computes = true,
     .inputs = {{"Input", SONDE_PORT_DATA_SET,
-                "Points that scatter, or an image to fill with scatterers."},
+                "Points that scatter, or an image or a mesh to fill with scatterers."},
                TRANSDUCER_PORT},
     .outputs = {{.gives = SONDE_PORT_IMAGE, .arrays = arrays, .shown_as = "Slice"}},
     .describe = describe,

@@ -1,13 +1,18 @@
 /* An ultrasound aperture and its transmit, as a set of monopoles: docs/ultrasound.md. */
-#include "filters/ultrasound/probe.h"
+#include "filters/ultrasound/monopole_cloud.h"
 
 typedef struct {
   sonde_transducer_params transducer;
-  int active[4];
+  int preset, active[4];
 } settings;
 
 #define SETTINGS settings
 static const sonde_option options[] = {
+    CHOICE("Preset", preset, .choices = "None L11-5v L12-3v P4-2v C5-2v",
+           .help =
+               "A probe of Verasonics: two linear arrays, a phased and a convex one. It gives "
+               "those of the aperture's settings, Frequency, Bandwidth and Focus that you leave "
+               "at their defaults."),
     GROUP("Aperture"),
     CHOICE("Shape", transducer.shape, .choices = "Linear Convex Matrix Piston",
            .help = "A phased array is a linear one. A piston is one flat, round element."),
@@ -64,40 +69,40 @@ static const sonde_option options[] = {
                    "cylinders. It is far faster, and suits flat phantoms."),
     {0}};
 
-static const sonde_array_spec arrays[] = {
-    {"Delay", "us", "Of the monopole's element in the transmit.", 1, SONDE_FLOAT64},
-    {"Weight", "1", "That element's amplitude.", 1, SONDE_FLOAT64},
-    {"Area", "mm2", "The surface that the monopole stands for.", 1, SONDE_FLOAT64},
-    {"LensDelay", "us", "What the lens adds.", 1, SONDE_FLOAT64},
-    {"Lateral", "mm", "The transducer's x axis, 1 mm long.", 3, SONDE_FLOAT64},
-    {"Normals", "1", "Where the surface faces.", 3, SONDE_FLOAT64},
-    {"Element", "1", "The element's number, from 0.", 1, SONDE_INT32},
-    {0}};
-
 static void defaults(void* untyped) {
   ((settings*)untyped)->transducer = sonde_transducer_defaults();
 }
 
-static void release_aperture(void* aperture) { sonde_transducer_release(aperture); }
+/* As Garcia's MUST toolbox lists them, in the order of the choices. */
+static const struct {
+  int elements;
+  double pitch, size[2], radius, lens, frequency, bandwidth;
+} presets[] = {{128, 0.3, {0.27, 5.0}, 0.0, 18.0, 7.6, 77.0},
+               {192, 0.2, {0.17, 5.0}, 0.0, 20.0, 7.54, 93.0},
+               {64, 0.3, {0.25, 14.0}, 0.0, 60.0, 2.72, 74.0},
+               {128, 0.508, {0.46, 13.5}, 49.57, 60.0, 3.57, 79.0}};
 
-static void write_monopoles(sonde_job* job, const sonde_aperture* aperture) {
-  sonde_fields positions;
-  const sonde_output cloud = output_points(job, 0, aperture->count, SONDE_FLOAT64, &positions);
-  for (int axis = 0; axis < 3; ++axis)
-    field_copy(aperture->position[axis], positions.at[axis]);
-  const sonde_field values[] = {aperture->delay,         aperture->weight,
-                                aperture->area,          aperture->lens_delay,
-                                sonde_field_constant(1), sonde_field_constant(0),
-                                sonde_field_constant(0), aperture->normal[0],
-                                aperture->normal[1],     aperture->normal[2]};
-  const sonde_field* added = output_add_all(job, &cloud);
-  for (int64_t i = 0; i < COUNT_OF(values); ++i)
-    field_copy(values[i], added[i]);
-  const sonde_numbers elements = field_numbers(job, aperture->element, aperture->count);
-  for (int64_t i = 0; i < elements.count; ++i)
-    ((int32_t*)added[COUNT_OF(values)].data)[i] = (int32_t)elements.at[i];
-  /* As the active vectors and the normals, Lateral and Normals turn with any transform. */
-  output_set_role(&cloud, SONDE_NORMALS, "Normals");
+static void apply_preset(sonde_job* job, int choice, sonde_transducer_params* t) {
+  if (choice-- == 0)
+    return;
+  const struct {
+    const char* option;
+    double *value, preset;
+  } numbers[] = {{"Pitch", t->pitch, presets[choice].pitch},
+                 {"ElementSize", &t->element_size[0], presets[choice].size[0]},
+                 {"ElementSize", &t->element_size[1], presets[choice].size[1]},
+                 {"CurvatureRadius", &t->curvature_radius, presets[choice].radius},
+                 {"ElevationFocus", &t->elevation_focus, presets[choice].lens},
+                 {"Frequency", &t->emission.frequency, presets[choice].frequency},
+                 {"Bandwidth", &t->emission.bandwidth, presets[choice].bandwidth},
+                 {"Focus", &t->focus[2], fmax(presets[choice].lens, t->focus[2])}};
+  for (int64_t i = 0; i < COUNT_OF(numbers); ++i)
+    if (numbers[i].preset > 0.0 && !job_option_is_set(job, numbers[i].option))
+      *numbers[i].value = numbers[i].preset;
+  if (!job_option_is_set(job, "Elements"))
+    t->elements[0] = presets[choice].elements;
+  if (!job_option_is_set(job, "Shape") && presets[choice].radius > 0.0)
+    t->shape = SONDE_TRANSDUCER_CONVEX;
 }
 
 /* An array's pitch is at least a third of the wavelength, and a piston some wavelengths wide. An
@@ -122,14 +127,9 @@ static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   sonde_transducer_params transducer = s->transducer;
   memcpy(transducer.active, s->active, sizeof s->active);
+  apply_preset(job, s->preset, &transducer);
   refuse_metres(job, &transducer);
-  sonde_aperture* aperture = NEW(job, sonde_aperture, 1);
-  job_defer(job, release_aperture, aperture);
-  job_check(job, sonde_transducer_create(job_context(job), &transducer, aperture));
-  if (team_rank(job) == 0)
-    write_monopoles(job, aperture);
-  record_emission(job, &transducer.emission);
-  record_number(job, "SoundSpeed", transducer.sound_speed);
+  output_transducer(job, 0, &transducer, (sonde_transmits){0});
 }
 
 const sonde_stage_kind transducer_stage = {
@@ -139,5 +139,5 @@ const sonde_stage_kind transducer_stage = {
     .help = "Each point is a monopole. The aperture is centred on the origin and looks along +z; "
             "lengths are in mm. Place it with Transform.",
     SETTINGS_FROM(options, defaults),
-    .outputs = {{.gives = SONDE_PORT_POINTS, .arrays = arrays}},
+    .outputs = {{.gives = SONDE_PORT_POINTS, .arrays = monopole_arrays}},
     .run = run};

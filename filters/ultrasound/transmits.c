@@ -18,6 +18,9 @@ const sonde_option transmit_options[] = {
     NUMBER("AngleRange", scan.angles, .initial = "-10 10", .least = -89, .most = 89,
            .unit = "degrees", .shown_if = "Transmits=PlaneWaves|SectorScan",
            .help = "Of the first and the last transmit, towards the transducer's +x."),
+    SWITCH("TimeFromCentre", from_centre, .shown_if = "Transmits=PlaneWaves|SectorScan",
+           .help = "Time 0 is when a wave passes the middle of the active elements, as in UFF and "
+                   "PICMUS. Else it is when the first of them fires, as in MUST."),
     NUMBER("FocalDepth", scan.focal_depth, .most = 1e9, .unit = "mm",
            .shown_if = "Transmits=LineScan|SectorScan", .usual = {0.3, INFINITY},
            .help = "Along each beam; 0 takes the transducer's."),
@@ -31,6 +34,17 @@ const sonde_option transmit_options[] = {
             .help = "Any transmits: a delay for each element of the first, then of the second, and "
                     "so on. NaN switches an element off."),
     {0}};
+
+static void count_from_centre(double* delays, const double* weights, int64_t elements) {
+  int64_t first = 0, last = elements - 1;
+  while (first < last && weights[first] == 0.0)
+    ++first;
+  while (first < last && weights[last] == 0.0)
+    --last;
+  const double centre = 0.5 * (delays[(first + last) / 2] + delays[(first + last + 1) / 2]);
+  for (int64_t i = first; i <= last; ++i)
+    delays[i] -= centre;
+}
 
 sonde_transmits choose_transmits(sonde_job* job, const sonde_transmit_settings* settings,
                                  const sonde_placed_probe* probe, int64_t count) {
@@ -50,5 +64,7 @@ sonde_transmits choose_transmits(sonde_job* job, const sonde_transmit_settings* 
   double *delays = NEW(job, double, scan.count*elements),
          *weights = NEW(job, double, scan.count*elements);
   job_check(job, sonde_scan_transmits(job_context(job), &scan, probe->probe, delays, weights));
+  for (int64_t i = 0; settings->from_centre && settings->choice != LINE_SCAN && i < scan.count; ++i)
+    count_from_centre(delays + i * elements, weights + i * elements, elements);
   return (sonde_transmits){scan.count, delays, weights};
 }

@@ -15,6 +15,7 @@ enum transmit_choice {
 typedef struct sonde_transmit_settings {
   enum transmit_choice choice;
   sonde_scan_params scan; /* a count of 0 is the stage's to choose */
+  bool from_centre;
   sonde_numbers delays;
 } sonde_transmit_settings;
 extern const sonde_option transmit_options[];

@@ -28,6 +28,8 @@ typedef struct flow_reading {
   vector value;     /* 0 outside the flow */
   lane_mask inside; /* within a voxel's spacing of one of its voxels */
   lane_int nearest; /* the number of that voxel; 0 outside */
+  lane cover;       /* 1 among the flow's voxels, and 0.5 half a spacing beyond them */
+  lane weight;      /* their interpolated one */
 } flow_reading;
 
 /* Interpolates packed vectors between the flow's voxels alone, so that a wall does not brake what
@@ -35,7 +37,7 @@ typedef struct flow_reading {
 LANE_RARE_FUNCTION flow_reading read_flow(const flow_field* field, vector place,
                                           const real* earlier, const real* later, real share) {
   const lane zero = lane_splat(0), along[3] = {place.x, place.y, place.z};
-  lane beyond[3], cover = zero, strongest = zero;
+  lane beyond[3], total = zero, strongest = zero;
   lane_int corner = lane_int_splat(0);
   LANE_UNROLL
   for (int axis = 0; axis < 3; ++axis) {
@@ -44,7 +46,7 @@ LANE_RARE_FUNCTION flow_reading read_flow(const flow_field* field, vector place,
     beyond[axis] = within - lane_floor(within);
     corner += lane_to_int(within) * field->stride[axis];
   }
-  flow_reading read = {zero_vector(), lane_less(zero, zero), lane_int_splat(0)};
+  flow_reading read = {zero_vector(), lane_less(zero, zero), lane_int_splat(0), zero, zero};
   LANE_KEEP_LOOP
   for (int c = 0; c < 8; ++c) {
     lane weight = (c & 1 ? beyond[0] : REAL(1) - beyond[0]) *
@@ -57,17 +59,23 @@ LANE_RARE_FUNCTION flow_reading read_flow(const flow_field* field, vector place,
                                       (c >> 2) * field->stride[2]));
     weight = lane_select(is_listed(number), weight, zero);
     number = lane_int_select(is_listed(number), number, lane_int_splat(0));
+    read.nearest = lane_int_select(lane_greater(weight, strongest), number, read.nearest);
+    strongest = lane_max(strongest, weight);
+    read.cover += weight;
+    if (field->weights)
+      weight *= lane_gather(field->weights, number);
+    total += weight;
     read.value =
         plus_scaled(read.value, (REAL(1) - share) * weight, gather_vector(earlier, number));
     if (share > 0)
       read.value = plus_scaled(read.value, share * weight, gather_vector(later, number));
-    read.nearest = lane_int_select(lane_greater(weight, strongest), number, read.nearest);
-    strongest = lane_max(strongest, weight);
-    cover += weight;
   }
   const lane least = lane_splat(REAL(1e-3));
-  read.inside = lane_greater(cover, least);
-  read.value = scaled(lane_select(read.inside, REAL(1) / lane_max(cover, least), zero), read.value);
+  read.inside = lane_greater(read.cover, least);
+  read.weight = total / lane_max(read.cover, least);
+  read.value =
+      scaled(lane_select(read.inside, REAL(1) / lane_max(total, lane_splat(REAL(1e-30))), zero),
+             read.value);
   return read;
 }
 

@@ -154,6 +154,7 @@ sonde_status sonde_create_flow_field(sonde_context* context, const sonde_velocit
 void sonde_release_flow_field(flow_field* field) {
   sonde_free(field->numbers);
   sonde_free(field->velocity);
+  sonde_free(field->weights);
   *field = (flow_field){0};
 }
 

@@ -13,6 +13,7 @@ typedef struct flow_field {
   int64_t frames;
   int32_t* numbers; /* of each voxel of the box among the flow's; -1 for an empty one */
   float* velocity;  /* voxels/ms: [frame][number][3] */
+  float* weights;   /* of the voxels in an interpolation, from 1e-20 to 1; NULL for 1 */
 
   double origin[3], step[3][3];  /* in the flow's unit of length */
   double per_step[3][3];         /* the inverse: a vector's dot product with each gives voxels */

@@ -1,7 +1,13 @@
 sonde_add_method(acoustics
-  SOURCES b_mode.c beam.c beamformer.c echo.c gate.c insonified_bounds.c pressure.c probe.c
+  SOURCES beam.c echo.c gate.c pressure.c probe.c
     element_shape.c element_table.c tiers.c
     pulse_table.c sample_volume.c scan.c sender.c speckle.c spectrum.c tracks.c transducer.c
-  LANES beamformer_lanes.c echo_lanes.c gate_lanes.c pressure_lanes.c waves_lanes.c
+  LANES echo_lanes.c gate_lanes.c pressure_lanes.c waves_lanes.c
     strips_lanes.c
-  CUDA beamformer_cuda.cu echo_cuda.cu sums_cuda.cu waves_cuda.cu)
+  CUDA echo_cuda.cu sums_cuda.cu waves_cuda.cu)
+
+sonde_add_method(ultrasound_imaging
+  SOURCES b_mode.c baseband.c beamformer.c beamformer_geometry.c carrier.c clutter.c
+    color_doppler.c insonified_bounds.c
+  LANES beamformer_lanes.c carrier_lanes.c color_lanes.c ensemble_lanes.c
+  CUDA beamformer_cuda.cu color_cuda.cu)

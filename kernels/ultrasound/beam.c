@@ -80,6 +80,8 @@ static double share_of(const fitting* data, int64_t element) {
 static double refine(const fitting* data, beam* fit, double unknowns[UNKNOWNS]) {
   const double nudge = 1e-7;
   const int64_t elements = data->probe->info.elements;
+  /* On a curved row, a wave that leans out of the plane would pass for another curvature. */
+  const bool is_told[] = {fit->variance[0] > 1e-8, fit->variance[1] > 1e-8, true};
   beam nudged[UNKNOWNS - 1];
   for (int i = 0; i < UNKNOWNS - 1; ++i) {
     double changed[UNKNOWNS] = {unknowns[0], unknowns[1], unknowns[2], unknowns[3]};
@@ -97,7 +99,7 @@ static double refine(const fitting* data, beam* fit, double unknowns[UNKNOWNS]) 
     const double delay = data->transmits->delay[data->transmit * elements + element];
     double row[UNKNOWNS + 1] = {[3] = 1.0, [4] = data->speed * delay - fit->start - path};
     for (int i = 0; i < UNKNOWNS - 1; ++i)
-      row[i] = (sonde_wavefront_path(&nudged[i].front, centre) - path) / nudge;
+      row[i] = is_told[i] ? (sonde_wavefront_path(&nudged[i].front, centre) - path) / nudge : 0.0;
     for (int i = 0; i < UNKNOWNS; ++i)
       for (int k = 0; k <= UNKNOWNS; ++k)
         system[i][k] += share * row[i] * row[k];

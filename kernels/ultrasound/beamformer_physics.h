@@ -2,6 +2,7 @@
 #ifndef SONDE_ACOUSTICS_BEAMFORMER_PHYSICS_H
 #define SONDE_ACOUSTICS_BEAMFORMER_PHYSICS_H
 
+#include "core/lane_complex.h"
 #include "core/lane_quads.h"
 #include "core/lane_turns.h"
 #include "ultrasound/beamformer_job.h"
@@ -54,7 +55,7 @@ LANE_FUNCTION lane quadratic_spline(lane place) {
  * peak to the nearest line. The outer lines reach to the border. */
 LANE_FUNCTION lane beam_weight(const beamformer_job* job, int32_t index, const lane pixel[3]) {
   if (!job->lines)
-    return lane_splat(1.0F / (float)job->beam_count);
+    return lane_splat(job->beams[index].share);
   const lane zero = lane_splat(0.0F);
   const int32_t last = job->beam_count - 1, first = index > 2 ? index - 2 : 0;
   lane place = lane_splat((float)(first - index)); /* of the pixel, in lines from this one */
@@ -127,51 +128,163 @@ LANE_FUNCTION lane receive_weight(const beamformer_job* job, lane ahead, lane sq
   return inside * (job->window.pedestal + cosine * cosine * (1.0F - job->window.pedestal));
 }
 
+/* ---- One transmit's echo from a pixel ---- */
+
+typedef struct reception {
+  lane share, sent; /* the transmit's weight, and its path to the pixel */
+  lane shift_x, shift_y;
+  lane squares; /* of the elements' weights so far */
+} reception;
+
+/* False if the transmit adds nothing to these pixels. */
+LANE_FUNCTION bool begin_reception(const beamformer_job* job, int32_t index, const lane pixel[3],
+                                   reception* heard) {
+  const lane zero = lane_splat(0.0F);
+  heard->share = beam_weight(job, index, pixel);
+  if (!lane_any(lane_less(zero, heard->share)))
+    return false;
+  heard->sent = transmit_path(job, job->beams + index, pixel);
+  heard->shift_x = job->aperture_slides ? aperture_shift(job, pixel, 0) : zero;
+  heard->shift_y = job->aperture_slides ? aperture_shift(job, pixel, 1) : zero;
+  heard->squares = zero;
+  return true;
+}
+
+/* Where the echo lies in an element's baseband, and what turns it back to the carrier's phase. */
+typedef struct receive_tap {
+  lane_int sample;
+  lane fraction;
+  lane_complex turn; /* as long as the element's weight */
+} receive_tap;
+
+/* False if the element is outside the aperture. */
+LANE_FUNCTION bool receive(const beamformer_job* job, const receiver* at, const lane pixel[3],
+                           reception* heard, receive_tap* tap) {
+  const lane zero = lane_splat(0.0F);
+  const lane x = pixel[0] - at->centre[0], y = pixel[1] - at->centre[1],
+             z = pixel[2] - at->centre[2];
+  const lane squared = x * x + y * y + z * z;
+  const lane shifted_x = x - heard->shift_x, shifted_y = y - heard->shift_y;
+  const lane from_middle =
+      job->aperture_slides ? shifted_x * shifted_x + shifted_y * shifted_y + z * z : squared;
+  const lane weight =
+      receive_weight(job, x * at->axis[0] + y * at->axis[1] + z * at->axis[2], from_middle) *
+      at->present;
+  if (!lane_any(lane_less(zero, weight)))
+    return false;
+  const lane path = heard->sent + lane_sqrt(squared);
+  const lane last = lane_splat(0.5F * (float)(int32_t)job->filter.outputs - 2.0F);
+  const lane place = lane_clamp((path - job->first_path) * job->samples_per_mm, zero, last);
+  const lane before = lane_floor(place);
+  lane sine, cosine;
+  lane_sincos_turns(path * job->turns_per_mm, &sine, &cosine);
+  tap->sample = lane_to_int(before);
+  tap->fraction = place - before;
+  tap->turn = complex_of(cosine * weight, sine * weight);
+  heard->squares += weight * weight;
+  return true;
+}
+
+/* The echo is added in two parts. The CPU gives each a sum of its own, so that neither waits. */
+LANE_FUNCTION void add_echo(lane_complex* sum, lane_complex* other_sum, lane_complex earlier,
+                            lane_complex later, lane fraction, lane_complex turn) {
+  const lane i = lane_mix(earlier.re, later.re, fraction),
+             q = lane_mix(earlier.im, later.im, fraction);
+  sum->re += i * turn.re;
+  sum->im += q * turn.re;
+  other_sum->re -= q * turn.im;
+  other_sum->im += i * turn.im;
+}
+
+/* Weights of unit norm keep speckle and noise as bright where the aperture grows or ends. */
+LANE_FUNCTION lane reception_scale(const reception* heard) {
+  return heard->share / lane_sqrt(lane_max(heard->squares, lane_splat(1.0F)));
+}
+
+/* The same, and it takes the carrier out along z. `plane` is the pixel's index along z. */
+LANE_FUNCTION lane_complex baseband_factor(const beamformer_job* job, const reception* heard,
+                                           lane_int plane) {
+  const lane scale = reception_scale(heard);
+  return complex_of(scale * lane_gather(job->to_baseband, plane + plane),
+                    scale * lane_gather(job->to_baseband + 1, plane + plane));
+}
+
+/* ---- The direction along which a motion shifts the echo ---- */
+
+/* Adds the unit vector from the element to the pixel, times its power in the image's spectrum, and
+ * then that power. It falls as the sinc of the element's width. The obliquity and the spreading do
+ * not count, since far elements crowd together in that spectrum by as much. */
+LANE_FUNCTION void add_receive_direction(const beamformer_job* job, const receiver* at,
+                                         const lane pixel[3], const receive_tap* tap,
+                                         lane sums[4]) {
+  const lane x = pixel[0] - at->centre[0], y = pixel[1] - at->centre[1],
+             z = pixel[2] - at->centre[2];
+  lane distance, inverse;
+  lane_sqrt_and_inverse(lane_max(x * x + y * y + z * z, lane_splat(1e-12F)), &distance, &inverse);
+  const lane cosine = (x * at->normal[0] + y * at->normal[1] + z * at->normal[2]) * inverse;
+  const lane phases =
+      (1.0F - cosine * cosine) * (job->wavenumber * job->wavenumber * at->width_variance);
+  const lane root = lane_max(1.0F - phases * (1.0F / 6.0F), lane_splat(0.0F));
+  const lane sinc = root * root * root;
+  const lane power = complex_dot(tap->turn, tap->turn) * sinc * sinc;
+  sums[0] += power * inverse * x;
+  sums[1] += power * inverse * y;
+  sums[2] += power * inverse * z;
+  sums[3] += power;
+}
+
+/* The wave travels along the gradient of its path. */
+LANE_FUNCTION void add_direction(const beamformer_job* job, const sent_beam* beam,
+                                 const lane pixel[3], const reception* heard,
+                                 const lane received[4], lane weight, lane sums[SUM_COUNT]) {
+  const float step = 0.02F; /* mm */
+  lane slopes[3], squared = lane_splat(1e-20F);
+  LANE_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    lane moved[3] = {pixel[0], pixel[1], pixel[2]};
+    moved[axis] += step;
+    slopes[axis] = transmit_path(job, beam, moved) - heard->sent;
+    squared += slopes[axis] * slopes[axis];
+  }
+  LANE_UNROLL
+  for (int axis = 0; axis < 3; ++axis)
+    sums[SUM_DIRECTION + axis] += weight * 0.5F *
+                                  (slopes[axis] / lane_sqrt(squared) +
+                                   received[axis] / lane_max(received[3], lane_splat(1e-30F)));
+  sums[SUM_SHARE] += weight;
+}
+
+/* ---- One pulse's image ---- */
+
 /* Adds one transmit, whose channels start at `baseband`, to a pixel's sums. */
 LANE_FUNCTION void add_transmit(const beamformer_job* job, int32_t index, const float* baseband,
                                 const lane pixel[3], lane sums[SUM_COUNT]) {
-  const lane zero = lane_splat(0.0F), share = beam_weight(job, index, pixel);
-  if (!lane_any(lane_less(zero, share)))
+  const lane zero = lane_splat(0.0F);
+  reception heard;
+  if (!begin_reception(job, index, pixel, &heard))
     return;
-  const lane sent = transmit_path(job, job->beams + index, pixel);
-  const int32_t samples = (int32_t)(job->filter.outputs / 2);
-  const lane last = lane_splat((float)(samples - 2));
-  const lane shift_x = job->aperture_slides ? aperture_shift(job, pixel, 0) : zero,
-             shift_y = job->aperture_slides ? aperture_shift(job, pixel, 1) : zero;
-  lane real_part = zero, imaginary_part = zero, squares = zero;
+  const bool has_direction = job->sum_count == SUM_COUNT;
+  lane_complex sum = {zero, zero};
+  lane received[4] = {zero, zero, zero, zero};
   for (int32_t element = 0; element < job->elements; ++element) {
-    const receiver at = job->receivers[element];
-    const lane x = pixel[0] - at.centre[0], y = pixel[1] - at.centre[1],
-               z = pixel[2] - at.centre[2];
-    const lane squared = x * x + y * y + z * z;
-    const lane from_middle =
-        job->aperture_slides ? (x - shift_x) * (x - shift_x) + (y - shift_y) * (y - shift_y) + z * z
-                             : squared;
-    const lane weight =
-        receive_weight(job, x * at.normal[0] + y * at.normal[1] + z * at.normal[2], from_middle) *
-        at.present;
-    if (!lane_any(lane_less(zero, weight)))
+    receive_tap tap;
+    if (!receive(job, job->receivers + element, pixel, &heard, &tap))
       continue;
-    const lane path = sent + lane_sqrt(squared);
-    const lane place = lane_clamp((path - job->first_path) * job->samples_per_mm, zero, last);
-    const lane before = lane_floor(place);
-    lane pairs[4], sine, cosine;
-    lane_gather_two_pairs(baseband + (int64_t)element * job->filter.outputs, lane_to_int(before),
-                          pairs);
-    lane_sincos_turns(path * job->turns_per_mm, &sine, &cosine);
-    const lane i = lane_mix(pairs[0], pairs[2], place - before) * weight;
-    const lane q = lane_mix(pairs[1], pairs[3], place - before) * weight;
-    real_part += i * cosine - q * sine;
-    imaginary_part += i * sine + q * cosine;
-    squares += weight * weight;
+    lane pairs[4];
+    lane_gather_two_pairs(baseband + (int64_t)element * job->filter.outputs, tap.sample, pairs);
+    add_echo(&sum, &sum, complex_of(pairs[0], pairs[1]), complex_of(pairs[2], pairs[3]),
+             tap.fraction, tap.turn);
+    if (has_direction)
+      add_receive_direction(job, job->receivers + element, pixel, &tap, received);
   }
-  /* Weights of unit norm keep speckle and noise as bright where the aperture grows or ends. */
-  const lane scale = share / lane_sqrt(lane_max(squares, lane_splat(1.0F)));
-  real_part *= scale;
-  imaginary_part *= scale;
-  sums[SUM_VALID] = lane_max(
-      sums[SUM_VALID], lane_select(lane_less(zero, share * squares),
-                                   is_insonified(job, job->beams + index, pixel, sent), zero));
+  const lane real_part = sum.re * reception_scale(&heard),
+             imaginary_part = sum.im * reception_scale(&heard);
+  const lane reached = lane_select(lane_less(zero, heard.share * heard.squares),
+                                   is_insonified(job, job->beams + index, pixel, heard.sent), zero);
+  if (has_direction)
+    add_direction(job, job->beams + index, pixel, &heard, received, heard.share * (reached + 1e-3F),
+                  sums);
+  sums[SUM_VALID] = lane_max(sums[SUM_VALID], reached);
   sums[SUM_REAL] += real_part;
   sums[SUM_IMAGINARY] += imaginary_part;
   const lane x = job->incoherent ? real_part : sums[SUM_REAL];

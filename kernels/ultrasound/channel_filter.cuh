@@ -42,6 +42,8 @@ public:
                                                                              start_.get(),
                                                                              weights_.get()} {}
 
+  const channel_filter& get() const { return filter_; }
+
   void apply(const float* input, int64_t input_length, int64_t channels, float* output) const {
     const int threads = filter_.outputs > 128 * 65535 ? 1024 : 128;
     const dim3 blocks(blocks_for(channels, channels_in_thread),

@@ -204,6 +204,7 @@ static void finish_element(sonde_probe* probe, int64_t index) {
   }
   normalize(element->normal);
   element->lens_delay /= element->area;
+  probe->info.row_span = fmax(probe->info.row_span, 2.0 * fabs(element->centre[1]));
 }
 
 static sonde_status build(building* state, const double lateral[3]) {

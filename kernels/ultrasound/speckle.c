@@ -1,10 +1,10 @@
 /* Fills an image with seeded scatterers. */
+#include "ultrasound/speckle.h"
+
 #include "core/field.h"
 #include "core/parallel.h"
 #include "core/random.h"
 #include "core/vectors.h"
-
-#include <sonde/acoustics.h>
 
 enum {
   SCATTERERS_IN_TASK = 4096
@@ -32,13 +32,15 @@ sonde_status sonde_speckle_count(sonde_context* context, const sonde_speckle_par
   SONDE_TRY(sonde_check_range(context, "ScattererDensity", params->density, 1e-6, 1e6, ""));
   SONDE_TRY(
       sonde_check_range(context, "DisplacementScale", params->displacement_scale, -1e9, 1e9, ""));
-  const double cell_sides[] = {1.0, 2.0, 5.0};
-  double cells = 1.0;
-  for (int axis = 0, dimension = 0; axis < 3; ++axis)
-    if (tissue->size[axis] > 1)
-      cells *= (double)(tissue->size[axis] - 1) *
-               sqrt(dot(tissue->step[axis], tissue->step[axis])) /
-               (params->wavelength * cell_sides[dimension++]);
+  double volume = 1.0;
+  int dimension = 0;
+  for (int axis = 0; axis < 3; ++axis)
+    if (tissue->size[axis] > 1) {
+      volume *=
+          (double)(tissue->size[axis] - 1) * sqrt(dot(tissue->step[axis], tissue->step[axis]));
+      ++dimension;
+    }
+  const double cells = volume * sonde_speckle_density(params, dimension) / params->density;
   /* The offset keeps rounding from deciding where the product is a whole number. */
   const double scatterers = floor(cells * params->density + 0.4321);
   if (!(scatterers <= 2e9))
@@ -83,14 +85,12 @@ static double uniform(uint64_t seed, uint64_t index) {
 }
 
 /* Scatterers follow each other along the last axis that has a length, which keeps their echoes
- * close in the cache. Their strengths are uniform: that gives Rayleigh's statistics with fewer of
- * them than a normal distribution does. */
+ * close in the cache. */
 static void fill_task(const void* untyped, int64_t task, void* scratch) {
   (void)scratch;
   const filling* job = untyped;
   const sonde_tissue* tissue = job->tissue;
   const int ordered = tissue->size[2] > 1 ? 2 : tissue->size[1] > 1 ? 1 : 0;
-  const double strength = sqrt(3.0 / job->params->density);
   const int64_t end = sonde_min((task + 1) * SCATTERERS_IN_TASK, job->count);
   for (int64_t i = task * SCATTERERS_IN_TASK; i < end; ++i) {
     const uint64_t seed = sonde_random_bits(job->params->seed, (uint64_t)(job->first + i));
@@ -108,7 +108,7 @@ static void fill_task(const void* untyped, int64_t task, void* scratch) {
       for (int along = 0; along < 3; ++along)
         scatterer[axis] += place[along] * tissue->step[along][axis];
     }
-    scatterer[3] = strength * (2.0 * uniform(seed, 3) - 1.0) *
+    scatterer[3] = sonde_speckle_strength(job->params, uniform(seed, 3)) *
                    interpolate(&tissue->reflectivity, tissue->size, place);
   }
 }

@@ -45,7 +45,8 @@ static sonde_status check_axis(sonde_context* context, layout* array, int axis) 
   const double size = params->element_size[axis];
   SONDE_TRY(sonde_check_range(context, "Elements", count, 1, 65536, ""));
   SONDE_TRY(sonde_check_range(context, "ElementSize", size, 1e-4, 1e4, "mm"));
-  if (count > 1 && !(params->pitch[axis] >= size * (1.0 - 1e-9) && params->pitch[axis] <= 1e4))
+  if (count > 1 && !params->poses &&
+      !(params->pitch[axis] >= size * (1.0 - 1e-9) && params->pitch[axis] <= 1e4))
     return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                       "Along %c, Pitch is %g mm and ElementSize is %g mm. Make the pitch at least "
                       "as large as the elements, or they overlap.",
@@ -130,7 +131,16 @@ static record element_centre(const layout* array, int element) {
                          ? sonde_window(params->apodization, (2.0 * place + 1.0) / active - 1.0)
                          : 0.0;
   }
-  if (params->shape == SONDE_TRANSDUCER_CONVEX) {
+  if (params->poses && params->shape == SONDE_TRANSDUCER_LINEAR) {
+    const double* tilt = params->poses[element].tilt;
+    const double azimuth = tilt[0] * SONDE_RADIANS_PER_DEGREE,
+                 elevation = tilt[1] * SONDE_RADIANS_PER_DEGREE;
+    for (int axis = 0; axis < 3; ++axis)
+      centre.position[axis] = params->poses[element].centre[axis];
+    centre.normal[0] = sin(azimuth) * cos(elevation);
+    centre.normal[1] = sin(elevation);
+    centre.normal[2] = cos(azimuth) * cos(elevation);
+  } else if (params->shape == SONDE_TRANSDUCER_CONVEX) {
     const double angle = centre.position[0] / params->curvature_radius;
     centre.normal[0] = sin(angle);
     centre.normal[2] = cos(angle);

@@ -59,7 +59,8 @@ def test_an_array_that_vanishes_is_missed(stage):
         assert not run(proxy).errors
         for port, data in stage.frames().items():
             setattr(proxy, port, source(renamed(lambda n, a=array: "Other" if n == a else n)(data)))
-        if stage.name in ("SondeBeamformer", "SondeDoppler"):  # they take the only one that fits
+        takes_velocity = stage.name in ("SondeDoppler", "SondePulseEcho") and "Velo" in selector
+        if takes_velocity or stage.name == "SondeBeamformer":  # they take the only one that fits
             assert f"{selector.removesuffix('Array')}: array Other" in sources_of(stage, run(proxy))
             continue
         assert_one_error(run(proxy), selector)

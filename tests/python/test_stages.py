@@ -56,6 +56,7 @@ def cases():
     scene = Image({"Reflectivity": uniform(1, 9)}, (1.0, 1.0, 1.5), (-3.0, -2.0, 5.0))
     echo = ("PulseEcho", (scene, TRANSDUCER), {"Transmits": "PlaneWaves", "TransmitCount": 2})
     stream = Image({"Velocity": uniform(0.2, 0.3, (4, 5, 6, 3))}, (4.0,) * 3, (-10.0, -8.0, 2.0))
+    ensemble = ("PulseEcho", (stream, TRANSDUCER), {"Ensemble": 5, "ScattererDensity": 0.1})
     target = ("SliceTarget", (), {"Points": 21, "Length": 20, "TransitionWidth": 2})
     _, y, x = np.mgrid[:1, -6.2:6:2, -6.3:7:1.5]
     decay = np.exp(-np.array([10, 30, 50]) / uniform(30, 90, (2, 4, 5, 1)))
@@ -67,6 +68,7 @@ def cases():
         ("ScanConversion", rf[:1], {"SectorAngle": 60}),
         ("FrameSeries", (Image({"Echoes": decay[:1]}, **BOX),), {}),
         ("ChannelBlend", (channels,), {"Scaling": "Log"}),
+        ("ColorDoppler", (("Beamformer", (ensemble, TRANSDUCER), {"VectorFlow": 1}),), {}),
         ("ContinuumImage", (photosphere(),), {"ViewInclination": 30, "PeriodicSides": "On"}),
         ("CorrelationTracking", frames, {"WindowSigma": 3}),
         ("DAVE4VM", magnetograms, {"Window": 9, "TimeInterval": 720, "LengthScale": 3e7}),
@@ -120,6 +122,7 @@ def fits_image(folder):
 READERS = {
     "AthenaReader": lambda at: [str(shutil.copy(BLAST, at))],
     "CFLReader": lambda at: write_cfl(at / "image", random_values(5, 4, 3, 2)),
+    "ChannelDataReader": lambda at: str(shutil.copy(SEEDS / "channels/small.mat", at)),
     "FITSReader": fits_image,
     "HinodeReader": lambda at: spectra.write_hinode_scan(at, uniform(2e3, 9e3, (3, 4, 6, 112))),
     "ISMRMRDReader": lambda at: str(shutil.copy(SEEDS / "ismrmrd/small.h5", at)),

@@ -7,6 +7,7 @@ from paraview import simple
 
 from .athena import write_athdf
 from .atmospheres import granules, magnetised
+from .channel_files import Scan, must_variables, write_mat, write_uff
 from .data import Data
 from .flows import texture
 from .kspace import random_values, write_cfl, write_parboil
@@ -87,6 +88,8 @@ def write_medical_data(folder):
 
 
 def write_rf_frames(folder):
+    write_uff(folder / "scan.uff", Scan())
+    write_mat(folder / "disk.mat", must_variables(Scan(frames=6), PRF=5000))
     for step in range(3):
         rf = rf_frame(200, 40, lambda x, y, step=step: (x * (1 - 0.01 * step), y))
         write_metaimage(folder / f"rf{step}.mhd", rf[0])

@@ -87,7 +87,12 @@ const stage_case stage_cases[] = {
     {"UltrasoundField", "Time=4", {"cloud", "Transducer"}},
     {"PulseEcho", "Transmits=PlaneWaves;TransmitCount=2", {"tissue", "Transducer"}},
     {"PulseEcho", "", {"cloud", "Transducer"}},
+    {"PulseEcho", "Ensemble=2;Clutter=1;Noise=1;ScattererDensity=0.2", {"tissue", "Transducer"}},
+    {"ChannelDataReader", "FileName=^/channels/small.mat"},
+    {"ChannelDataReader", "FileName=^/channels/small.uff"},
+    {"Beamformer", "VectorFlow=1", {"ChannelDataReader", "ChannelDataReader:1"}},
     {"Beamformer", "", {"PulseEcho", "Transducer"}},
+    {"ColorDoppler", "", {"Beamformer"}},
     {"Doppler", "Pulses=8;Spectra=2;Scatterers=20", {"tissue", "Transducer"}},
 };
 const int stage_case_count = (int)COUNT_OF(stage_cases);

@@ -8,6 +8,10 @@
 extern "C" {
 #endif
 
+enum {
+  SONDE_MOST_PULSES = 512 /* in an ensemble */
+};
+
 /* Sample n is at start_time + n / sampling_frequency, on the clock of the transmits' delays, on
  * which an echo's time is that of its centre. */
 typedef struct sonde_channels {
@@ -17,6 +21,7 @@ typedef struct sonde_channels {
   double start_time;
   double demodulation_frequency; /* 0 for the probe's frequency */
   sonde_transmits transmits;
+  int64_t pulses; /* of an ensemble, each with all transmits, along the third axis; 0 means 1 */
 } sonde_channels;
 
 typedef enum sonde_compounding {
@@ -26,6 +31,14 @@ typedef enum sonde_compounding {
   SONDE_COMPOUNDING_LINES = 3       /* each pixel from the three nearest beams */
 } sonde_compounding;
 
+/* Vector flow takes two views. Each has the transmits that lean towards its side or towards
+ * neither, and receives from 20 degrees to that side, at twice the f-number. */
+typedef enum sonde_side {
+  SONDE_SIDE_LEFT = -1, /* towards -x */
+  SONDE_SIDE_BOTH = 0,
+  SONDE_SIDE_RIGHT = 1
+} sonde_side;
+
 typedef struct sonde_beamformer_params {
   int64_t size[3]; /* the image's grid, in the probe's frame */
   double origin[3], spacing[3];
@@ -34,15 +47,23 @@ typedef struct sonde_beamformer_params {
   sonde_apodization apodization;
   sonde_compounding compounding;
   double time_gain; /* dB for each cm of depth */
+  sonde_side side;
 } sonde_beamformer_params;
 
 SONDE_API sonde_beamformer_params sonde_beamformer_defaults(void);
 
-/* Sums over the elements, with weights of unit norm. Each has the grid's size, or no data. */
+/* Sums over the elements, with weights of unit norm. Each has the grid's size, or no data. All but
+ * `iq` are those of the first pulse. */
 typedef struct sonde_beamformer_result {
   sonde_field rf;
   sonde_field envelope;
   sonde_field valid; /* 1 where a transmit reaches the pixel and its echo lies in the record */
+  /* I and Q of each pulse of each pixel, packed, or NULL. With the probe's frequency f and the
+   * depth z, RF = Re((I + i Q) exp(4 pi i f z / sound_speed)). */
+  float* iq;
+  /* The mean of the unit vectors along which the sound comes to the pixel and of those from the
+   * elements that hear it. Motion along it shifts the echo. */
+  sonde_field direction[3];
 } sonde_beamformer_result;
 
 /* The least and the greatest x, y and z of what the transmits reach in the plane y = 0 during the

@@ -64,6 +64,11 @@ typedef enum sonde_apodization {
   SONDE_APODIZATION_TUKEY = 3 /* flat over the middle half */
 } sonde_apodization;
 
+/* Where an element lies, and by how many degrees it is turned towards +x and +y. */
+typedef struct sonde_element_pose {
+  double centre[3], tilt[2];
+} sonde_element_pose;
+
 typedef struct sonde_transducer_params {
   sonde_transducer_shape shape;
   int elements[2]; /* only a matrix reads the second count and the second pitch */
@@ -79,6 +84,10 @@ typedef struct sonde_transducer_params {
   double steering[2]; /* turns the focus or the plane wave towards +x and +y */
   sonde_apodization apodization;
   int active[2][2]; /* the first and last element along x and y; -1 is the last of all */
+
+  /* Of each element of a linear array, in place of the pitch, for one of any other form. Or NULL.
+   */
+  const sonde_element_pose* poses;
 } sonde_transducer_params;
 
 /* A linear array of 128 elements at 7.6 MHz, focused at 20 mm. */
@@ -119,6 +128,7 @@ typedef struct sonde_probe_info {
   double low[3], high[3]; /* the monopoles' bounds, in the probe's frame */
   sonde_emission emission;
   const double *delay, *weight; /* of each element in the probe's own transmit */
+  double row_span;              /* of the elements' centres along y; 0 for a single row */
 } sonde_probe_info;
 
 SONDE_API const sonde_probe_info* sonde_probe_describe(const sonde_probe* probe);

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 from harness import Data, assert_same, simple
 from harness.hosts import turned_about_z
@@ -55,6 +57,40 @@ class PulseEcho(Stage):
 
     def check_turned(self, turned, plain, turn):
         assert_same(turned, plain, 1e-4)
+
+
+class Ensemble(PulseEcho):
+    selectors = {"ReflectivityArray": "Reflectivity", "VelocityArray": "Velocity"}
+    unharmed = 0.0  # the noise follows the level of all echoes
+
+    def data(self):
+        velocity = np.ones((6, 7, 9, 1)) * [0, 0, -2]
+        arrays = {"Reflectivity": super().data().arrays["Reflectivity"], "Velocity": velocity}
+        return super().data().but(arrays=arrays)
+
+    def properties(self, turn):
+        flow = {"Ensemble": 3, "PRF": 8, "Clutter": 1, "Noise": 1, "ScattererDensity": 1}
+        return {**probe(turn), **flow}
+
+
+class ChannelDataReader(Stage):
+    name = "SondeChannelDataReader"
+    outputs = 2
+
+    def properties(self, turn):
+        return {"FileName": str(Path(__file__).parents[2] / "fuzz/seeds/channels/small.mat")}
+
+
+class ColorDoppler(Stage):
+    name = "SondeColorDoppler"
+    selectors = {"IQArray": "IQ"}
+    scalar = "Power"
+    unharmed = 0.5
+
+    def data(self):
+        phase = np.random.default_rng(4).uniform(0, 6, (9, 6, 7, 1)) + 1.1 * np.arange(6)
+        fields = {"EnsembleRate": np.array([5.0]), "Frequency": np.array([3.0])}
+        return Data({"IQ": (90 * np.exp(1j * phase)).view(float)}, (0.6,) * 3, fields=fields)
 
 
 class Beamformer(Stage):

@@ -92,6 +92,14 @@ static void targets_land_in_place_in_all_scans(void** state) {
   params.curvature_radius = 40;
   probe = make_probe(params);
   assert_at_most(worst_miss("convex lines", probe, scan_of(probe, scan), spread + 2, 3), 0.1);
+  sonde_transducer_params wide = params;
+  wide.pitch[0] = 0.8, wide.element_size[0] = 0.15;
+  for (int behind = 30; behind <= 40; behind += 5) {
+    wide.focus[2] = -behind;
+    assert_at_most(
+        worst_miss("convex, diverging", make_probe(wide), (sonde_transmits){0}, on_axis + 3, 3),
+        0.1);
+  }
 
   params = flat_params(48);
   params.emission.frequency = 2.5;
