@@ -161,7 +161,7 @@ static void constant_lines_and_a_linear_source_give_milne_eddington(void** state
     }
     optics.moments[line] = sonde_zeeman_moments(lines, line);
   }
-  real* run = test_memory((int64_t)(RUN + 1) * RUN_VALUES(2), sizeof *run);
+  real* run = test_memory((int64_t)(LTE_RUN + 1) * RUN_VALUES(2), sizeof *run);
   double worst = 0.0;
   for (int64_t row = 0; row < models.shape[0]; ++row) {
     const double* m = models.values + row * models.shape[1];
@@ -169,8 +169,8 @@ static void constant_lines_and_a_linear_source_give_milne_eddington(void** state
     const lane field[3] = {lane_splat((real)(across * cos(m[AZIMUTH]))),
                            lane_splat((real)(across * sin(m[AZIMUTH]))),
                            lane_splat((real)(m[FIELD] * cos(m[INCLINATION])))};
-    for (int i = 0; i < RUN; ++i) {
-      const double depth = 13.0 * pow(1.0 - i / (RUN - 1.0), 3.0);
+    for (int i = 0; i < LTE_RUN; ++i) {
+      const double depth = 13.0 * pow(1.0 - i / (LTE_RUN - 1.0), 3.0);
       if (i % LANE_COUNT == 0) {
         store_field(run + i, field);
         for (int line = 0; line < 2; ++line)
@@ -189,7 +189,7 @@ static void constant_lines_and_a_linear_source_give_milne_eddington(void** state
         offsets[i % 2][i / 2] =
             (real)(pair.wavelengths[first + i / 2] - pair.lines[i % 2].wavelength);
       polarised_light light = entering_light(run, true);
-      for (int i = 0; i < RUN; ++i)
+      for (int i = 0; i < LTE_RUN; ++i)
         step_to(run + i, absorption_at(lines, run + i, offsets[0], LANE_COUNT), &light);
       lane stokes[4];
       emerging_stokes(&light, stokes);

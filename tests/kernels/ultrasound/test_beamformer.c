@@ -93,7 +93,7 @@ static void targets_land_in_place_in_all_scans(void** state) {
   probe = make_probe(params);
   assert_at_most(worst_miss("convex lines", probe, scan_of(probe, scan), spread + 2, 3), 0.1);
   sonde_transducer_params wide = params;
-  wide.pitch[0] = 0.8, wide.element_size[0] = 0.15;
+  wide.elements[0] = 170;
   for (int behind = 30; behind <= 40; behind += 5) {
     wide.focus[2] = -behind;
     assert_at_most(
