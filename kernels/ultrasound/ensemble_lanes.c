@@ -66,8 +66,8 @@ static void apply_taps(const summing* work, workspace* space, int count) {
 static void add_to_pixels(const summing* work, const workspace* space, lane_complex factor,
                           int64_t count, float* iq) {
   const beamformer_job* job = work->job;
+  float parts[2][MOST_PULSES_AT_ONCE] = {0};
   for (int64_t pixel = 0; pixel < count; ++pixel, iq += job->iq_stride) {
-    float parts[2][MOST_PULSES_AT_ONCE];
     for (int64_t group = 0; group < work->groups; ++group) {
       const lane_complex value =
           complex_product(space->sums[pixel][group],
