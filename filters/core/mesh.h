@@ -11,7 +11,8 @@ enum {
   CELL_QUAD = 9,
   CELL_TETRAHEDRON = 10,
   CELL_VOXEL = 11,
-  CELL_HEXAHEDRON = 12
+  CELL_HEXAHEDRON = 12,
+  CELL_QUADRATIC_EDGE = 21 /* the first that may be curved */
 };
 
 /* A few thousand cells at a time keep the copy small. They are in the job's memory. */

@@ -82,7 +82,7 @@ typedef struct recording {
   const sonde_doppler_info* info;
 
   /* The time steps around the present spectrum. Each is read once, as time only goes forward. */
-  sonde_flow_patch* patches;
+  flow_frame* patches;
   int64_t first_patch;
 } recording;
 
@@ -161,52 +161,44 @@ static void require_measurable(sonde_job* job, const float* values, int64_t coun
          speed, nyquist);
 }
 
-static sonde_flow_patch read_step(sonde_job* job, const settings* s, const recording* r,
-                                  int64_t step) {
+static void scale_velocities(sonde_job* job, const settings* s, const recording* r,
+                             const flow_level* level) {
+  float* const values = level_values(level);
+  const int64_t count = 3 * level_nodes(level);
+  if (s->velocity_scale == 0.0)
+    require_measurable(job, values, count, 0.25 * r->wavelength * s->doppler.prf);
+  for (int64_t i = 0; i < count && s->velocity_scale != 0.0; ++i)
+    values[i] *= (float)s->velocity_scale;
+}
+
+static flow_frame read_step(sonde_job* job, const settings* s, const recording* r, int64_t step) {
   const sonde_mark mark = job_mark(job);
   sonde_input* input = r->steps.count > 0 ? job_pull(job, 0, r->steps.at[step]) : job_input(job, 0);
   const sonde_quantity velocity = select_velocity(job, input, s->velocity);
   const double unit = input_millimetres(input, s->medium.length_unit, probe_of(job)->unit);
-  const sonde_flow_patch patch = flow_patch_of(job, input, &velocity, unit, r->wavelength, r->info);
+  flow_frame patch = flow_patch_of(job, input, &velocity, unit, r->wavelength, r->info);
   job_rewind(job, mark);
   input_release(r->steps.count > 0 ? input : NULL);
-  const int64_t count = 3 * box_count(box_of_size(patch.lattice.size));
-  if (s->velocity_scale == 0.0)
-    require_measurable(job, patch.values, count, 0.25 * r->wavelength * s->doppler.prf);
-  for (int64_t i = 0; i < count && s->velocity_scale != 0.0; ++i)
-    patch.values[i] *= (float)s->velocity_scale;
+  patch.time = r->steps.count > 0 ? r->steps.at[step] * r->seconds : 0.0;
+  for (int i = 0; i < patch.count; ++i)
+    scale_velocities(job, s, r, &patch.levels[i]);
   return patch;
 }
 
-static bool same_lattice(const sonde_even_lattice* a, const sonde_even_lattice* b) {
-  bool same = same_size(a->size, b->size);
-  for (int i = 0; i < 9; ++i)
-    same = same && a->origin[i % 3] == b->origin[i % 3] &&
-           a->step[i / 3][i % 3] == b->step[i / 3][i % 3];
-  return same;
-}
-
 /* Collective. The time steps that a spectrum's window touches. */
-static sonde_flow flow_around(sonde_job* job, const settings* s, recording* r, double time) {
+static const flow_frame* frames_around(sonde_job* job, const settings* s, recording* r, double time,
+                                       int64_t* count) {
   const int64_t first = step_at(r->steps, (time - 0.5 * r->window) / r->seconds);
   const int64_t end = sonde_min(step_at(r->steps, (time + 0.5 * r->window) / r->seconds) + 2,
                                 sonde_max(r->steps.count, 1));
   for (; r->first_patch < first; ++r->first_patch)
-    job_free(r->patches[r->first_patch].values);
-  double* times = NEW(job, double, end - first);
-  sonde_field* velocities = NEW(job, sonde_field, 3 * (end - first));
-  for (int64_t step = first; step < end; ++step) {
-    if (!r->patches[step].values)
+    for (int i = 0; i < r->patches[r->first_patch].count; ++i)
+      free_flow_level(&r->patches[r->first_patch].levels[i]);
+  for (int64_t step = first; step < end; ++step)
+    if (r->patches[step].count == 0)
       r->patches[step] = read_step(job, s, r, step);
-    if (!same_lattice(&r->patches[step].lattice, &r->patches[first].lattice))
-      fail(job, "The flow's grid changes between time steps. Apply Resample To Image first, with "
-                "fixed bounds.");
-    times[step - first] = r->steps.count > 0 ? r->steps.at[step] * r->seconds : 0.0;
-    memcpy(velocities + 3 * (step - first), r->patches[step].velocity, 3 * sizeof *velocities);
-  }
-  sonde_flow flow = {{0}, {0}, {{0}}, end - first, times, velocities};
-  COPY_LATTICE(flow, r->patches[first].lattice);
-  return flow;
+  *count = end - first;
+  return r->patches + first;
 }
 
 /* A spectrum's row has its bins, those of the mean, and then these. */
@@ -266,19 +258,20 @@ static void run(sonde_job* job, const void* untyped) {
   const settings* s = untyped;
   job_progress_span(job, 0.0, 0.3);
   recording r = plan_recording(job, s, true);
-  r.patches = NEW(job, sonde_flow_patch, sonde_max(r.steps.count, 1));
+  r.patches = NEW(job, flow_frame, sonde_max(r.steps.count, 1));
   const int64_t spectra = r.spectrogram.axes[0].size, bins = r.spectrogram.axes[1].size;
   double* rows = NEW(job, double, spectra* row_length(&r));
   for (int64_t i = 0; i < spectra; ++i) {
     const sonde_mark mark = job_mark(job);
     const double share = 0.7 / (double)spectra, done = 0.3 + share * (double)i;
     job_progress_span(job, done, done + share);
-    const sonde_flow flow = flow_around(job, s, &r, time_of(&r, i));
+    int64_t count = 0;
+    const flow_frame* frames = frames_around(job, s, &r, time_of(&r, i), &count);
     if (i % team_size(job) == team_rank(job)) {
       double* row = rows + i * row_length(&r);
       sonde_doppler_result result = {row, row + bins};
-      job_check(job, sonde_doppler_spectrum(job_context(job), r.plan, &flow, time_of(&r, i),
-                                            (uint64_t)i, &result));
+      job_check(job, sonde_spectrum_of_frames(job_context(job), r.plan, frames, count,
+                                              time_of(&r, i), (uint64_t)i, &result));
       row[2 * bins + TOTAL_POWER] = result.total_power;
       row[2 * bins + MEAN_SHIFT] = result.mean_shift;
       row[2 * bins + PEAK_SHIFT] = result.peak_shift;

@@ -1,7 +1,5 @@
 #include "filters/ultrasound/flow_patch.h"
 
-#include "filters/core/mesh_sampler.h"
-
 /* What the gate hears, in the input's unit. */
 typedef struct gate_box {
   sonde_vector corners[8];
@@ -67,13 +65,6 @@ static sonde_even_lattice lattice_in(const gate_box* gate, double spacing) {
   return lattice;
 }
 
-static sonde_flow_patch empty_patch(sonde_job* job, sonde_even_lattice lattice) {
-  const sonde_fields velocity = fields_allocate(job, lattice.size, 3, SONDE_FLOAT32);
-  job_keep(velocity.memory, job_pool(job));
-  return (sonde_flow_patch){
-      lattice, {velocity.at[0], velocity.at[1], velocity.at[2]}, velocity.memory};
-}
-
 static void require_area(sonde_job* job, const sonde_input* flow) {
   bool has_area = false;
   for (int64_t b = 0; b < flow->blocks.count; ++b)
@@ -84,9 +75,16 @@ static void require_area(sonde_job* job, const sonde_input* flow) {
               "or Point Volume Interpolator first.");
 }
 
-sonde_flow_patch flow_patch_of(sonde_job* job, const sonde_input* flow,
-                               const sonde_quantity* velocity, double unit, double wavelength,
-                               const sonde_doppler_info* gate) {
+static void scale_level(flow_level* level, double unit) {
+  for (int k = 0; k < 3; ++k) {
+    level->origin[k] *= unit;
+    for (int axis = 0; axis < 3; ++axis)
+      level->step[axis][k] *= unit;
+  }
+}
+
+flow_frame flow_patch_of(sonde_job* job, const sonde_input* flow, const sonde_quantity* velocity,
+                         double unit, double wavelength, const sonde_doppler_info* gate) {
   const gate_box heard = box_of_gate(gate, unit);
   sonde_vector low, high;
   input_bounds(job, flow, &low, &high);
@@ -111,25 +109,23 @@ sonde_flow_patch flow_patch_of(sonde_job* job, const sonde_input* flow,
 
   const sonde_volume volume =
       flow->all_lattices ? volume_of(job, flow, velocity, 1) : (sonde_volume){0};
-  sonde_flow_patch patch;
+  flow_frame patch = {.count = 1};
   if (volume.grid && grid_is_uniform(volume.grid)) {
     const sonde_box window = window_of(volume.grid, &heard);
     if (box_is_empty(window))
       fail_outside(job, gate, &bounds, unit);
     const sonde_fields stored = volume_fetch(job, &volume, velocity, window);
-    patch = empty_patch(job, grid_lattice(volume.grid, window));
+    *patch.levels = new_flow_level(job, grid_lattice(volume.grid, window), (sparse_nodes){0});
     for (int k = 0; k < 3; ++k)
-      field_copy(stored.at[k], patch.velocity[k]);
+      field_copy(stored.at[k], patch.levels->velocity[k]);
   } else {
     require_area(job, flow);
-    patch = empty_patch(job, lattice_in(&heard, 0.5 * wavelength / unit));
-    sample_mesh(job, flow, velocity, &patch.lattice, (sonde_vector[]){region.low, region.high},
-                (sonde_vector[]){bounds.low, bounds.high}, patch.values);
+    const sonde_even_lattice lattice = lattice_in(&heard, 0.5 * wavelength / unit);
+    patch = sample_vessels(job, (sonde_mesh_view){flow, velocity, &lattice,
+                                                  (sonde_vector[]){region.low, region.high},
+                                                  (sonde_vector[]){bounds.low, bounds.high}});
   }
-  for (int k = 0; k < 3; ++k) {
-    patch.lattice.origin[k] *= unit;
-    for (int axis = 0; axis < 3; ++axis)
-      patch.lattice.step[axis][k] *= unit;
-  }
+  for (int i = 0; i < patch.count; ++i)
+    scale_level(&patch.levels[i], unit);
   return patch;
 }

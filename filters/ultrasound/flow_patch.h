@@ -3,20 +3,12 @@
 #define SONDE_FILTERS_FLOW_PATCH_H
 
 #include "filters/ultrasound/probe.h"
+#include "filters/ultrasound/vessels.h"
 
-#include <sonde/doppler.h>
-
-typedef struct sonde_flow_patch {
-  sonde_even_lattice lattice; /* in mm */
-  sonde_field velocity[3];    /* in the input's unit */
-  float* values;              /* those, packed */
-} sonde_flow_patch;
-
-/* Collective. `unit` is the millimetres in a unit of the input's coordinates. An image gives a
- * window of its own samples, and a mesh is sampled at half a wavelength or so. Fails if the gate
- * misses the flow. The values last until job_free() or the job's end. */
-sonde_flow_patch flow_patch_of(sonde_job* job, const sonde_input* flow,
-                               const sonde_quantity* velocity, double unit, double wavelength,
-                               const sonde_doppler_info* gate);
+/* Collective. `unit` is the millimetres in a unit of the input's coordinates. The lattices are in
+ * mm, and the velocities in the input's unit. An image gives a window of its own samples, and a
+ * mesh is sampled as finely as its vessels need. Fails if the gate misses the flow. */
+flow_frame flow_patch_of(sonde_job* job, const sonde_input* flow, const sonde_quantity* velocity,
+                         double unit, double wavelength, const sonde_doppler_info* gate);
 
 #endif

@@ -1,9 +1,7 @@
 sonde_add_method(acoustics
-  SOURCES beam.c echo.c gate.c pressure.c probe.c
-    element_shape.c element_table.c tiers.c
-    pulse_table.c sample_volume.c scan.c sender.c speckle.c spectrum.c tracks.c transducer.c
-  LANES echo_lanes.c gate_lanes.c pressure_lanes.c waves_lanes.c
-    strips_lanes.c
+  SOURCES beam.c blood.c echo.c element_shape.c element_table.c gate.c pressure.c probe.c
+    pulse_table.c sample_volume.c scan.c sender.c speckle.c spectrum.c tiers.c tracks.c transducer.c
+  LANES echo_lanes.c gate_lanes.c pressure_lanes.c strips_lanes.c waves_lanes.c
   CUDA echo_cuda.cu sums_cuda.cu waves_cuda.cu)
 
 sonde_add_method(ultrasound_imaging

@@ -3,9 +3,8 @@
 #ifndef SONDE_ACOUSTICS_DOPPLER_PLAN_H
 #define SONDE_ACOUSTICS_DOPPLER_PLAN_H
 
+#include "ultrasound/flow_frame.h"
 #include "ultrasound/sender.h"
-
-#include <sonde/doppler.h>
 
 /* The gate's sample on a lattice, less a plane wave of `turns` for each mm. What is left changes
  * slowly enough for cubic interpolation. */
@@ -41,9 +40,14 @@ typedef struct track {
   int64_t tries;        /* to find blood for it and those before it */
 } track;
 
-/* Each scatterer's place at each pulse goes to places[scatterer][pulse][axis]. */
+typedef struct track_list {
+  track* tracks;
+  float* places; /* [scatterer][pulse][axis] */
+  double volume; /* of the blood that each scatterer stands for; an area for line sources */
+} track_list;
+
 sonde_status sonde_trace_scatterers(sonde_context* context, const sonde_doppler_plan* plan,
-                                    const sonde_flow* flow, double time, uint64_t seed,
-                                    track* tracks, float* places);
+                                    const flow_frame* frames, int64_t count, double time,
+                                    uint64_t seed, track_list* found);
 
 #endif

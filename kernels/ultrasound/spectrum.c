@@ -26,16 +26,30 @@ typedef struct listening {
   sonde_fft_line* transform;
 } listening;
 
-static sonde_status check_flow(sonde_context* context, const sonde_flow* flow, double time) {
-  SONDE_TRY(sonde_check_size(context, "The flow", flow->size));
+static sonde_status check_lattice(sonde_context* context, const flow_level* level) {
   for (int axis = 0; axis < 3; ++axis) {
-    const double* step = flow->step[axis];
-    if (flow->size[axis] > 1 && !isfinite(dot(flow->origin, step) / dot(step, step)))
+    const double* step = level->step[axis];
+    if (level->size[axis] > 1 && !isfinite(dot(level->origin, step) / dot(step, step)))
       return sonde_fail(context, SONDE_ERROR_ARGUMENT,
                         "The flow has no spacing along its axis %d, or is placed by values that "
                         "are not finite. Correct its origin and spacing.",
                         axis);
   }
+  return SONDE_OK;
+}
+
+static flow_level lattice_of(const sonde_flow* flow) {
+  flow_level level = {0};
+  memcpy(level.size, flow->size, sizeof flow->size);
+  memcpy(level.origin, flow->origin, sizeof flow->origin);
+  memcpy(level.step, flow->step, sizeof flow->step);
+  return level;
+}
+
+static sonde_status check_flow(sonde_context* context, const sonde_flow* flow, double time) {
+  SONDE_TRY(sonde_check_size(context, "The flow", flow->size));
+  const flow_level lattice = lattice_of(flow);
+  SONDE_TRY(check_lattice(context, &lattice));
   bool usable =
       flow->frames > 0 && flow->velocity && (flow->frames == 1 || flow->time) && isfinite(time);
   for (int64_t i = 0; usable && i < 3 * flow->frames; ++i)
@@ -72,22 +86,15 @@ static sonde_status sample_tracks(sonde_context* context, listening* state) {
   return sonde_sum_at_places(context, plan, state->places, state->count, state->samples);
 }
 
-static void sum_signals(const listening* state, uint64_t seed) {
+static void sum_signals(const listening* state, double volume, uint64_t seed) {
   const sonde_doppler_plan* plan = state->plan;
-  /* Each try, whether or not it found blood, stands for an equal part of the box. */
-  const double tries = (double)state->tracks[plan->params.scatterers - 1].tries;
-  double volume = 1.0;
-  for (int axis = 0; axis < 3; ++axis)
-    volume *= plan->high[axis] > plan->low[axis] ? plan->high[axis] - plan->low[axis] : 1.0;
-
   memset(state->signals, 0, (DRAWS + 1) * (size_t)state->signal_floats * sizeof(float));
   float* total = state->signals + DRAWS * state->signal_floats;
   const float* samples = state->samples;
   for (int64_t i = 0; i < plan->params.scatterers; ++i) {
     const track at = state->tracks[i];
     const uint64_t bits = sonde_random_bits(~seed, (uint64_t)i);
-    const double power =
-        volume / tries * (double)plan->params.pulses / (double)sonde_max(at.count, 1);
+    const double power = volume * (double)plan->params.pulses / (double)sonde_max(at.count, 1);
     const float amplitude = (float)(bits & 1 ? sqrt(power) : -sqrt(power));
     float* signal = state->signals + i % DRAWS * state->signal_floats;
     for (int32_t n = 2 * at.first; n < 2 * (at.first + at.count); ++n, ++samples) {
@@ -156,8 +163,9 @@ static void measure(const sonde_doppler_plan* plan, const double* power,
   result->peak_shift = start + step * ((double)i - 0.5 + below / power[(first + i) % pulses]);
 }
 
-static sonde_status listen(sonde_context* context, listening* state, const sonde_flow* flow,
-                           double time, uint64_t seed, sonde_doppler_result* result) {
+static sonde_status listen(sonde_context* context, listening* state, const flow_frame* frames,
+                           int64_t count, double time, uint64_t seed,
+                           sonde_doppler_result* result) {
   const sonde_doppler_plan* plan = state->plan;
   const int64_t pulses = plan->params.pulses, most = plan->params.scatterers * pulses;
   state->signal_floats = sonde_divide_up(2 * pulses, 16) * 16;
@@ -171,10 +179,11 @@ static sonde_status listen(sonde_context* context, listening* state, const sonde
       !state->transform)
     return SONDE_ERROR_MEMORY;
   sonde_progress_span(context, 0.0, 0.1);
-  SONDE_TRY(sonde_trace_scatterers(context, plan, flow, time, seed, state->tracks, state->places));
+  track_list found = {state->tracks, state->places};
+  SONDE_TRY(sonde_trace_scatterers(context, plan, frames, count, time, seed, &found));
   sonde_progress_span(context, 0.1, 1.0);
   SONDE_TRY(sample_tracks(context, state));
-  sum_signals(state, seed);
+  sum_signals(state, found.volume, seed);
   transform_signals(state);
   measure(plan, state->power + pulses, result);
   if (result->power)
@@ -184,6 +193,24 @@ static sonde_status listen(sonde_context* context, listening* state, const sonde
   return SONDE_OK;
 }
 
+sonde_status sonde_spectrum_of_frames(sonde_context* context, const sonde_doppler_plan* plan,
+                                      const flow_frame* frames, int64_t count, double time,
+                                      uint64_t draw, sonde_doppler_result* result) {
+  SONDE_BEGIN(context);
+  for (int64_t i = 0; i < count; ++i)
+    SONDE_TRY(check_lattice(context, frames[i].levels));
+  listening state = {.plan = plan};
+  const sonde_status status = listen(context, &state, frames, count, time,
+                                     sonde_random_bits(plan->params.seed, draw), result);
+  sonde_free(state.tracks);
+  sonde_free(state.places);
+  sonde_free(state.samples);
+  sonde_free(state.signals);
+  sonde_free(state.power);
+  sonde_fft_line_destroy(state.transform);
+  return status;
+}
+
 sonde_status sonde_doppler_spectrum(sonde_context* context, const sonde_doppler_plan* plan,
                                     const sonde_flow* flow, double time, uint64_t draw,
                                     sonde_doppler_result* result) {
@@ -191,14 +218,15 @@ sonde_status sonde_doppler_spectrum(sonde_context* context, const sonde_doppler_
   if (!plan || !flow || !result)
     return sonde_fail(context, SONDE_ERROR_ARGUMENT, "An argument is NULL. Pass all of them.");
   SONDE_TRY(check_flow(context, flow, time));
-  listening state = {.plan = plan};
+  flow_frame* frames = sonde_allocate(context, flow->frames, sizeof *frames);
+  if (!frames)
+    return SONDE_ERROR_MEMORY;
+  for (int64_t i = 0; i < flow->frames; ++i) {
+    frames[i] = (flow_frame){flow->time ? flow->time[i] : 0.0, 1, {lattice_of(flow)}};
+    memcpy(frames[i].levels->velocity, flow->velocity + 3 * i, sizeof frames[i].levels->velocity);
+  }
   const sonde_status status =
-      listen(context, &state, flow, time, sonde_random_bits(plan->params.seed, draw), result);
-  sonde_free(state.tracks);
-  sonde_free(state.places);
-  sonde_free(state.samples);
-  sonde_free(state.signals);
-  sonde_free(state.power);
-  sonde_fft_line_destroy(state.transform);
+      sonde_spectrum_of_frames(context, plan, frames, flow->frames, time, draw, result);
+  sonde_free(frames);
   return status;
 }

@@ -55,7 +55,8 @@ SONDE_API sonde_status sonde_doppler_sample(sonde_context* context, const sonde_
 
 /* Velocities on a lattice with perpendicular steps, in the world, interpolated linearly in space
  * and time. Along an axis with one node the flow is the same everywhere. There is no blood beyond
- * the lattice, nor at nodes whose velocity is zero or not finite. */
+ * the lattice, nor at nodes whose velocity is zero or not finite; such nodes have no weight in
+ * space. */
 typedef struct sonde_flow {
   int64_t size[3];
   double origin[3], step[3][3];

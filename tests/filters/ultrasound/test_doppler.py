@@ -84,6 +84,93 @@ def test_a_flat_flow_is_the_same_along_its_normal(mesh):
         np.testing.assert_allclose(table["MeanFrequency"], -0.4 * SHIFT_PER_SPEED, atol=TOLERANCE)
 
 
+BEAM = np.array([-0.5, 0, np.sqrt(0.75)])
+ACROSS = np.array([[np.sqrt(0.75), 0, 0.5], [0, 1, 0]])
+
+
+def vessel(radius, coil=0.0, offset=(0, 0, 0), speed=0.9):
+    """Poiseuille flow on hexahedra, at 60 degrees to the beam. With `coil` it winds round the beam
+    at that distance; else it is straight, and oblique to all of the gate's axes."""
+    along = np.linspace(-6, 6, 161 if coil else 13)[:, None, None, None]
+    turn = np.sqrt(0.75) * along / coil if coil else np.full_like(along, 0.7)
+    outward = np.cos(turn) * ACROSS[0] + np.sin(turn) * ACROSS[1]
+    tangent = np.sqrt(0.75) * np.cross(BEAM, outward) - 0.5 * BEAM
+    centre = offset + (coil * outward - 0.5 * along * BEAM if coil else along * tangent)
+    angle, share = np.linspace(0, 2 * np.pi, 13)[:, None, None], np.linspace(0, 1, 7)[:, None]
+    radial = np.cos(angle) * outward + np.sin(angle) * np.cross(tangent, outward)
+    place = centre + radius * share * radial
+    velocity = speed * (1 - share**2) * tangent + 0 * place
+    return Data({"Place": place, "Velocity": velocity}, (1e-9,) * 3)
+
+
+def on_its_mesh(frames, **times):
+    return simple.WarpByVector(Input=source(frames, **times), Vectors=["POINTS", "Place"])
+
+
+def close_probe():
+    """Its beam is about 1 mm wide."""
+    return probe(Elements=[32, 1], ElementSize=[0.27, 8], MonopoleSpacing=0.5)
+
+
+def assert_poiseuille(flow, speed=0.9):
+    """Gives the power."""
+    table = run(doppler(flow, close_probe(), GateLength=2, Spectra=8), 1)
+    assert table["MeanVelocity"].mean() == pytest.approx(speed / 2, rel=0.04)
+    assert table["PeakVelocity"].mean() == pytest.approx(speed, rel=0.1)
+    return table["Power"].mean()
+
+
+@pytest.mark.parametrize(("coil", "tetrahedra"), [(0, True), (0.3, False)])
+def test_a_vessel_thinner_than_the_beam(coil, tetrahedra):
+    mesh = on_its_mesh(vessel(0.04, coil))
+    assert_poiseuille(simple.Tetrahedralize(mesh) if tetrahedra else mesh)
+
+
+def test_the_power_of_a_thin_vessel_goes_as_its_section():
+    narrow, wider = (assert_poiseuille(on_its_mesh(vessel(radius))) for radius in (0.06, 0.12))
+    assert wider / narrow == pytest.approx(4, rel=0.15)
+
+
+def test_a_wide_vessel_does_not_hide_a_thin_one():
+    thin = on_its_mesh(vessel(0.06))
+    wide = on_its_mesh(vessel(0.6, offset=1.6 * ACROSS[1], speed=-0.3))
+    both = simple.GroupDatasets(Input=[thin, wide])
+    alone, beside = (
+        run(doppler(flow, close_probe(), GateLength=2, Spectra=4, Scatterers=count))["MeanPower"]
+        for flow, count in ((thin, 1000), (both, 6000))
+    )
+    assert beside[0, 40:].sum() == pytest.approx(alone[0, 40:].sum(), rel=0.25)
+
+
+def test_vessels_that_cannot_be_resolved_are_refused():
+    wall = simple.ExtractSurface(Input=on_its_mesh(vessel(0.05)))
+    wall = simple.Calculator(Input=wall, ResultArrayName="Velocity", Function="0.5 * iHat")
+    assert_one_error(run(doppler(wall, close_probe(), GateLength=2)), "too thin")
+
+
+def test_a_thin_vessel_that_moves():
+    frames = [vessel(0.08, offset=(0, 0.002 * i, 0)) for i in range(2)]
+    assert_poiseuille(on_its_mesh(frames, times=(0, 0.1)))
+
+
+@pytest.mark.parametrize("voxels", [2.5, 8])
+def test_a_thin_vessel_in_an_image(voxels):
+    across = np.arange(-12.3, 12) * 0.04 / voxels
+    z, y, _ = np.meshgrid(across, across, range(2), indexing="ij")
+    velocity = 0.9 * np.maximum(1 - (y**2 + z**2) / 0.04**2, 0)[..., None] * [1, 0, 0]
+    step = across[1] - across[0]
+    image = Data({"Velocity": velocity}, (30, step, step), (-15, across[0], across[0]))
+    assert_poiseuille(source(image))
+
+
+def test_a_thin_channel_on_a_flat_mesh():
+    across = np.linspace(-1, 1, 11)[:, None, None, None] * np.ones((1, 1, 2, 1))
+    image = Data({"Velocity": 0.9 * (1 - across**2) * [1, 0, 0]}, (30, 1, 0.004), (-15, 0, -0.02))
+    mesh = simple.Threshold(Input=source(image), Scalars=["POINTS", "Velocity"], UpperThreshold=1)
+    table = run(doppler(mesh, Spectra=3), 1)
+    assert table["MeanVelocity"].mean() == pytest.approx(0.6, rel=0.04)
+
+
 def test_a_time_series_is_heard_whole():
     times, speeds = (0, 200, 300, 700), (0.2, 1.0, -0.6, 0.4)
     flow = source([poiseuille(speed) for speed in speeds], times=times)

@@ -164,6 +164,19 @@ static void poiseuille_flow_has_the_doppler_equations_mean(void** state) {
   }
 }
 
+/* The thinnest fills about a hundred-thousandth of the box. */
+static void thin_vessels_get_all_scatterers(void** state) {
+  (void)state;
+  sonde_transducer_params transducer = phased_params();
+  transducer.emission.line_sources = false;
+  const sonde_doppler_params params = short_spectra();
+  const sonde_doppler_plan* plan = plan_of(&params, make_probe(transducer));
+  const sonde_doppler_result wider = mean_of(plan, tube(0.2, (double[]){0.8}, 1), 0, 8);
+  const sonde_doppler_result thin = mean_of(plan, tube(0.02, (double[]){0.8}, 1), 0, 8);
+  assert_near(thin.mean_shift, 0.4 * SHIFT_PER_SPEED, 0.02 * SHIFT_PER_SPEED);
+  assert_near(wider.total_power / thin.total_power, 100, 12);
+}
+
 static void shifts_wrap_at_half_the_prf(void** state) {
   (void)state;
   const sonde_probe* probe = make_probe(phased_params());
@@ -264,6 +277,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(slow_time_signal_is_pymusts),
       cmocka_unit_test(the_gate_samples_the_channel_data),
       cmocka_unit_test(poiseuille_flow_has_the_doppler_equations_mean),
+      cmocka_unit_test(thin_vessels_get_all_scatterers),
       cmocka_unit_test(shifts_wrap_at_half_the_prf),
       cmocka_unit_test(power_does_not_depend_on_the_speed),
       cmocka_unit_test(the_table_gives_the_summed_spectrum),
