@@ -16,6 +16,13 @@ const sonde_option spectral_profile_options[] = {
                    "it for lines under 1 km/s."),
     {0}};
 
+const sonde_option synthetic_profile_options[] = {
+    NUMBER("ProfileWidth", profile_width, .most = INFINITY, .unit = "Angstrom", .usual = {0, 2},
+           .help = "The full width at half maximum of a Gaussian spectral profile. 0 is a perfect "
+                   "spectrograph."),
+    {.kind = OPTION_INCLUDE, .included = spectral_profile_options},
+    {0}};
+
 sonde_numbers preset_lines(sonde_job* job, sonde_line_preset preset) {
   const sonde_stokes_observation own = sonde_stokes_observation_defaults(preset);
   const sonde_numbers rows = numbers_new(job, (int64_t)own.line_count * SPECTRAL_LINE_COLUMNS);

@@ -27,6 +27,8 @@ typedef struct sonde_observation {
 
 /* ProfileTable and ProfileStep, for INCLUDE() with a member of this type. */
 extern const sonde_option spectral_profile_options[];
+/* Those after ProfileWidth, for a stage that makes spectra. */
+extern const sonde_option synthetic_profile_options[];
 
 /* CustomLines as a Milne-Eddington atmosphere needs them, for a member of type sonde_numbers. */
 #define CUSTOM_LINES_OPTION(member)                                                                \

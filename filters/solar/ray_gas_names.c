@@ -99,3 +99,11 @@ const char* names_of_parts(sonde_job* job, const sonde_vector_parts* parts) {
   const char* names[3] = {parts->at[0].array, parts->at[1].array, parts->at[2].array};
   return text_join(job, (sonde_texts){names, parts->count}, " ");
 }
+
+bool selects_none(const char* selected) {
+  return text_is(selected, "") || text_is(selected, "None");
+}
+
+bool is_left_open(const sonde_input* input, const char* selected, const char* name) {
+  return text_is(selected, name) && !input_has_array(input, name);
+}

@@ -14,6 +14,11 @@
 #define FIELD_NAMES                                                                                \
   "MagneticField B Bcc CellCenteredB BField BVec mag magnetic 3DMagneticField 2DMagneticField"
 
+/* Whether a selector is empty or None. */
+bool selects_none(const char* selected);
+/* Whether a selector has its default `name`, and the input no array of that name. */
+bool is_left_open(const sonde_input* input, const char* selected, const char* name);
+
 /* NULL if the input has no scalar under any of the names. */
 const sonde_quantity* usual_scalar(sonde_job* job, const sonde_input* input, const char* names);
 

@@ -49,11 +49,7 @@ static const sonde_option options[] = {
     NUMBER("Refinement", transfer.refinement, .least = 0.1, .most = 32, .unit = "1",
            .help = "Multiplies the number of steps within cells where the plasma changes fast."),
     GROUP("Instrument"),
-    NUMBER("ProfileWidth", observation.profile_width, .most = INFINITY, .unit = "Angstrom",
-           .usual = {0, 2},
-           .help = "The full width at half maximum of a Gaussian spectral profile. 0 is a perfect "
-                   "spectrograph."),
-    INCLUDE(spectral_profile_options, observation),
+    INCLUDE(synthetic_profile_options, observation),
     NUMBER("BlurWidth", blur_width, .most = INFINITY, .unit = "km", .usual = {5, INFINITY},
            .help = "The full width at half maximum of a Gaussian point spread function, on the "
                    "Sun. 1 arcsec is 725 km. The second output stays sharp."),

@@ -55,7 +55,7 @@ endforeach()
 # One quick case of each method must pass while the GPU is full.
 foreach(case azimuth.heliographic beamformer.compounding bloch_signal.a_gradient
     continuum_pieces.processes dave4vm.a_turning dem.given_errors design.a_slice_off doppler.the_gate
-    euv.processes flow.two_lobes leaves.two_slabs
+    euv.processes flow.two_lobes leaf_lights.two_slabs
     matching.a_small_shift mriq.q_sums phase_graph.shims
     coils.every_regulariser reconstruction.the_plan relaxation.decays stokes_image.blocks
     stokes_inversion.a_clean stokes_synthesis.coincident strain.a_closed_cycle stratified.six
