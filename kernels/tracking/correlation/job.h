@@ -18,7 +18,8 @@ enum {
   LARGEST_SEARCH_RADIUS = 128,
   WINDOW_TAPS = 64, /* from the centre outwards */
   SEARCH_TAPS = 96,
-  SUPPORT_STEPS = 2 /* a block asks this many neighbours to each side */
+  USUAL_WINDOW_RADIUS = 6, /* in cells, for the default sigma */
+  SUPPORT_STEPS = 2        /* a block asks this many neighbours to each side */
 };
 
 /* Element (x, y, layer) lies at origin + x + y * row + layer * this layer, in the tile's memory. */
@@ -93,7 +94,8 @@ typedef struct tracking_tile {
   int32_t left, top;     /* the pixel at which the input starts; a guide makes them negative */
   /* Further columns only fill a lane, and must stay empty: the GPU has none. */
   int32_t cell_columns, cell_rows, block_columns, block_rows;
-  float scale[2]; /* powers of two that bring the frames' squares into range */
+  int32_t searched_columns; /* of pixels; the blocks' search reads none from here on */
+  float scale[2];           /* powers of two that bring the frames' squares into range */
   bool masked, exclude_masked, soft_minimum;
   bool rough; /* a pixel's error does not matter: fewer fits, and only the blocks are checked */
 
@@ -105,9 +107,9 @@ typedef struct tracking_tile {
   int32_t search_window_radius, adoption_radius, support_step; /* in blocks */
   float window[WINDOW_TAPS], search_window[SEARCH_TAPS];       /* by cells, and by pixels */
 
-  sheet input, frames, soft_flow, result;                     /* on pixels */
-  sheet flow, cell_moments, row_moments;                      /* on cells */
-  sheet guide, gradients, overlaps, scores, best, block_flow; /* on blocks */
+  sheet input, frames, soft_flow, result;                            /* on pixels */
+  sheet flow, cell_moments, row_moments;                             /* on cells */
+  sheet guide, gradients, overlaps, scores, picks, best, block_flow; /* on blocks */
 } tracking_tile;
 
 /* X(name, function) for each pass. The functions are in the *_physics.h files. */
@@ -118,6 +120,7 @@ typedef struct tracking_tile {
   X(PASS_OVERLAP, sum_overlap)                                                                     \
   X(PASS_SCORE, score_shift)                                                                       \
   X(PASS_PICK, pick_shift)                                                                         \
+  X(PASS_MERGE, merge_picks)                                                                       \
   X(PASS_CONFIRM, confirm_shift)                                                                   \
   X(PASS_ADOPT, adopt_shift)                                                                       \
   X(PASS_SEED, seed_flow)                                                                          \
@@ -145,9 +148,9 @@ typedef struct tracking_pass {
   sheet cleared;                    /* PASS_CLEAR */
   bool repeat_edges;                /* PASS_LOAD: else the outside is missing */
   int32_t first_shift, shift_count; /* the search, which takes the shifts in batches */
-  bool backward;                    /* PASS_SCORE and PASS_PICK: from the second frame's blocks */
-  bool last;                        /* PASS_CELL and PASS_FIT */
-  double progress;                  /* the share of the call that is done after it */
+  int32_t pick_count; /* parts of a batch, whose best shifts are picked side by side */
+  bool last;          /* PASS_CELL and PASS_FIT */
+  double progress;    /* the share of the call that is done after it */
 } tracking_pass;
 
 typedef struct tracking_job {

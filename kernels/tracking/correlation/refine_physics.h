@@ -192,7 +192,7 @@ LANE_FUNCTION lane moment_of(const real* part, int layer, int moment) {
 }
 
 /* Joins the sets from `from` to `to` steps away from `centre`, weighted by the window. */
-LANE_FUNCTION void join_moments(const tracking_tile* tile, const real* centre, int layer, int step,
+LANE_FUNCTION void join_between(const tracking_tile* tile, const real* centre, int layer, int step,
                                 int from, int to, lane sums[MOMENT_COUNT]) {
   const int first = from * step;
   LANE_UNROLL
@@ -226,6 +226,15 @@ LANE_FUNCTION void join_moments(const tracking_tile* tile, const real* centre, i
     sums[MOMENT_XB] += share * (moment_of(part, layer, MOMENT_XB) + x * db);
     sums[MOMENT_YB] += share * (moment_of(part, layer, MOMENT_YB) + y * db);
   }
+}
+
+/* A GPU gets a copy with unrolled loops for the usual window, whose loads then overlap. */
+LANE_FUNCTION void join_moments(const tracking_tile* tile, const real* centre, int layer, int step,
+                                int from, int to, lane sums[MOMENT_COUNT]) {
+  if (LANE_COUNT == 1 && from == -USUAL_WINDOW_RADIUS && to == USUAL_WINDOW_RADIUS)
+    join_between(tile, centre, layer, step, -USUAL_WINDOW_RADIUS, USUAL_WINDOW_RADIUS, sums);
+  else
+    join_between(tile, centre, layer, step, from, to, sums);
 }
 
 LANE_FUNCTION void sum_window_row(const tracking_tile* tile, const tracking_pass* pass, point at) {

@@ -5,9 +5,10 @@
 enum {
   FIT_STEPS = 4,
   ROUGH_FIT_STEPS = 2,
-  SHIFT_BATCH = 11 * GROUPED_SHIFTS,
-  FLOW_BEYOND_SEARCH = 3, /* pixels that the fit may add to the search radius */
-  ALIGNMENT = 16          /* floats in a cache line */
+  SHIFT_BATCH = 11 * GROUPED_SHIFTS, /* on the CPU, whose caches hold a row of their sums */
+  GPU_SCORES = 1 << 21,              /* in a batch there, where each launch has its price */
+  FLOW_BEYOND_SEARCH = 3,            /* pixels that the fit may add to the search radius */
+  ALIGNMENT = 16                     /* floats in a cache line */
 };
 
 static int round_up(int value, int step) { return (value + step - 1) / step * step; }
@@ -72,7 +73,7 @@ static int shift_count(const tracking_tile* tile) {
 
 int sonde_tracking_most_passes(const tracking_tile* tile) {
   const int others = 18;
-  return 5 * (int)sonde_divide_up(shift_count(tile), SHIFT_BATCH) + 3 * FIT_STEPS + others;
+  return 4 * (int)sonde_divide_up(shift_count(tile), SHIFT_BATCH) + 3 * FIT_STEPS + others;
 }
 
 typedef struct planner {
@@ -152,30 +153,36 @@ static tracking_range searched_pixels(const planner* plan) {
 static void plan_search(planner* plan) {
   tracking_tile* tile = plan->tile;
   const tracking_range blocks = plan->blocks, pixels = searched_pixels(plan);
-  tile->gradients = add_sheet(plan, (tracking_range){pixels.x / BLOCK_PIXELS, pixels.y,
-                                                     pixels.width / BLOCK_PIXELS, pixels.height,
-                                                     2 * 2 * BLOCK_PIXELS});
-  tile->overlaps = add_sheet_with_margin(
-      plan, with_layers(blocks, OVERLAP_SUMS * (SHIFT_BATCH + GROUPED_SHIFTS)),
-      tile->search_window_radius + shift_blocks(tile));
-  tile->scores = add_sheet(plan, with_layers(blocks, SHIFT_BATCH));
+  const bool on_gpu = plan->job->lanes == 1;
+  const int batches = on_gpu ? GPU_SCORES / SHIFT_BATCH / (blocks.width * blocks.height) : 1;
+  const int most = (int)sonde_min(SHIFT_BATCH * sonde_max(batches, 1), shift_count(tile));
+  const int picks = on_gpu ? (int)ceil(1.5 * sqrt(most)) : 1;
+  const tracking_range gradients = {pixels.x / BLOCK_PIXELS, pixels.y,
+                                    round_up(pixels.width / BLOCK_PIXELS, plan->job->lanes),
+                                    pixels.height, 2};
+  tile->searched_columns = tile->block_columns * BLOCK_PIXELS + tile->search_radius;
+  tile->gradients = add_sheet(plan, with_layers(gradients, 2 * 2 * BLOCK_PIXELS));
+  tile->overlaps =
+      add_sheet_with_margin(plan, with_layers(blocks, OVERLAP_SUMS * (most + GROUPED_SHIFTS)),
+                            tile->search_window_radius + shift_blocks(tile));
+  tile->scores = add_sheet(plan, with_layers(blocks, 2 * most));
+  tile->picks = add_sheet(plan, with_layers(blocks, 2 * MATCH_LAYERS * picks));
   tile->best = add_cleared_sheet(
       plan, grown(plan, with_layers(blocks, BEST_LAYERS), neighbour_blocks(tile), 0));
 
-  add_pass(plan, PASS_GRADIENT, pixels, 60);
+  add_pass(plan, PASS_GRADIENT, gradients, 60 * BLOCK_PIXELS);
   const int window = 2 * tile->search_window_radius + 1, around = 2 * tile->adoption_radius + 1;
-  for (int first = 0; first < shift_count(tile); first += SHIFT_BATCH) {
-    const int count = (int)sonde_min(SHIFT_BATCH, shift_count(tile) - first);
+  for (int first = 0; first < shift_count(tile); first += most) {
+    const int count = (int)sonde_min(most, shift_count(tile) - first);
     tracking_pass* batch =
         add_pass(plan, PASS_OVERLAP, with_layers(blocks, count / GROUPED_SHIFTS + 1), 800);
-    for (int backward = 0; backward < 2; ++backward) {
-      add_pass(plan, PASS_SCORE, with_layers(blocks, count), 30 + 8 * window * window)->backward =
-          backward;
-      add_pass(plan, PASS_PICK, blocks, 20 * count)->backward = backward;
-    }
-    for (int i = 0; i < 5; ++i) {
+    add_pass(plan, PASS_SCORE, with_layers(blocks, 2 * count), 30 + 8 * window * window);
+    add_pass(plan, PASS_PICK, with_layers(blocks, 2 * picks), 20 * count / picks + 1);
+    add_pass(plan, PASS_MERGE, with_layers(blocks, 2), 10 * picks);
+    for (int i = 0; i < 4; ++i) {
       batch[i].first_shift = first;
       batch[i].shift_count = count;
+      batch[i].pick_count = picks;
     }
   }
   add_pass(plan, PASS_CONFIRM, blocks, 50);

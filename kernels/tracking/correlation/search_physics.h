@@ -33,8 +33,7 @@ LANE_FUNCTION lane load_from_blocks(const real* left, const real* right) {
 
 /* The length is cut to its square root, so that neither a few bright points nor a wide field of
  * noise decides the match. A missing gradient is zero. */
-LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass* pass, point at) {
-  (void)pass;
+LANE_FUNCTION void find_gradient(const tracking_tile* tile, point at, lane* x, lane* y) {
   lane pixels[3][3];
   /* The widest lane spans two blocks, each with its own guide. */
   const real* left = guided_pixel(tile, at.layer, at.x, at.y);
@@ -49,14 +48,40 @@ LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass
   const texture_sample sample = sample_texture(pixels[0], pixels[1], pixels[2]);
   const lane square = sample.slope_x * sample.slope_x + sample.slope_y * sample.slope_y;
   const lane factor = lane_reciprocal(lane_sqrt(lane_sqrt(square)));
-  real x[LANE_COUNT], y[LANE_COUNT];
-  lane_store(x, lane_or_zero(lane_is_positive(square), factor * sample.slope_x));
-  lane_store(y, lane_or_zero(lane_is_positive(square), factor * sample.slope_y));
+  *x = lane_or_zero(lane_is_positive(square), factor * sample.slope_x);
+  *y = lane_or_zero(lane_is_positive(square), factor * sample.slope_y);
+}
+
+/* One row of pixels of a lane of blocks. Three splits into even and odd sort them by their place.
+ */
+LANE_FUNCTION void store_gradient(const tracking_tile* tile, const tracking_pass* pass, point at) {
+  (void)pass;
+  lane slopes[2][BLOCK_PIXELS];
+  for (int k = 0; k < BLOCK_PIXELS; ++k) {
+    const point first = {at.x * BLOCK_PIXELS + k * LANE_COUNT, at.y, at.layer};
+    lane x = lane_zero(), y = lane_zero();
+    if (first.x < tile->searched_columns)
+      find_gradient(tile, first, &x, &y);
+    slopes[0][k] = x;
+    slopes[1][k] = y;
+  }
   LANE_UNROLL
-  for (int i = 0; i < LANE_COUNT; ++i) {
-    real* target = gradient_at(tile, at.layer, at.x + i, at.y);
-    target[0] = x[i];
-    target[tile->gradients.layer] = y[i];
+  for (int axis = 0; axis < 2; ++axis) {
+    lane rounds[4][BLOCK_PIXELS];
+    LANE_UNROLL
+    for (int k = 0; k < BLOCK_PIXELS; ++k)
+      rounds[0][k] = slopes[axis][k];
+    LANE_UNROLL
+    for (int k = 0; k < 3 * BLOCK_PIXELS; k += 2) {
+      const lane* from = rounds[k / BLOCK_PIXELS] + k % BLOCK_PIXELS;
+      lane* to = rounds[k / BLOCK_PIXELS + 1] + k % BLOCK_PIXELS / 2;
+      to[0] = LANE_PICK(from[0], from[1], EVEN_PLACE);
+      to[BLOCK_PIXELS / 2] = LANE_PICK(from[0], from[1], ODD_PLACE);
+    }
+    LANE_UNROLL
+    for (int k = 0; k < BLOCK_PIXELS; ++k)
+      sheet_store(tile, tile->gradients, at.x, at.y, 2 * (BLOCK_PIXELS * at.layer + k) + axis,
+                  rounds[3][k]);
   }
 }
 
@@ -122,15 +147,18 @@ LANE_FUNCTION void sum_overlap(const tracking_tile* tile, const tracking_pass* p
 /* The block nearest to a distance in pixels. */
 LANE_FUNCTION int nearest_block(int pixels) { return (pixels + BLOCK_PIXELS / 2) >> 3; }
 
-/* The search back uses the same overlaps: its window is centred on a block of the second frame,
- * which is the shift away from the first frame's. */
+/* The layers hold the batch's shifts, and then those of the search back. That uses the same
+ * overlaps: its window is centred on a block of the second frame, which is the shift away from the
+ * first frame's. */
 LANE_FUNCTION void score_window(const tracking_tile* tile, const tracking_pass* pass, point at,
                                 int radius) {
-  const int layer = tile->overlaps.layer, sums = OVERLAP_SUMS * at.layer * layer;
+  const bool backward = at.layer >= pass->shift_count;
+  const int shift = at.layer - (backward ? pass->shift_count : 0);
+  const int layer = tile->overlaps.layer, sums = OVERLAP_SUMS * shift * layer;
   const int own = (OVERLAP_SUMS * pass->shift_count + OVERLAP_FIRST_ENERGY) * layer;
   int shift_x = 0, shift_y = 0;
-  if (pass->backward)
-    shift_of(tile, pass->first_shift + at.layer, &shift_x, &shift_y);
+  if (backward)
+    shift_of(tile, pass->first_shift + shift, &shift_x, &shift_y);
   const int centre_x = nearest_block(-shift_x), centre_y = nearest_block(-shift_y);
   lane product = lane_zero(), first = lane_zero(), second = lane_zero(), whole = lane_zero();
   for (int j = -radius; j <= radius; ++j) {
@@ -162,27 +190,26 @@ LANE_FUNCTION void score_shift(const tracking_tile* tile, const tracking_pass* p
     score_window(tile, pass, at, tile->search_window_radius);
 }
 
-/* A block with nothing to match keeps the zero shift and a zero score. */
+/* A layer is one part of the batch, in one direction. A block with nothing to match keeps the zero
+ * shift and a zero score. */
 LANE_FUNCTION void pick_shift(const tracking_tile* tile, const tracking_pass* pass, point at) {
-  const int first_layer = pass->backward ? MATCH_LAYERS : 0;
-  lane best[MATCH_LAYERS];
-  LANE_UNROLL
-  for (int layer = 0; layer < MATCH_LAYERS; ++layer)
-    best[layer] = sheet_load(tile, tile->best, at.x, at.y, first_layer + layer);
+  const int length = (pass->shift_count + pass->pick_count - 1) / pass->pick_count;
+  const int first = at.layer / 2 * length, first_score = at.layer % 2 * pass->shift_count;
+  lane best[MATCH_LAYERS] = {lane_zero(), lane_zero(), lane_zero()};
   /* Of the equal matches in a repeating pattern, the one that moves least wins. */
   const real penalty = REAL(0.04) / REAL(tile->search_radius);
   const lane guide_x = sheet_load(tile, tile->guide, at.x, at.y, FLOW_X);
   const lane guide_y = sheet_load(tile, tile->guide, at.x, at.y, FLOW_Y);
   const lane guide_length = lane_abs(guide_x) + lane_abs(guide_y);
   const lane_mask inside = lane_is_before(at, tile->block_columns);
-  for (int k = 0; k < pass->shift_count; ++k) {
+  OVERLAP_TURNS
+  for (int k = first; k < smaller(first + length, pass->shift_count); ++k) {
     int x = 0, y = 0;
     shift_of(tile, pass->first_shift + k, &x, &y);
-    if (y > tile->search_radius)
-      continue;
     const lane further = lane_abs(guide_x + REAL(x)) + lane_abs(guide_y + REAL(y)) - guide_length;
-    const lane match = lane_or_zero(inside, sheet_load(tile, tile->scores, at.x, at.y, k));
-    const lane score = match - penalty * further;
+    const lane match =
+        lane_or_zero(inside, sheet_load(tile, tile->scores, at.x, at.y, first_score + k));
+    const lane score = y > tile->search_radius ? lane_zero() : match - penalty * further;
     const lane_mask better = lane_and(lane_less(best[MATCH_SCORE], score), lane_is_positive(match));
     best[MATCH_X] = lane_select(better, lane_splat(REAL(x)), best[MATCH_X]);
     best[MATCH_Y] = lane_select(better, lane_splat(REAL(y)), best[MATCH_Y]);
@@ -190,7 +217,32 @@ LANE_FUNCTION void pick_shift(const tracking_tile* tile, const tracking_pass* pa
   }
   LANE_UNROLL
   for (int layer = 0; layer < MATCH_LAYERS; ++layer)
-    sheet_store(tile, tile->best, at.x, at.y, first_layer + layer, best[layer]);
+    sheet_store(tile, tile->picks, at.x, at.y, MATCH_LAYERS * at.layer + layer, best[layer]);
+}
+
+/* Keeps the best of the parts' picks and of the earlier batches'. A layer is a direction. */
+LANE_FUNCTION void merge_picks(const tracking_tile* tile, const tracking_pass* pass, point at) {
+  lane best[MATCH_LAYERS];
+  LANE_UNROLL
+  for (int layer = 0; layer < MATCH_LAYERS; ++layer)
+    best[layer] = sheet_load(tile, tile->best, at.x, at.y, MATCH_LAYERS * at.layer + layer);
+  lane winner = lane_splat(REAL(-1));
+  OVERLAP_TURNS
+  for (int part = 0; part < pass->pick_count; ++part) {
+    const int first = MATCH_LAYERS * (2 * part + at.layer);
+    const lane score = sheet_load(tile, tile->picks, at.x, at.y, first + MATCH_SCORE);
+    winner = lane_select(lane_less(best[MATCH_SCORE], score), lane_splat(REAL(first)), winner);
+    best[MATCH_SCORE] = lane_max(best[MATCH_SCORE], score);
+  }
+  const lane_int place =
+      lane_to_int(lane_max(winner, lane_zero())) * tile->picks.layer + lane_to_int(lane_index());
+  LANE_UNROLL
+  for (int layer = MATCH_X; layer <= MATCH_Y; ++layer)
+    best[layer] = lane_select(lane_less(winner, lane_zero()), best[layer],
+                              lane_gather(sheet_at(tile, tile->picks, at.x, at.y, layer), place));
+  LANE_UNROLL
+  for (int layer = 0; layer < MATCH_LAYERS; ++layer)
+    sheet_store(tile, tile->best, at.x, at.y, MATCH_LAYERS * at.layer + layer, best[layer]);
 }
 
 /* Tracking back: the block of the second frame at which a match ends must find the same shift. */
@@ -232,6 +284,7 @@ LANE_FUNCTION lane_mask is_supported(const tracking_tile* tile, point at, lane s
     const int y = at.y + j * tile->support_step;
     if (y < 0 || y >= tile->block_rows)
       continue;
+    LANE_UNROLL
     for (int i = -SUPPORT_STEPS; i <= SUPPORT_STEPS; ++i) {
       const int x = at.x + i * tile->support_step;
       /* A coarse level has no guide yet that would take out a rotation. */

@@ -4,6 +4,7 @@
 
 #include "core/lanes.h"
 #include "tracking/correlation/job.h"
+#include "tracking/loops.h"
 
 /* The point that a pass is applied to. */
 typedef struct point {

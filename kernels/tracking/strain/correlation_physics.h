@@ -4,8 +4,10 @@
 
 #include "tracking/strain/frame_physics.h"
 
-/* Each driver has its own loops for map[y][x] = sum of pattern[j][i] window[y + j][x + i]. */
-TEAM_FUNCTION void sum_products(const match_level* level, float* scratch, float* map);
+/* Each driver has its own loops for map[y][x] = sum of pattern[j][i] window[y + j][x + i]. A
+ * search needs fewer digits than a refinement. */
+TEAM_FUNCTION void sum_products(const match_level* level, bool is_search, float* scratch,
+                                float* map);
 
 /* The Lanczos kernel at t other than 0, but for the factor +-sin(pi t), which is the same for all
  * taps and leaves when the weights are normalised. The window is a fit, good to 1e-4. */
@@ -160,15 +162,39 @@ TEAM_FUNCTION void make_window(const match_pass* pass, const block_warp* warp, c
   const frame_pair frames = level->frames;
   float* window = scratch + level->scratch.window;
   lane total = lane_splat(0);
-  FOR_EACH_CELL(y, x, rows, row) {
-    const lane value = zero_from(x, columns, load_frame(pass, &frames, 1, left + x, top + y));
-    lane_store(window + y * row + x, value);
-    total += value;
+  const int groups = (rows + ROW_GROUP - 1) / ROW_GROUP;
+  const bool inside = left >= 0 && left + row <= frames.size[0] && top >= 0 &&
+                      top + groups * ROW_GROUP <= frames.size[1];
+  FOR_EACH_CELL(group, x, groups, row) {
+    const int y = group * ROW_GROUP;
+    lane values[ROW_GROUP];
+    if (inside) {
+      const float* first = line_at(pass, &frames, 1, top + y) + left + x;
+      LANE_UNROLL
+      for (int k = 0; k < ROW_GROUP; ++k)
+        values[k] = lane_load(first + k * frames.row);
+    } else {
+      LANE_UNROLL
+      for (int k = 0; k < ROW_GROUP; ++k)
+        values[k] = load_frame(pass, &frames, 1, left + x, top + y + k);
+    }
+    LANE_UNROLL
+    for (int k = 0; k < ROW_GROUP; ++k) {
+      const lane value = y + k < rows ? zero_from(x, columns, values[k]) : lane_splat(0);
+      lane_store(window + (y + k) * row + x, value);
+      total += value;
+    }
   }
   const float mean = team_sum(total) / (float)(rows * columns);
-  FOR_EACH_CELL(y, x, rows + ROW_GROUP, row)
-    lane_store(window + y * row + x,
-               y < rows ? lane_load(window + y * row + x) - mean : lane_splat(0));
+  FOR_EACH_CELL(group, x, groups + 1, row) {
+    LANE_UNROLL
+    for (int k = 0; k < ROW_GROUP; ++k) {
+      const int y = group * ROW_GROUP + k;
+      if (y < rows + ROW_GROUP)
+        lane_store(window + y * row + x,
+                   y < rows ? lane_load(window + y * row + x) - mean : lane_splat(0));
+    }
+  }
   team_sync();
 }
 
@@ -203,9 +229,11 @@ TEAM_FUNCTION void sum_columns(const match_level* level, const float* window, fl
   team_sync();
 }
 
-/* With lanes, unaligned loads are dear, so runs of columns are added up beforehand. */
+/* With lanes, unaligned loads are dear, so runs of columns are added up beforehand. A GPU has no
+ * room for those, and a thread takes a few lags, which share most columns. */
 enum {
-  COLUMN_RUN = LANE_COUNT > 1 ? 6 : 1
+  COLUMN_RUN = LANE_COUNT > 1 ? 6 : 1,
+  LAG_GROUP = LANE_COUNT > 1 ? 1 : 5
 };
 
 /* Turns the sums of products into log(1 + correlation). A flat place has the correlation 0. */
@@ -228,37 +256,60 @@ TEAM_FUNCTION void normalise_map(const match_level* level, float energy, float* 
     }
   }
   const float count = (float)(width * (2 * level->radius[1] + 1)), norm = 1.0F / sqrtf(energy);
-  FOR_EACH_CELL(y, x, level->lags[1], level->lags[0]) {
-    lane sum = lane_splat(0), square = lane_splat(0);
-    int i = y * row + x;
-    for (; i + COLUMN_RUN <= y * row + x + width; i += COLUMN_RUN) {
-      sum += lane_load(sums + runs + i);
-      square += lane_load(squares + runs + i);
+  FOR_EACH_CELL(y, group, level->lags[1], (level->lags[0] + LAG_GROUP - 1) / LAG_GROUP) {
+    const int first = y * row + group * LAG_GROUP;
+    lane shared_sum = lane_splat(0), shared_square = lane_splat(0);
+    int i = first + LAG_GROUP - 1;
+    for (; i + COLUMN_RUN <= first + width; i += COLUMN_RUN) {
+      shared_sum += lane_load(sums + runs + i);
+      shared_square += lane_load(squares + runs + i);
     }
-    for (; i < y * row + x + width; ++i) {
-      sum += lane_load(sums + i);
-      square += lane_load(squares + i);
+    for (; i < first + width; ++i) {
+      shared_sum += lane_load(sums + i);
+      shared_square += lane_load(squares + i);
     }
-    const lane variance = square - sum * sum * (1.0F / count);
-    const lane_mask textured = lane_greater(variance, 1e-5F * square + 1e-16F * count);
-    lane root, inverse;
-    lane_sqrt_and_inverse(variance, &root, &inverse);
-    float* at = map + y * level->map_row + x;
-    const lane correlation = lane_select(textured, lane_load(at) * inverse * norm, lane_splat(0));
-    lane_store(at, lane_log(lane_clamp(1.0F + correlation, lane_splat(1e-7F), lane_splat(2))));
+    lane ends[2][2 * LAG_GROUP - 1], products[LAG_GROUP];
+    float* at = map + y * level->map_row + group * LAG_GROUP;
+    const int lags = level->lags[0] - group * LAG_GROUP;
+    LANE_UNROLL
+    for (int k = 0; k < 2 * LAG_GROUP - 2; ++k) {
+      const int column = first + (k < LAG_GROUP - 1 ? k : width + k - (LAG_GROUP - 1));
+      ends[0][k] = lane_load(sums + column);
+      ends[1][k] = lane_load(squares + column);
+    }
+    LANE_UNROLL
+    for (int k = 0; k < LAG_GROUP; ++k)
+      products[k] = k < lags ? lane_load(at + k) : lane_splat(0);
+    LANE_UNROLL
+    for (int k = 0; k < LAG_GROUP; ++k) {
+      lane sum = shared_sum, square = shared_square;
+      LANE_UNROLL
+      for (int end = k; end < k + LAG_GROUP - 1; ++end) {
+        sum += ends[0][end];
+        square += ends[1][end];
+      }
+      const lane variance = square - sum * sum * (1.0F / count);
+      const lane_mask textured = lane_greater(variance, 1e-5F * square + 1e-16F * count);
+      lane root, inverse;
+      lane_sqrt_and_inverse(variance, &root, &inverse);
+      const lane correlation = lane_select(textured, products[k] * inverse * norm, lane_splat(0));
+      if (k < lags)
+        lane_store(at + k,
+                   lane_log(lane_clamp(1.0F + correlation, lane_splat(1e-7F), lane_splat(2))));
+    }
   }
 }
 
 /* The map of log(1 + correlation) for the shifts round centre + fraction. */
 TEAM_FUNCTION void correlate(const match_pass* pass, int item, const block* guess,
-                             const int centre[2], const float fraction[2], float* scratch,
-                             float* map) {
+                             const int centre[2], const float fraction[2], bool is_search,
+                             float* scratch, float* map) {
   const match_level* level = &pass->level;
   const block_warp warp = warp_of(pass, item, guess, fraction);
   const float energy = make_pattern(pass, &warp, scratch);
   if (energy > 0.0F) {
     make_window(pass, &warp, centre, scratch);
-    sum_products(level, scratch, map);
+    sum_products(level, is_search, scratch, map);
     normalise_map(level, energy, scratch, map);
   } else {
     FOR_EACH_CELL(y, x, level->lags[1], level->lags[0])
@@ -270,7 +321,7 @@ TEAM_FUNCTION void correlate(const match_pass* pass, int item, const block* gues
 TEAM_FUNCTION void match_block(const match_pass* pass, int item, float* scratch) {
   const block guess = blocks_at(pass, pass->blocks)[item];
   const float fraction[2] = {0, 0};
-  correlate(pass, item, &guess, guess.centre, fraction, scratch,
+  correlate(pass, item, &guess, guess.centre, fraction, true, scratch,
             map_at(pass, pass->evidence, item));
 }
 

@@ -149,6 +149,14 @@ LANE_FUNCTION void filter_across(const match_pass* pass, int item, int x) {
   const float* weights = filter->weights + y % filter->up * filter->taps;
   const float* column = line_at(pass, &pass->source, frame, 0) + x;
   lane sum = lane_splat(0);
+  if (first >= 0 && first + filter->taps <= pass->source.size[1] && !filter->square) {
+    column += (int64_t)first * pass->source.row;
+    OVERLAP_TURNS
+    for (int k = 0; k < filter->taps; ++k, column += pass->source.row)
+      sum += weights[k] * lane_load(column);
+    lane_store(line_at(pass, &pass->target, frame, y) + x, sum);
+    return;
+  }
   for (int k = 0; k < filter->taps; ++k) {
     if (weights[k] == 0.0F) /* a line that is only copied */
       continue;

@@ -35,13 +35,34 @@ TEAM_FUNCTION void judge_block(const match_pass* pass, int item) {
 }
 
 enum {
-  MOST_LINKS = 12
+  NEAR_LINKS = 12,
+  LINK_SLOTS = 16, /* for those and three farther ones */
+  FARTHEST_LINK = 4 * 17
 };
 
-LANE_FUNCTION void insert_sorted(float* values, int count, float value) {
-  for (; count > 0 && values[count - 1] > value; --count)
-    values[count] = values[count - 1];
-  values[count] = value;
+/* The mean of the middle sixth of `count` values. The other slots are infinite. Counting ranks has
+ * no branch and no index that depends on the data, as sorting would. */
+LANE_FUNCTION float middle_mean(const float values[LINK_SLOTS], int count) {
+  const int dropped = (5 * count) / 12;
+  const lane one = lane_splat(1), zero = lane_splat(0);
+  lane sum = zero;
+  LANE_UNROLL
+  for (int first = 0; first < LINK_SLOTS; first += LANE_COUNT) {
+    const lane own = lane_load(values + first);
+    lane rank = zero;
+    LANE_UNROLL
+    for (int k = 0; k < LINK_SLOTS - 1; ++k) { /* of equal values, the earlier slot comes first */
+      const lane other = lane_splat(values[k]);
+      rank += lane_select(
+          lane_or(lane_less(other, own),
+                  lane_and(lane_equal(other, own), lane_not(lanes_before(first, k + 1)))),
+          one, zero);
+    }
+    sum += lane_select(lane_and(lane_greater_equal(rank, lane_splat((float)dropped)),
+                                lane_less(rank, lane_splat((float)(count - dropped)))),
+                       own, zero);
+  }
+  return lane_sum(sum) / (float)(count - 2 * dropped);
 }
 
 /* A block that matches far worse than `by` is partly spoilt, and would tilt it. */
@@ -50,36 +71,59 @@ LANE_FUNCTION bool is_trusted(const block* other, const block* by) {
          1.0F - other->correlation <= 3.0F * (1.0F - by->correlation) + 0.02F;
 }
 
+/* The difference along link k round the block at `place`: four links in a row, and then the rows to
+ * either side. False if the link lies outside, or one of its blocks is not trusted. */
+LANE_FUNCTION bool read_link(const block_lattice* lattice, const block* own, const int place[2],
+                             int axis, int k, float difference[2]) {
+  const int along = k % 4 - 2, across = (k / 4 + 1) / 2 * (k / 4 % 2 ? -1 : 1);
+  const int strides[2] = {1, lattice->count[0]};
+  const bool inside = place[axis] + along >= 0 && place[axis] + along + 1 < lattice->count[axis] &&
+                      place[1 - axis] + across >= 0 &&
+                      place[1 - axis] + across < lattice->count[1 - axis];
+  const block* a = own + (inside ? along * strides[axis] + across * strides[1 - axis] : 0);
+  const block* b = a + (inside ? strides[axis] : 0);
+  for (int i = 0; i < 2; ++i)
+    difference[i] = b->shift[i] - a->shift[i];
+  const bool trusted[2] = {is_trusted(a, own), is_trusted(b, own)};
+  return inside && trusted[0] && trusted[1];
+}
+
 /* The mean of the middle of the differences between measured blocks, over 5 x 3 of them: neither a
  * slip nor an outlier moves it. Where there are few, it looks farther to the sides; with none, the
  * gradient stays. */
 TEAM_FUNCTION void find_gradient(const match_pass* pass, int item) {
   const block_lattice* lattice = &pass->level.lattice;
-  block* blocks = blocks_at(pass, pass->blocks);
-  if (blocks[item].state != BLOCK_MEASURED)
+  block* own = blocks_at(pass, pass->blocks) + item;
+  if (own->state != BLOCK_MEASURED)
     return;
+  const int place[2] = {place_of(lattice, item, 0), place_of(lattice, item, 1)};
+  LANE_UNROLL
   for (int axis = 0; axis < 2; ++axis) {
-    float differences[2][MOST_LINKS];
+    float differences[2][LINK_SLOTS], link[2];
     int count = 0;
-    for (int k = 0; k < MOST_LINKS || (count < 3 && k < 4 * 17); ++k) {
-      const int along = k % 4 - 2, across = (k / 4 + 1) / 2 * (k / 4 % 2 ? -1 : 1);
-      const int a = neighbour_of(lattice, item, axis ? across : along, axis ? along : across);
-      const int b = a < 0 ? -1 : neighbour_of(lattice, a, 1 - axis, axis);
-      if (b < 0 || !is_trusted(blocks + a, blocks + item) || !is_trusted(blocks + b, blocks + item))
+    LANE_UNROLL
+    for (int k = 0; k < LINK_SLOTS; ++k) {
+      const bool counts = k < NEAR_LINKS && read_link(lattice, own, place, axis, k, link);
+      differences[0][k] = counts ? link[0] : INFINITY;
+      differences[1][k] = counts ? link[1] : INFINITY;
+      count += counts;
+    }
+    for (int k = NEAR_LINKS; count < 3 && k < FARTHEST_LINK; ++k) {
+      if (!read_link(lattice, own, place, axis, k, link))
         continue;
-      for (int i = 0; i < 2; ++i)
-        insert_sorted(differences[i], count, blocks[b].shift[i] - blocks[a].shift[i]);
+      LANE_UNROLL
+      for (int slot = 0; slot < 6; ++slot)
+        if (slot / 2 == count)
+          differences[slot % 2][NEAR_LINKS + slot / 2] = link[slot % 2];
       ++count;
     }
-    for (int i = 0; i < 2 && count > 0; ++i) {
-      const int dropped = (5 * count) / 12;
-      float sum = 0;
-      for (int k = dropped; k < count - dropped; ++k)
-        sum += differences[i][k];
-      const float slope = sum / ((float)(count - 2 * dropped) * pitch_of(lattice, axis));
+    LANE_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      const float slope =
+          count > 0 ? middle_mean(differences[i], count) / pitch_of(lattice, axis) : NAN;
       const float unit = i == axis ? 1.0F : i == 0 ? pass->aspect : 1.0F / pass->aspect;
       if (fabsf(slope) <= pass->strain_limit * unit)
-        blocks[item].gradient[i][axis] = slope;
+        own->gradient[i][axis] = slope;
     }
   }
 }

@@ -10,7 +10,7 @@ namespace {
 using sonde::cuda::blocks_for;
 using sonde::cuda::Session;
 
-constexpr int tile_lags = 9, tile_taps = 8, largest_team = 640;
+constexpr int filter_turns = 4, tile_lags = 9, tile_taps = 8, largest_team = 640;
 
 __host__ __device__ int product_tiles(const match_level& level) {
   return level.lags[1] * ((level.lags[0] + tile_lags - 1) / tile_lags);
@@ -20,12 +20,88 @@ __host__ __device__ int senders_in_line(const match_pass& pass) {
   return (pass.level.lattice.count[pass.axis] + 3) / 4 * 2;
 }
 
+// The matrix units multiply 16 x 8 by 8 x 8. A warp takes 16 lines of so many runs of 8 lags.
+constexpr int unit_rows = 16, unit_side = 8, unit_runs = 4;
+
+__host__ __device__ int unit_tiles(const match_level& level, int axis) {
+  const int side = axis ? unit_rows : unit_runs * unit_side;
+  return (level.lags[axis] + side - 1) / side;
+}
+
+#if __CUDA_ARCH__ >= 800
+// The units drop the last 13 bits, so half of that is added.
+__device__ __forceinline__ unsigned rounded_for_units(float value) {
+  return __float_as_uint(value) + 0x1000U;
+}
+
+// Each row of the pattern is a band matrix, by which the window's rows are multiplied. The factors
+// keep 11 bits, which moves a correlation by about 1e-5. Refinement does not come here.
+__device__ __forceinline__ void sum_on_matrix_units(const match_level& level, const float* scratch,
+                                                    float* map) {
+  const scratch_layout& layout = level.scratch;
+  const int width = 2 * level.radius[0] + 1, height = 2 * level.radius[1] + 1;
+  const int bands = (width + 2 * unit_side - 2) / unit_side, across = unit_tiles(level, 0);
+  const int group = threadIdx.x % 32 / 4, member = threadIdx.x % 4;
+  for (int tile = threadIdx.x / 32; tile < across * unit_tiles(level, 1); tile += blockDim.x / 32) {
+    const int left = tile % across * unit_runs * unit_side, y = tile / across * unit_rows + group;
+    const int runs = min(unit_runs, (level.lags[0] - left + unit_side - 1) / unit_side);
+    const float* corner = scratch + layout.window + left + member;
+    const float* upper = corner + min(y, level.lags[1] - 1) * layout.window_row;
+    const float* lower = corner + min(y + unit_rows / 2, level.lags[1] - 1) * layout.window_row;
+    const float* pattern = scratch + layout.pattern;
+    float sums[unit_runs][4] = {};
+    for (int j = 0; j < height; ++j) {
+      unsigned factors[unit_runs][2] = {};
+#pragma unroll 4
+      for (int step = 0; step < bands + runs - 1; ++step) {
+        const int x = step * unit_side;
+        const unsigned a[4] = {rounded_for_units(upper[x]), rounded_for_units(lower[x]),
+                               rounded_for_units(upper[x + 4]), rounded_for_units(lower[x + 4])};
+        LANE_UNROLL
+        for (int k = 0; k < 2; ++k) {
+          LANE_UNROLL
+          for (int run = unit_runs - 1; run > 0; --run)
+            factors[run][k] = factors[run - 1][k];
+          const int tap = x + member + 4 * k - group;
+          factors[0][k] = unsigned(tap) < unsigned(width) ? rounded_for_units(pattern[tap]) : 0U;
+        }
+        LANE_UNROLL
+        for (int run = 0; run < unit_runs; ++run)
+          asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0, %1, %2, %3}, "
+              "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+              : "+f"(sums[run][0]), "+f"(sums[run][1]), "+f"(sums[run][2]), "+f"(sums[run][3])
+              : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(factors[run][0]),
+                "r"(factors[run][1]));
+      }
+      upper += layout.window_row;
+      lower += layout.window_row;
+      pattern += layout.pattern_row;
+    }
+    LANE_UNROLL
+    for (int k = 0; k < 4 * unit_runs; ++k) {
+      const int row = y + k % 4 / 2 * (unit_rows / 2);
+      const int lag = left + k / 4 * unit_side + 2 * member + k % 2;
+      if (row < level.lags[1] && lag < level.lags[0])
+        map[row * level.map_row + lag] = sums[k / 4][k % 4];
+    }
+  }
+}
+#endif
+
 } // namespace
 
 // A thread slides along a row with nine lags in registers. Neighbours take neighbouring rows, whose
 // odd length keeps them in different banks. In a small map, several share the pattern's rows.
-TEAM_FUNCTION void sum_products(const match_level* level, float* scratch, float* map) {
+TEAM_FUNCTION void sum_products(const match_level* level, [[maybe_unused]] bool is_search,
+                                float* scratch, float* map) {
   const scratch_layout& layout = level->scratch;
+#if __CUDA_ARCH__ >= 800
+  if (is_search) {
+    sum_on_matrix_units(*level, scratch, map);
+    team_sync();
+    return;
+  }
+#endif
   const int tiles = product_tiles(*level), height = 2 * level->radius[1] + 1;
   int sharers = 1;
   while (sharers < 16 && 2 * sharers * tiles <= static_cast<int>(blockDim.x))
@@ -78,13 +154,22 @@ TEAM_FUNCTION void regularise(const match_pass* pass, int item, float* scratch) 
 
 namespace {
 
+// On one multiprocessor. The regulariser gives up registers to have so many.
+#if __CUDA_ARCH__ >= 800
+constexpr int most_large_teams = 2;
+#else
+constexpr int most_large_teams = 1;
+#endif
+
 using TeamStep = void(const match_pass*, int, float*);
 
 template <void (*step)(const match_pass*, int, int)>
 __global__ void run_filter(const __grid_constant__ match_pass pass, int stride) {
-  const int x = (blockIdx.y * blockDim.x + threadIdx.x) * stride;
-  if (x < pass.source.size[0])
-    step(&pass, blockIdx.x, x);
+  LANE_UNROLL
+  for (int k = 0; k < filter_turns; ++k) // which share the work on their indices
+    if (const int x = ((blockIdx.y * filter_turns + k) * blockDim.x + threadIdx.x) * stride;
+        x < pass.source.size[0])
+      step(&pass, blockIdx.x, x);
 }
 
 template <void (*step)(const match_pass*, int)>
@@ -94,7 +179,8 @@ __global__ void run_blocks(const __grid_constant__ match_pass pass) {
 }
 
 template <TeamStep* step>
-__global__ void __launch_bounds__(largest_team) run_teams(const __grid_constant__ match_pass pass) {
+__global__ void __launch_bounds__(largest_team, step == regularise ? most_large_teams : 1)
+    run_teams(const __grid_constant__ match_pass pass) {
   extern __shared__ float4 shared[];
   step(&pass, blockIdx.x, reinterpret_cast<float*>(shared));
 }
@@ -112,7 +198,7 @@ int team_size(const match_pass& pass) {
   const match_level& level = pass.level;
   int wanted = 128;
   if (pass.kind == PASS_MATCH)
-    wanted = std::max(product_tiles(level), wanted);
+    wanted = std::max(32 * unit_tiles(level, 0) * unit_tiles(level, 1), wanted);
   else if (pass.kind == PASS_REGULARISE)
     wanted = (level.lags[1] + ROW_GROUP) / ROW_GROUP * (level.lags[0] + 2) / 2;
   else if (pass.kind == PASS_SCREEN)
@@ -137,9 +223,10 @@ void launch_teams(Session& gpu, const match_pass& pass, int shared_limit) {
 }
 
 void launch(Session& gpu, const match_pass& pass, int shared_limit) {
-  constexpr int filter_threads = 256, block_threads = 32;
+  constexpr int filter_threads = 128, block_threads = 32;
   const int stride = pass.kind == PASS_FILTER_ALONG ? pass.filter.down : 1;
-  const dim3 lines(pass.items, blocks_for(pass.source.size[0], filter_threads * stride));
+  const dim3 lines(pass.items,
+                   blocks_for(pass.source.size[0], filter_turns * filter_threads * stride));
   switch (pass.kind) {
 #define LAUNCH_FILTER(name, function)                                                              \
   case name:                                                                                       \

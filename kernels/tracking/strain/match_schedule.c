@@ -24,15 +24,21 @@ static void set_prior(const sonde_matching_params* parameters, const double pitc
     }
 }
 
-/* Gives the floats that a correlation needs. On the GPU the window's rows have an odd length. */
+/* Gives the floats that a correlation needs. On the GPU the window's rows fall into different
+ * banks: those of a refinement for plain threads, and those of a search for the matrix units. */
 static int lay_out_correlation(int lanes, bool own_map, match_level* level) {
   scratch_layout* layout = &level->scratch;
   const int height = 2 * level->radius[1] + 1, width = 2 * level->radius[0] + 1;
   const int lines = level->lags[1] + height - 1;
   level->map_row = round_up(level->lags[0], lanes);
   layout->pattern_row = round_up(width, lanes > 1 ? lanes : 8);
-  layout->window_row = lanes > 1 ? round_up(level->map_row + width - 1, lanes)
-                                 : (round_up(level->lags[0], 9) + layout->pattern_row - 1) | 1;
+  const int read = round_up(level->lags[0], 9) + layout->pattern_row - 1;
+  layout->window_row =
+      lanes > 1 ? round_up(level->map_row + width - 1, lanes)
+      : own_map
+          ? read | 1
+          : round_up(sonde_max(read - 4, round_up(level->lags[0], 8) + round_up(width - 1, 8)), 8) +
+                4;
   layout->line_row = round_up(width + width / 4 + 2 * BLOCK_LINE_MARGIN, lanes) + lanes;
   layout->pattern = 0;
   layout->window = height * layout->pattern_row;
@@ -48,12 +54,13 @@ static int lay_out_correlation(int lanes, bool own_map, match_level* level) {
 
 static int lay_out_dilation(int lanes, match_level* level) {
   const int reach = (int)sonde_max(level->reach[0][0], level->reach[1][0]);
-  const int margin = round_up(2 * reach, lanes) + 2 * lanes;
+  const int margin = round_up(2 * reach, lanes) + 2 * (int)sonde_max(lanes, ROW_GROUP);
+  const int odd = lanes == 1; /* so that a GPU's threads can take a row each */
   const int rows = round_up(level->lags[1] + SHARED_LAGS, ROW_GROUP);
   scratch_layout* layout = &level->scratch;
-  layout->message_row = round_up(level->map_row + SHARED_LAGS, lanes);
+  layout->message_row = round_up(level->map_row + SHARED_LAGS, odd ? ROW_GROUP : lanes) | odd;
   layout->dilation = rows * layout->message_row + margin;
-  layout->dilation_row = level->map_row + 2 * margin;
+  layout->dilation_row = (level->map_row + 2 * margin) | odd;
   return round_up(rows * (layout->message_row + layout->dilation_row), SONDE_WIDEST_LANE);
 }
 

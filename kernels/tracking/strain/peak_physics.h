@@ -210,7 +210,8 @@ TEAM_FUNCTION void correlate_round(const match_pass* pass, int item, block* gues
     guess->centre[axis] = (int)rintf(shift);
     fraction[axis] = shift - rintf(shift);
   }
-  correlate(pass, item, guess, guess->centre, fraction, scratch, scratch + pass->level.scratch.map);
+  correlate(pass, item, guess, guess->centre, fraction, false, scratch,
+            scratch + pass->level.scratch.map);
 }
 
 TEAM_FUNCTION block rematch(const match_pass* pass, int item, block guess, float* scratch) {

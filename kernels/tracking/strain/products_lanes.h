@@ -147,7 +147,9 @@ static void sum_folded(const products* whole, float* spare) {
   }
 }
 
-TEAM_FUNCTION void sum_products(const match_level* level, float* scratch, float* map) {
+TEAM_FUNCTION void sum_products(const match_level* level, bool is_search, float* scratch,
+                                float* map) {
+  (void)is_search;
   const scratch_layout* layout = &level->scratch;
   const products all = {.pattern = scratch + layout->pattern,
                         .window = scratch + layout->window,

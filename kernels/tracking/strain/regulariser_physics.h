@@ -22,32 +22,45 @@ LANE_FUNCTION lane better_offer(lane best, lane before, lane after, lane price) 
   return lane_max(best, lane_max(before, after) - price);
 }
 
+/* Dilates the places from `first` on, which lie `stride` apart. Beyond 0 and `last` those two
+ * repeat, unless the line is padded. Each step of k moves `above` and `below` by a place, so it
+ * loads two for the whole group. */
+LANE_FUNCTION void dilate_group(const real* line, int stride, int first, int last, bool is_padded,
+                                int reach, lane penalty, lane best[ROW_GROUP]) {
+#define VALUE_AT(place)                                                                            \
+  lane_load(line + (is_padded ? (place) : clamp_index(place, 0, last)) * stride)
+  lane above[ROW_GROUP], below[ROW_GROUP], price = penalty, rise = penalty;
+  LANE_UNROLL
+  for (int y = 0; y < ROW_GROUP; ++y)
+    best[y] = above[y] = below[y] = VALUE_AT(first + y);
+  OVERLAP_TURNS
+  for (int k = 1; k <= reach; ++k, rise += penalty + penalty, price += rise) {
+    LANE_UNROLL
+    for (int y = 0; y + 1 < ROW_GROUP; ++y) {
+      above[ROW_GROUP - 1 - y] = above[ROW_GROUP - 2 - y];
+      below[y] = below[y + 1];
+    }
+    above[0] = VALUE_AT(first - k);
+    below[ROW_GROUP - 1] = VALUE_AT(first + ROW_GROUP - 1 + k);
+    LANE_UNROLL
+    for (int y = 0; y < ROW_GROUP; ++y)
+      best[y] = better_offer(best[y], above[y], below[y], price);
+  }
+#undef VALUE_AT
+}
+
 TEAM_FUNCTION void dilate_across(const match_level* level, int axis, const real* map, lag_box box,
                                  real* rows) {
   const int last = level->lags[1] - 1, reach = level->reach[axis][1], columns = level->lags[0];
   const int map_row = level->map_row, row = level->scratch.dilation_row;
   const lane penalty = lane_splat((real)level->penalty[axis][1]);
   FOR_EACH_CELL(group, x, (box.size[1] + ROW_GROUP - 1) / ROW_GROUP, columns) {
+    lane best[ROW_GROUP];
     const int first = group * ROW_GROUP + box.first[1];
-    /* Each step of k moves these up or down by a row, so it loads two rows for the whole group. */
-    lane best[ROW_GROUP], above[ROW_GROUP], below[ROW_GROUP], price = penalty, rise = penalty;
-    LANE_UNROLL
-    for (int y = 0; y < ROW_GROUP; ++y)
-      best[y] = above[y] = below[y] =
-          lane_load(map + clamp_index(first + y, 0, last) * map_row + x);
-    for (int k = 1; k <= reach; ++k, rise += penalty + penalty, price += rise) {
-      LANE_UNROLL
-      for (int y = 0; y + 1 < ROW_GROUP; ++y) {
-        above[ROW_GROUP - 1 - y] = above[ROW_GROUP - 2 - y];
-        below[y] = below[y + 1];
-      }
-      above[0] = lane_load(map + clamp_index(first - k, 0, last) * map_row + x);
-      below[ROW_GROUP - 1] =
-          lane_load(map + clamp_index(first + ROW_GROUP - 1 + k, 0, last) * map_row + x);
-      LANE_UNROLL
-      for (int y = 0; y < ROW_GROUP; ++y)
-        best[y] = better_offer(best[y], above[y], below[y], price);
-    }
+    if (first >= reach && first + ROW_GROUP - 1 + reach <= last)
+      dilate_group(map + x, map_row, first, last, true, reach, penalty, best);
+    else
+      dilate_group(map + x, map_row, first, last, false, reach, penalty, best);
     LANE_UNROLL
     for (int y = 0; y < ROW_GROUP; ++y)
       lane_store(rows + (group * ROW_GROUP + y) * row + x, best[y]);
@@ -63,17 +76,27 @@ TEAM_FUNCTION void dilate_along(const match_level* level, int axis, real* rows, 
   const lane penalty = lane_splat((real)level->penalty[axis][0]);
 
   /* Beyond the reach the message is constant, so no lane need start farther out. */
-  const int lowest = -reach - LANE_COUNT + 1, highest = columns - 1 + reach;
-  const int last_start = box.first[0] + (box.size[0] - 1) / LANE_COUNT * LANE_COUNT;
+  const int run = LANE_COUNT > 1 ? LANE_COUNT : ROW_GROUP;
+  const int lowest = -reach - run + 1, highest = columns - 1 + reach;
+  const int last_start = box.first[0] + (box.size[0] - 1) / run * run;
   const int left = reach - clamp_index(box.first[0], lowest, reach);
-  const int right = clamp_index(last_start, 0, highest) + reach + LANE_COUNT - columns;
+  const int right = clamp_index(last_start, 0, highest) + reach + run - columns;
   FOR_EACH_CELL(y, x, groups * ROW_GROUP, left > right ? left : right > 0 ? right : 1) {
     lane_store(rows + y * row - x - LANE_COUNT, lane_splat(rows[y * row]));
     lane_store(rows + y * row + columns + x, lane_splat(rows[y * row + columns - 1]));
   }
   team_sync();
 
-  FOR_EACH_CELL(group, x, groups, box.size[0]) {
+  /* A GPU's thread takes a run of lags as its group, since there loads cost more than maxima. */
+  FOR_EACH_CELL(group, y, LANE_COUNT > 1 ? 0 : (box.size[0] + run - 1) / run, box.size[1]) {
+    lane best[ROW_GROUP];
+    dilate_group(rows + y * row, 1, clamp_index(group * run + box.first[0], lowest, highest), 0,
+                 true, reach, penalty, best);
+    LANE_UNROLL
+    for (int x = 0; x < ROW_GROUP; ++x)
+      lane_store(message + y * message_row + group * run + x, best[x]);
+  }
+  FOR_EACH_CELL(group, x, LANE_COUNT > 1 ? groups : 0, box.size[0]) {
     const real* at =
         rows + group * ROW_GROUP * row + clamp_index(x + box.first[0], lowest, highest);
     lane best[ROW_GROUP], price = penalty, rise = penalty;
@@ -103,9 +126,19 @@ TEAM_FUNCTION void add_message(const match_level* level, const real* message, co
                                real* to) {
   const int height = level->lags[1], columns = level->lags[0];
   const int map_row = level->map_row, message_row = level->scratch.message_row;
-  FOR_EACH_CELL(y, x, height, columns)
-    lane_store(to + y * map_row + x,
-               lane_load(from + y * map_row + x) + lane_load(message + y * message_row + x));
+  FOR_EACH_CELL(group, x, (height + ROW_GROUP - 1) / ROW_GROUP, columns) {
+    const int first = group * ROW_GROUP, at = first * map_row + x;
+    lane sums[ROW_GROUP];
+    LANE_UNROLL
+    for (int y = 0; y < ROW_GROUP; ++y) /* all loads come before the stores, and so overlap */
+      sums[y] = first + y < height ? lane_load(from + at + y * map_row) +
+                                         lane_load(message + (first + y) * message_row + x)
+                                   : lane_splat(0);
+    LANE_UNROLL
+    for (int y = 0; y < ROW_GROUP; ++y)
+      if (first + y < height)
+        lane_store(to + at + y * map_row, sums[y]);
+  }
 }
 
 /* Each block hears from one early and one late sender along an axis, so all early senders may work

@@ -4,6 +4,7 @@
 #define SONDE_STRAIN_TEAM_H
 
 #include "core/lanes.h"
+#include "tracking/loops.h"
 #include "tracking/strain/match_job.h"
 
 #include <stdlib.h>
