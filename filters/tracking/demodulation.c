@@ -29,8 +29,8 @@ demodulation demodulation_of(sonde_job* job, const demodulation_settings* given,
                                         : note_number(notes, "DemodulationFrequency",
                                                       note_number(notes, "Frequency", NAN));
   known.carrier = copysign(frequency / known.megahertz, spacing);
-  const bool is_unspaced = fabs(spacing) == 1.0 && !note_has_number(notes, "LengthScale");
-  if (!is_unspaced && fabs(known.carrier) > 0.01 && fabs(known.carrier) <= most_cycles)
+  known.is_unspaced = fabs(spacing) == 1.0 && !note_has_number(notes, "LengthScale");
+  if (!known.is_unspaced && fabs(known.carrier) > 0.01 && fabs(known.carrier) <= most_cycles)
     return known;
   if (known.is_set)
     fail(job,
@@ -63,5 +63,6 @@ double match_iq_frames(sonde_job* job, const demodulation* known, sonde_matching
          "%s. Check DemodulationFrequency, SoundSpeed and the spacing along the lines.",
          fabs(shown) * known->megahertz, fabs(known->carrier) * known->megahertz,
          known->is_set ? "Your value was used" : "Their own was used");
-  return fabs(frames.carrier) * known->megahertz;
+  const double frequency = fabs(frames.carrier) * known->megahertz;
+  return known->is_unspaced || frequency > 2000.0 ? NAN : frequency;
 }

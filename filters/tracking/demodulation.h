@@ -16,6 +16,7 @@ typedef struct demodulation {
   double carrier;   /* in cycles for each sample; NaN if it is not known */
   double megahertz; /* of one such cycle */
   bool is_set;
+  bool is_unspaced; /* the lines have no unit of length, so their frequency has none */
 } demodulation;
 
 /* `spacing` is that along the lines. */
@@ -25,7 +26,7 @@ demodulation demodulation_of(sonde_job* job, const demodulation_settings* given,
 int rf_samples_in(const demodulation* known);
 
 /* Warns if the frames contradict what is known, or if the phase could not be used. Gives the
- * frequency that was used, or NaN. */
+ * frequency that was used, or NaN if there is none in MHz. */
 double match_iq_frames(sonde_job* job, const demodulation* known, sonde_matching_plan* plan,
                        const sonde_matching_params* parameters, sonde_matching_frames frames,
                        const sonde_matching_result* result);

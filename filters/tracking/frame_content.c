@@ -67,6 +67,8 @@ bool is_stored_in_bytes(sonde_job* job, const sonde_volume* frame, const sonde_q
                       quantity_find(job, image, input->blocks.at[0])->fields->type == SONDE_UINT8);
 }
 
+static bool is_level(double value) { return value > 0.5 && fabs(value - rint(value)) < 1e-3; }
+
 frame_kind kind_of(sonde_job* job, const sonde_volume* frame, const sonde_quantity* image,
                    sonde_plane plane) {
   if (image->components <= 4 && is_stored_in_bytes(job, frame, image))
@@ -74,14 +76,18 @@ frame_kind kind_of(sonde_job* job, const sonde_volume* frame, const sonde_quanti
   const sonde_mark mark = job_mark(job);
   const sonde_box middle = middle_of(frame->grid, plane);
   const sonde_fields parts = volume_fetch(job, frame, image, middle);
-  bool has_negatives = false, has_fractions = false;
+  bool has_negatives = false;
   double highest = 0.0;
+  int64_t lit = 0, whole = 0, in_255ths = 0;
   for (int k = 0; k < parts.count; ++k) {
     const sonde_numbers values = field_numbers(job, parts.at[k], box_count(middle));
-    for (int64_t i = 0; i < values.count; ++i) {
-      has_negatives |= values.at[i] < 0.0;
-      has_fractions = has_fractions || values.at[i] > floor(values.at[i]);
-      highest = values.at[i] > highest ? values.at[i] : highest;
+    for (int64_t i = 0; i < values.count && !has_negatives; ++i) {
+      const double value = values.at[i];
+      has_negatives = value < 0.0;
+      highest = value > highest ? value : highest;
+      lit += value > 0.0;
+      whole += is_level(value);
+      in_255ths += is_level(255.0 * value);
     }
   }
   job_rewind(job, mark);
@@ -90,7 +96,8 @@ frame_kind kind_of(sonde_job* job, const sonde_volume* frame, const sonde_quanti
          "The array '%s' has %d components%s, but ImageArray needs one, two for IQ, or three or "
          "four colours. Choose another array, or make one with the Calculator.",
          image->array, image->components, image->components > 4 ? "" : " and negative values");
-  const bool has_levels = !has_negatives && !has_fractions && highest > 0.0;
+  /* Levels that were made grey or divided by 255 stay levels, but for a few coloured pixels. */
+  const bool has_levels = !has_negatives && 2 * (highest <= 1.0 ? in_255ths : whole) > lit;
   if (image->components > 2 || (has_levels && (highest <= 255.0 || image->components == 2)))
     return FRAME_PICTURE;
   return image->components == 2 ? FRAME_IQ : FRAME_NUMBERS;

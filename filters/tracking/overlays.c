@@ -137,7 +137,24 @@ static void hide_frozen(const canvas* sheet, level_range levels, uint8_t* hidden
     take_larger(hidden, frozen, sheet->count);
 }
 
-/* False for particles on a plain ground, whose voids are part of the picture. */
+/* A surround is mostly broad, or else frames the picture. Flat patches that are neither belong to a
+ * pattern. */
+static bool is_surround(const canvas* sheet, const uint8_t* flat) {
+  uint8_t* cores = copy_of(sheet, flat);
+  erode(sheet, cores, RIPPLE_REACH);
+  int64_t all = 0, broad = 0, on_border = 0;
+  for (int64_t i = 0; i < sheet->count; ++i) {
+    all += flat[i];
+    broad += cores[i];
+  }
+  for (int64_t x = 0; x < sheet->width; ++x)
+    on_border += flat[x] + flat[sheet->count - 1 - x];
+  for (int64_t row = 0; row < sheet->count; row += sheet->width)
+    on_border += flat[row] + flat[row + sheet->width - 1];
+  return 4 * broad > all || on_border > 3 * (sheet->width + sheet->height) / 2;
+}
+
+/* False for particles and painted speckle, whose plain patches are part of the picture. */
 static bool hide_surround(const canvas* sheet, level_range levels, uint8_t* hidden) {
   uint8_t *flat = copy_of(sheet, levels.high), *lowest = copy_of(sheet, levels.low);
   dilate(sheet, flat, STROKE_RADIUS);
@@ -161,6 +178,8 @@ static bool hide_surround(const canvas* sheet, level_range levels, uint8_t* hidd
     solids += solid[i];
   if (100 * solids < sheet->count)
     return false;
+  if (!is_surround(sheet, flat))
+    return 100 * counts[ground] < sheet->count;
   take_larger(hidden, flat, sheet->count);
   if (20 * counts[ground] > sheet->count)
     hide_frozen(sheet, levels, hidden);
@@ -173,6 +192,18 @@ static bool hide_surround(const canvas* sheet, level_range levels, uint8_t* hidd
 }
 
 /* ---- What lies over the tissue ---- */
+
+/* Overlays are sparse. Marks that cover much of the picture are its own pattern, as a specimen's
+ * painted speckle is. */
+static void hide_if_sparse(const canvas* sheet, const uint8_t* marks, uint8_t* hidden) {
+  int64_t shown = 0, marked = 0;
+  for (int64_t i = 0; i < sheet->count; ++i) {
+    shown += !hidden[i];
+    marked += !hidden[i] && marks[i];
+  }
+  if (6 * marked < shown)
+    take_larger(hidden, marks, sheet->count);
+}
 
 /* The least level that so great a share of the counted ones does not exceed. */
 static int level_at_share(const int64_t counts[256], double share) {
@@ -210,7 +241,44 @@ static void hide_strokes(const canvas* sheet, level_range levels, uint8_t* hidde
                   (height > LEAST_STROKE && level > brightest + RIPPLE && change <= RIPPLE));
   }
   dilate(sheet, strokes, 1);
-  take_larger(hidden, strokes, sheet->count);
+  hide_if_sparse(sheet, strokes, hidden);
+}
+
+/* How many of the eight pixels round `at` are as it is, in both planes. */
+static int count_alike(const uint8_t* a, const uint8_t* b, int64_t at, int64_t width) {
+  int count = -1;
+  for (int64_t row = at - width; row <= at + width; row += width)
+    for (int64_t i = row - 1; i <= row + 1; ++i)
+      count += a[i] == a[at] && b[i] == b[at];
+  return count;
+}
+
+/* A line of any brightness is a chain of pixels with one level in both frames, and a sharp edge.
+ * Black is left out, and any level that fills much of the picture: texture is clipped to those. */
+static void hide_lines(const canvas* sheet, level_range levels, uint8_t* hidden) {
+  const int64_t width = sheet->width, end = sheet->count - width - 1;
+  uint8_t *darkest = copy_of(sheet, levels.high), *brightest = copy_of(sheet, levels.low),
+          *links = new_plane(sheet), *lines = new_plane(sheet);
+  erode(sheet, darkest, 1);
+  dilate(sheet, brightest, 1);
+  int64_t counts[256] = {0};
+  for (int64_t i = 0; i < sheet->count; ++i)
+    ++counts[levels.low[i]];
+  for (int64_t i = width + 1; i < end; ++i)
+    links[i] = levels.low[i] == levels.high[i] && levels.low[i] > RIPPLE &&
+               25 * counts[levels.low[i]] < sheet->count &&
+               brightest[i] - darkest[i] > LEAST_STROKE / 2 &&
+               count_alike(levels.low, levels.high, i, width) >= 2;
+  for (int64_t i = width + 1; i < end; ++i)
+    lines[i] = links[i] && count_alike(links, levels.low, i, width) >= 2;
+  /* By chance three pixels in a corner may be alike, but a line runs through. */
+  for (int64_t i = width + 1; i < end; ++i)
+    links[i] =
+        lines[i] && ((lines[i - 1] && lines[i + 1]) || (lines[i - width] && lines[i + width]) ||
+                     (lines[i - width - 1] && lines[i + width + 1]) ||
+                     (lines[i - width + 1] && lines[i + width - 1]));
+  dilate(sheet, links, MARGIN);
+  hide_if_sparse(sheet, links, hidden);
 }
 
 static int distance_from(int value, int a, int b, int c) {
@@ -277,6 +345,7 @@ uint8_t* find_overlays(sonde_job* job, const picture_pair* pair) {
   if (!hide_surround(&sheet, levels, hidden))
     return hidden;
   hide_strokes(&sheet, levels, hidden);
+  hide_lines(&sheet, levels, hidden);
   for (int frame = 0; frame < 2; ++frame)
     if (pair->chroma[frame][0])
       hide_colour(&sheet, pair->luma[frame], pair->chroma[frame], hidden);

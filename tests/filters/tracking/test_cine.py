@@ -75,6 +75,7 @@ def test_overlays_and_the_surround_give_no_motion(stage, tmp_path):
     opaque = pair(lambda rgb: np.concatenate([rgb, 255 + 0 * rgb[..., :1]], -1))
     assert np.array_equal(opaque["Displacement"], plain["Displacement"], equal_nan=True)
     assert_only_tissue_moves(pair(lambda rgb: rgb.max(-1).astype(np.float32)))
+    assert_only_tissue_moves(pair(lambda rgb: rgb.mean(-1) / 255))
     assert pair(lambda rgb: rgb, Overlays="Keep")["Valid"].mean() > 1.2 * plain["Valid"].mean()
     assert_one_error(pair(lambda rgb: rgb - 100.0), "negative")
 
@@ -95,11 +96,12 @@ def test_a_stack_with_a_repeated_frame_gives_its_strain():
     assert curves["Strain"][:, :2] == pytest.approx(np.outer(steps, [0.005, -0.01]), abs=0.003)
 
 
-def test_particles_on_black_are_no_cine():
-    places, _ = scatterers((-4, -4), (100, 100), 60)
+@pytest.mark.parametrize(("cell", "size", "level"), [(60, 0.9, 90), (150, 3.5, 900)])
+def test_particles_and_painted_speckle_are_no_cine(cell, size, level):
+    places, _ = scatterers((-9, -9), (105, 105), cell)
     frames = [
-        np.abs(baseband(96, 96, places + shift, np.full(places.shape[1], 90.0), 0, (0.9, 0.9)))
-        for shift in (0, 1.3)
+        np.abs(baseband(96, 96, places + shift, np.full(places.shape[1], level), 0, (size, size)))
+        for shift in (0, 3.3)
     ]
     first, second = (source(Data({"I": f.clip(0, 255).astype(np.uint8)[None]})) for f in frames)
     assert_same(

@@ -132,6 +132,9 @@ def test_through_simulated_echoes():
         scans.append(simple.SondeBeamformer(Input=echoes, Transducer=probe, Apodization="Tukey"))
     blocks = simple.SondeBlockMatching(Input=scans[0], Next=scans[1])
     strain = run(simple.SondeStrain(Input=blocks, Lumen=ring(16)))
+    from_iq = run(simple.SondeBlockMatching(Input=scans[0], Next=scans[1], ImageArray="IQ"))
+    apart = (from_iq["Displacement"] - run(blocks)["Displacement"])[strain["Valid"] > 0]
+    assert not from_iq.warnings and np.median(np.abs(apart)) < 1e-5
     z, _, x = np.indices(strain["Valid"].shape)
     x, z = (strain.corner[k] + strain.spacing[k] * i - CENTRE[k] for k, i in ((0, x), (2, z)))
     assert not strain["Valid"][np.hypot(x, z) < 2.9].any()
