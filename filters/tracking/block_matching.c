@@ -153,17 +153,6 @@ static sonde_matching_params parameters_of(sonde_job* job, const settings* s, bo
   return s->preset == PRESET_PAPER ? sonde_matching_paper() : matching;
 }
 
-typedef struct frame {
-  sonde_quantity echoes;
-  sonde_volume volume;
-} frame;
-
-static frame frame_of(sonde_job* job, const settings* s, const sonde_input* input) {
-  frame made;
-  made.volume = echo_frame_of(job, input, s->image, &made.echoes);
-  return made;
-}
-
 /* Where the blocks lie in a frame. */
 typedef struct blocks {
   sonde_matching_params matching;
@@ -179,16 +168,16 @@ typedef struct blocks {
 } blocks;
 
 static blocks blocks_of(sonde_job* job, const settings* s) {
-  const frame present = frame_of(job, s, job_input(job, 0));
+  const echo_frame present = echo_frame_of(job, job_input(job, 0), s->image);
   const sonde_volume frames = present.volume;
   blocks made = {.frames = *frames.grid,
                  .plane = plane_of(job, frames.grid, frames.input->name),
                  .components = present.echoes.components,
-                 .is_sector = needs_scan_conversion(&s->sector)};
+                 .is_sector = present.is_fan || needs_scan_conversion(&s->sector)};
   const frame_content content = content_of(job, &frames, &present.echoes, made.plane);
   made.kind = content.kind;
-  made.beam =
-      beam_axes_of(job, &frames, made.plane, content, s->axial_axis, s->sector.angle != 0.0);
+  made.beam = beam_axes_of(job, &frames, made.plane, content, present.is_fan ? 0 : s->axial_axis,
+                           s->sector.angle != 0.0);
   const sonde_axis *along = &made.frames.axes[made.beam.axes[0]],
                    *across = &made.frames.axes[made.beam.axes[1]];
   made.has_beams = made.kind != FRAME_PICTURE || s->axial_axis > 0 ||
@@ -200,7 +189,8 @@ static blocks blocks_of(sonde_job* job, const settings* s) {
     made.matching.upsampling[0] *= rf_samples_in(&made.iq);
   }
   if (made.is_sector)
-    made.lines = scan_lines_of(job, &s->sector, &made.frames, made.beam);
+    made.lines =
+        present.is_fan ? present.fan : scan_lines_of(job, &s->sector, &made.frames, made.beam);
   const int64_t size[] = {along->size, across->size};
   job_check(job, sonde_matching_grid(job_context(job), &made.matching, size, &made.lattice));
   return made;
@@ -229,7 +219,7 @@ static sonde_grid result_grid(sonde_job* job, const blocks* all) {
 
 /* Collective. The first rank gets both frames whole, and the others nothing. */
 static sonde_matching_frames fetch_frames(sonde_job* job, const settings* s, const blocks* all,
-                                          const frame pair[2], bool is_wanted) {
+                                          const echo_frame pair[2], bool is_wanted) {
   sonde_fields fetched[2];
   for (int i = 0; i < 2; ++i) {
     const sonde_volume* own = &pair[i].volume;
@@ -237,7 +227,9 @@ static sonde_matching_frames fetch_frames(sonde_job* job, const settings* s, con
     if ((pair[i].echoes.components == 2) != (all->components == 2) ||
         (all->kind != FRAME_PICTURE && pair[i].echoes.components != all->components))
       fail(job, "The frames differ in their components. Give both as RF, as IQ or as pictures.");
-    if ((all->is_sector || all->kind == FRAME_IQ) && !grid_matches(&all->frames, own->grid))
+    if (((all->is_sector || all->kind == FRAME_IQ) && !grid_matches(&all->frames, own->grid)) ||
+        pair[i].is_fan != pair[0].is_fan ||
+        (pair[i].is_fan && !scan_lines_match(&all->lines, &pair[i].fan)))
       fail(job, "The frames' lines start at different places. Give them one origin and spacing.");
     fetched[i] =
         volume_fetch(job, own, &pair[i].echoes, is_wanted ? grid_whole(own->grid) : (sonde_box){0});
@@ -295,9 +287,13 @@ static double match_sector(sonde_job* job, const blocks* all, const sonde_matchi
 }
 
 /* How the shifts become displacements. The result lies on the earlier frame. */
-static pixel_flow flow_of(const blocks* all, const frame pair[2], const sonde_output* image) {
-  if (all->is_sector)
-    return (pixel_flow){.steps = {{1.0, 0.0, 0.0}, {0.0, 0.0, 1.0}}};
+static pixel_flow flow_of(const blocks* all, const echo_frame pair[2], const sonde_output* image) {
+  if (all->is_sector) {
+    pixel_flow lengths = {0};
+    for (int i = 0; i < 2; ++i)
+      vector_store(all->lines.axes[i], lengths.steps[i]);
+    return lengths;
+  }
   const sonde_grid before = centres_in(all, pair[0].volume.grid),
                    after = centres_in(all, pair[1].volume.grid);
   vector_store(before.origin, image->block->origin);
@@ -332,7 +328,8 @@ static void run(sonde_job* job, const void* untyped) {
   sonde_pairs pairs = pairs_of_frames(job, frame_choice(s));
   double frequency = -INFINITY;
   while (next_pair(job, &pairs)) {
-    const frame pair[] = {frame_of(job, s, pairs.earlier), frame_of(job, s, pairs.later)};
+    const echo_frame pair[] = {echo_frame_of(job, pairs.earlier, s->image),
+                               echo_frame_of(job, pairs.later, s->image)};
     const sonde_matching_frames frames = fetch_frames(job, s, &all, pair, !box_is_empty(image.box));
     const sonde_fields pixels = fields_allocate(job, image.box.size, 3, SONDE_FLOAT32);
     if (!box_is_empty(image.box))

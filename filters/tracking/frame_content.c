@@ -1,6 +1,7 @@
 #include "filters/tracking/frame_content.h"
 
 #include "filters/core/team.h"
+#include "filters/tracking/fan.h"
 
 enum {
   WINDOW = 96,  /* samples along each axis, about the frame's middle */
@@ -39,16 +40,23 @@ static double remove_mean(sonde_numbers values) {
   return sum / count;
 }
 
-sonde_volume echo_frame_of(sonde_job* job, const sonde_input* input, const char* selected,
-                           sonde_quantity* echoes) {
-  *echoes = input_select_required(job, input, "Image", selected, ANY_COMPONENTS);
-  echoes->hides_invalid = true; /* the beamformer leaves its sums in pixels that no beam reaches */
-  if (!input->all_lattices)
+echo_frame echo_frame_of(sonde_job* job, const sonde_input* input, const char* selected) {
+  echo_frame made = {.echoes = input_select_required(job, input, "Image", selected, ANY_COMPONENTS),
+                     .is_fan = !input->all_lattices};
+  made.echoes.hides_invalid =
+      true; /* the beamformer leaves its sums in pixels that no beam reaches */
+  const sonde_input* image = !made.is_fan ? input
+                             : made.echoes.place == SONDE_ON_POINTS
+                                 ? fan_as_image(job, input, &made.fan)
+                                 : NULL;
+  if (!image)
     fail(job,
-         "%s is a curved grid or a mesh. Give a sector's lines side by side in a plain image, and "
-         "set SectorAngle. Other data need Resample To Image first.",
+         "%s is a mesh, and not the point data of one even fan in one piece. Give a sector's lines "
+         "side by side in a plain image, and set SectorAngle. Other data need Resample To Image "
+         "first.",
          input->name);
-  return volume_of(job, input, echoes, 1);
+  made.volume = volume_of(job, image, &made.echoes, 1);
+  return made;
 }
 
 static sonde_box middle_of(const sonde_grid* grid, sonde_plane plane) {

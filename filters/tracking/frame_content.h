@@ -3,7 +3,7 @@
 #define SONDE_FILTERS_FRAME_CONTENT_H
 
 #include "filters/core/volume.h"
-#include "filters/tracking/plane.h"
+#include "filters/tracking/sector.h"
 
 #define AXIAL_AXIS_OPTION(member)                                                                  \
   CHOICE("AxialAxis", member, .choices = "Auto X Y Z", .recorded = "AxialAxis",                    \
@@ -25,9 +25,15 @@ typedef struct frame_content {
   int oscillating_axis; /* of the grid; -1 if the frame does not show one */
 } frame_content;
 
-/* Collective. Resolves ImageArray for frames of ultrasound, and lays them out. */
-sonde_volume echo_frame_of(sonde_job* job, const sonde_input* input, const char* selected,
-                           sonde_quantity* echoes);
+/* A frame of ultrasound. A structured grid that is a fan tells its own lines. */
+typedef struct echo_frame {
+  sonde_quantity echoes;
+  sonde_volume volume;
+  bool is_fan;
+  scan_lines fan;
+} echo_frame;
+/* Collective. `selected` is ImageArray. */
+echo_frame echo_frame_of(sonde_job* job, const sonde_input* input, const char* selected);
 
 /* Collective. */
 bool is_stored_in_bytes(sonde_job* job, const sonde_volume* frame, const sonde_quantity* image);

@@ -62,8 +62,8 @@ typedef struct scan {
 
 static scan scan_of(sonde_job* job, const settings* s) {
   const sonde_input* input = job_input(job, 0);
-  scan made = {0};
-  made.volume = echo_frame_of(job, input, s->image, &made.echoes);
+  const echo_frame frame = echo_frame_of(job, input, s->image);
+  scan made = {frame.echoes, frame.volume};
   const sonde_plane plane = plane_of(job, made.volume.grid, input->name);
   const frame_content content = content_of(job, &made.volume, &made.echoes, plane);
   made.kind = content.kind;
@@ -74,9 +74,10 @@ static scan scan_of(sonde_job* job, const settings* s) {
   if (made.is_compressed && made.kind != FRAME_IQ && made.echoes.components > 1)
     fail(job, "The array '%s' holds colours, which have no envelope. Set Compression to Off.",
          made.echoes.array);
-  made.beam =
-      beam_axes_of(job, &made.volume, plane, content, s->axial_axis, s->sector.angle != 0.0);
-  const scan_lines lines = scan_lines_of(job, &s->sector, made.volume.grid, made.beam);
+  made.beam = beam_axes_of(job, &made.volume, plane, content, frame.is_fan ? 0 : s->axial_axis,
+                           s->sector.angle != 0.0);
+  const scan_lines lines =
+      frame.is_fan ? frame.fan : scan_lines_of(job, &s->sector, made.volume.grid, made.beam);
   const double step = fabs(lines.depth_step), samples = (double)lines.size[0];
   const double spacing = s->spacing > 0.0 ? s->spacing : step * ceil(samples / 800.0);
   made.thinning = (int64_t)fmax(fmin(spacing / step + 1e-6, samples / 8.0), 1.0);
@@ -189,9 +190,8 @@ static sonde_field compress(sonde_job* job, const settings* s, sonde_field envel
 static void place_pixel(const void* untyped, double x, double y, sonde_warp_point* point) {
   const scan* all = untyped;
   const double spacing = all->image.axes[0].spacing;
-  const double at[] = {all->image.origin.at[0] + x * spacing,
-                       all->image.origin.at[2] + y * spacing};
-  double place[2];
+  double at[2], place[2];
+  scan_pixel(&all->lines, &all->image, x, y, at);
   scan_place(&all->lines, at, place);
   point->position[0] = place[1];
   point->position[1] = place[0];
@@ -206,8 +206,10 @@ static void resample(sonde_job* job, const sonde_warp* warp, sonde_field lines,
                      sonde_field pixels) {
   sonde_box reach = {.size = {0, 0, 1}};
   sonde_warp_reach(warp, reach.first, reach.size);
-  const sonde_mark mark = job_mark(job);
   const int64_t count = lines.size[0] * lines.size[1];
+  if (count < 1)
+    return;
+  const sonde_mark mark = job_mark(job);
   const float* values = lines.data;
   float low = INFINITY, high = -INFINITY;
   for (int64_t i = 0; i < count; ++i) {

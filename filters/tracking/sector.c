@@ -32,7 +32,8 @@ scan_lines scan_lines_of(sonde_job* job, const sector_settings* given, const son
                       .first_depth = first_coordinate(frames, beam.axes[0]),
                       .depth_step = along->spacing,
                       .radius = given->radius,
-                      .is_full_circle = fabs(given->angle) == 360.0};
+                      .is_full_circle = fabs(given->angle) == 360.0,
+                      .axes = {{{1.0, 0.0, 0.0}}, {{0.0, 0.0, 1.0}}}};
   const double length = lines.depth_step * (double)(along->size - 1);
   if (lines.first_depth + 0.5 * length < 0.0) { /* a height, in the place of a depth */
     lines.first_depth = -lines.first_depth;
@@ -70,7 +71,9 @@ scan_lines scan_lines_part(const scan_lines* lines, const double first[2], const
                       .angle_step = pitch[1] * lines->angle_step,
                       .first_start = lines->first_start + first[1] * lines->start_step,
                       .start_step = pitch[1] * lines->start_step,
-                      .radius = lines->radius};
+                      .radius = lines->radius,
+                      .origin = lines->origin,
+                      .axes = {lines->axes[0], lines->axes[1]}};
 }
 
 void scan_point(const scan_lines* lines, const double place[2], double point[2]) {
@@ -92,6 +95,31 @@ void scan_place(const scan_lines* lines, const double point[2], double place[2])
     place[1] = middle + remainder(angle, 2.0 * SONDE_PI) / lines->angle_step;
   }
   place[0] = (depth - lines->first_depth) / lines->depth_step;
+}
+
+sonde_vector scan_to_world(const scan_lines* lines, const double point[2]) {
+  return vector_sum(lines->origin, vector_sum(vector_scaled(lines->axes[0], point[0]),
+                                              vector_scaled(lines->axes[1], point[1])));
+}
+
+bool scan_lines_match(const scan_lines* lines, const scan_lines* other) {
+  for (int64_t k = 0; k < 4; ++k) {
+    const int64_t sample = k % 2 * lines->size[0], line = k / 2 * lines->size[1];
+    double points[2][2];
+    scan_point(lines, (double[]){(double)sample, (double)line}, points[0]);
+    scan_point(other, (double[]){(double)sample, (double)line}, points[1]);
+    if (!(distance_between(scan_to_world(lines, points[0]).at, scan_to_world(other, points[1]).at) <
+          0.1 * fabs(lines->depth_step)))
+      return false;
+  }
+  return true;
+}
+
+void scan_pixel(const scan_lines* lines, const sonde_grid* image, double column, double row,
+                double point[2]) {
+  const sonde_vector corner = vector_difference(image->origin, lines->origin);
+  point[0] = dot(corner.at, lines->axes[0].at) + column * image->axes[0].spacing;
+  point[1] = dot(corner.at, lines->axes[1].at) + row * image->axes[2].spacing;
 }
 
 double scan_line_spacing(const scan_lines* lines) {
@@ -119,8 +147,15 @@ sonde_grid scan_image_grid(sonde_job* job, const scan_lines* lines, const double
            "one unit of length.",
            gaps, "xz"[k]);
     grid.axes[2 * k] = (sonde_axis){.size = (int64_t)gaps + 1, .spacing = spacing[k]};
-    grid.origin.at[2 * k] = 0.5 * (low[k] + high[k] - gaps * spacing[k]);
+    point[k] = 0.5 * (low[k] + high[k] - gaps * spacing[k]);
   }
+  grid.origin = scan_to_world(lines, point);
+  sonde_vector normal;
+  cross(lines->axes[1].at, lines->axes[0].at, normal.at);
+  for (int64_t k = 0; k < 3; ++k)
+    memcpy(grid.direction + 3 * k,
+           (double[]){lines->axes[0].at[k], normal.at[k], lines->axes[1].at[k]},
+           3 * sizeof(double));
   return grid;
 }
 
@@ -131,7 +166,7 @@ void record_scan_beams(sonde_job* job, const scan_lines* lines) {
     drop_note(job, of_lines[i]);
   record_text(job, "AxialAxis", "Z");
   if (lines->angle_step != 0.0)
-    record_numbers(job, "BeamApex", (double[]){0.0, 0.0, -lines->radius}, 3);
+    record_numbers(job, "BeamApex", scan_to_world(lines, (double[]){0.0, -lines->radius}).at, 3);
   else if (lines->first_angle != 0.0)
     record_numbers(job, "BeamDirection",
                    (double[]){sin(lines->first_angle), 0.0, cos(lines->first_angle)}, 3);

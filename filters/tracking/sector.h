@@ -23,6 +23,7 @@ typedef struct scan_lines {
   double first_start, start_step; /* the x at which parallel lines start */
   double radius;                  /* from a fan's apex to the face */
   bool is_full_circle;
+  sonde_vector origin, axes[2]; /* where (x, z) lie in the world */
 } scan_lines;
 
 /* `beam` has the axial axis of `frames` first. */
@@ -32,13 +33,20 @@ scan_lines scan_lines_of(sonde_job* job, const sector_settings* given, const son
 scan_lines scan_lines_part(const scan_lines* lines, const double first[2], const double pitch[2],
                            const int64_t size[2]);
 
+/* Whether their corners lie together, to a tenth of a sample. */
+bool scan_lines_match(const scan_lines* lines, const scan_lines* other);
+
 /* Between (sample, line) and (x, z). */
 void scan_point(const scan_lines* lines, const double place[2], double point[2]);
 void scan_place(const scan_lines* lines, const double point[2], double place[2]);
+sonde_vector scan_to_world(const scan_lines* lines, const double point[2]);
+/* The (x, z) of a pixel of scan_image_grid(). */
+void scan_pixel(const scan_lines* lines, const sonde_grid* image, double column, double row,
+                double point[2]);
 /* The distance between neighbouring lines, halfway down. */
 double scan_line_spacing(const scan_lines* lines);
 
-/* An image in the plane y = 0 that covers the lines, with this spacing along x and z. */
+/* An image in the lines' plane that covers the lines, with this spacing along x and z. */
 sonde_grid scan_image_grid(sonde_job* job, const scan_lines* lines, const double spacing[2]);
 /* Tells later stages where the beams run on that image. */
 void record_scan_beams(sonde_job* job, const scan_lines* lines);

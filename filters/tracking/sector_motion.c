@@ -26,9 +26,9 @@ static void convert_row(const void* untyped, int64_t row, void* scratch) {
   const int64_t width = all->image->axes[0].size, length = centres->size[0];
   for (int64_t column = 0; column < width; ++column) {
     float* pixel = all->pixels + 3 * (row * width + column);
-    const sonde_vector at = grid_position(all->image, (int64_t[]){column, 0, row});
-    double place[2];
-    scan_place(centres, (double[]){at.at[0], at.at[2]}, place);
+    double point[2], place[2];
+    scan_pixel(centres, all->image, (double)column, (double)row, point);
+    scan_place(centres, point, place);
     const double line = floor(place[1]), half = 0.5 * centres->angle_step;
     double across = place[1] - line;
     if (half != 0.0) {

@@ -138,6 +138,39 @@ def test_a_sector_gives_cartesian_and_beam_strains(name):
     )
 
 
+@pytest.mark.parametrize(
+    "axes", [[[1, 0, 0], [0, 0, 1]], [[1, 0, 0], [0, -1, 0]], [[0.6, 0.8, 0], [0, 0, 1]]]
+)
+def test_a_structured_fan_needs_no_settings(axes):
+    across, down = ("({}*iHat+{}*jHat+{}*kHat)".format(*axis) for axis in axes)
+    axes = np.array(axes, float)
+    scan = SCANS["convex"]
+    places, strengths = scatterers((-24, 4), (26, 37), 0.03)
+    frames = [lines_of(scan, p, strengths) for p in (places, places + displacement_at(places.T).T)]
+    angle = f"({np.radians(5)}+coordsY*{np.radians(40) / 0.25 / (LINES - 1)})"
+    way = f"(coordsX+20)*sin({angle})*{across}+((coordsX+20)*cos({angle})-20)*{down}-coords"
+    fans = [
+        simple.WarpByVector(
+            Input=simple.Calculator(Input=source(f), Function=way), Vectors="Result"
+        )
+        for f in frames
+    ]
+    strain = run(simple.SondeStrain(Input=simple.SondeBlockMatching(Input=fans[0], Next=fans[1])))
+    z, y, x = np.indices(strain["Valid"].shape)
+    world = strain.corner + (np.stack([x, y, z], -1) * strain.spacing) @ strain.direction.T
+    error = strain["Displacement"] - displacement_at(world @ axes.T) @ axes
+    assert strain["Valid"].mean() > 0.5 and np.sqrt(np.nanmean(error**2)) < 0.25 / 30
+    plain = run(simple.SondeStrain(Input=matching(frames, **scan)))
+    assert np.nanmean(strain["AxialStrain"]) == pytest.approx(
+        np.nanmean(plain["AxialStrain"]), rel=0.01
+    )
+    images = [run(simple.SondeScanConversion(Input=fans[0]))]
+    images += [run(simple.SondeScanConversion(Input=source(frames[0]), **scan))]
+    assert images[0]["Valid"].sum() == pytest.approx(images[1]["Valid"].sum(), rel=0.01)
+    if axes[0, 0] == 1:
+        assert np.nanmax(np.abs(images[0]["BMode"] - images[1]["BMode"])) < 0.1
+
+
 @pytest.mark.parametrize("name", SCANS)
 def test_scan_conversion_puts_wires_in_their_places(name):
     wires, levels = np.array([[-7.0, -4.5, -3.0], [17.0, 30.0, 24.0]]), np.array([0.0, -6.0, -20.0])
