@@ -1,7 +1,5 @@
 #include "filters/tracking/directions.h"
 
-#include "filters/tracking/lumen.h"
-
 #define SETTINGS wall_settings
 const sonde_option wall_options[] = {
     GROUP("Vessel wall"),
@@ -71,8 +69,7 @@ strain_directions wall_directions(sonde_job* job, const wall_settings* wall,
   const lumen_outline outline = outline_of(job, lumen);
   if (outline.edges.count == 0)
     return away_from(job, outline.first_point, axis, places);
-  return (strain_directions){normals_of_outline(job, &outline, axis, places), axis,
-                             inside_outline(job, &outline, axis, places)};
+  return (strain_directions){normals_of_outline(job, &outline, axis, places), axis, outline};
 }
 
 bool has_slanted_beams(const sonde_notes* notes, const sonde_grid* grid) {

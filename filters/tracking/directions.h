@@ -3,6 +3,7 @@
 #define SONDE_FILTERS_DIRECTIONS_H
 
 #include "filters/core/stage.h"
+#include "filters/tracking/lumen.h"
 
 typedef struct wall_settings {
   bool about_centre;
@@ -23,7 +24,7 @@ extern const sonde_option wall_options[];
 typedef struct strain_directions {
   sonde_numbers vectors;
   sonde_vector axis;
-  const bool* in_lumen; /* for each place; NULL without an outline */
+  lumen_outline outline; /* that they come from, if any */
 } strain_directions;
 
 /* Whether the options, or the input at `port`, give a wall. */

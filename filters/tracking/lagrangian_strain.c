@@ -78,6 +78,7 @@ typedef struct journey {
   unsigned arrays;    /* as a motion's */
   int64_t count;
   strain_directions wall; /* where the points started */
+  int64_t* anchors;       /* for each end of each edge of the outline, the nearest point */
   tissue first, now;
   LIST(curve_row) curves; /* a row for each move */
   /* A running simulation may show its present step twice. */
@@ -195,15 +196,56 @@ static sonde_numbers find_seeds(sonde_job* job, const settings* s, const sonde_g
 
 /* Takes the samples in a lumen from the seeds, and from their directions. */
 static void leave_out_lumen(sonde_job* job, sonde_numbers* seeds, strain_directions* wall) {
+  const bool* in_lumen = inside_outline(job, &wall->outline, wall->axis, *seeds);
   int64_t count = 0;
   for (int64_t i = 0; i < seeds->count; ++i)
-    if (!wall->in_lumen[i / 3]) {
+    if (!in_lumen[i / 3]) {
       seeds->at[count] = seeds->at[i];
       wall->vectors.at[count++] = wall->vectors.at[i];
     }
   if (count == 0 && seeds->count > 0)
     fail(job, "All samples to follow lie inside Lumen. Draw Region round the wall.");
   seeds->count = wall->vectors.count = count;
+}
+
+static bool is_lost(const journey* trip, const tissue* points, int64_t point) {
+  return isnan(column_of(trip, points, GRADIENT)[point]);
+}
+
+/* Of the points that are not lost, the one that started nearest to `place`; 0 if there is none. */
+static int64_t nearest_point(sonde_job* job, const tissue* points, sonde_vector place) {
+  const journey* trip = job_kept(job);
+  const double* seeds = column_of(trip, &trip->first, POSITION);
+  int64_t nearest = 0;
+  double least = INFINITY;
+  for (int64_t i = 0; i < trip->count; ++i) {
+    const double apart[] = {seeds[i] - place.at[0], seeds[trip->count + i] - place.at[1],
+                            seeds[2 * trip->count + i] - place.at[2]};
+    if (dot(apart, apart) < least && !is_lost(trip, points, i)) {
+      least = dot(apart, apart);
+      nearest = i;
+    }
+  }
+  job_poll(job);
+  return nearest;
+}
+
+/* Each corner of the lumen goes with the nearest point, so that the wall does not run into it. */
+static lumen_outline moved_outline(sonde_job* job, const tissue* points) {
+  const journey* trip = job_kept(job);
+  lumen_outline moved = {0};
+  for (int64_t i = 0; trip->count > 0 && i < trip->wall.outline.edges.count; ++i) {
+    lumen_edge edge = trip->wall.outline.edges.at[i];
+    for (int end = 0; end < 2; ++end) {
+      int64_t point = trip->anchors[2 * i + end];
+      if (is_lost(trip, points, point))
+        point = nearest_point(job, points, edge.ends[end]);
+      for (int k = 0; k < 3 && !is_lost(trip, points, point); ++k)
+        edge.ends[end].at[k] += column_of(trip, points, DISPLACEMENT + k)[point];
+    }
+    APPEND(job, moved.edges, edge);
+  }
+  return moved;
 }
 
 static void seed(sonde_job* job, const settings* s, const sonde_input* input, double time) {
@@ -214,12 +256,12 @@ static void seed(sonde_job* job, const settings* s, const sonde_input* input, do
   strain_directions wall = {0};
   if (has_strain_array(motion.arrays, RADIAL_STRAIN_ARRAY))
     wall = wall_directions(job, &s->motion.wall, input_at(job, 2, time), motion.volume.grid, seeds);
-  if (wall.in_lumen && (s->seeding == SEED_INSIDE || !job_has_input(job, 1)))
+  if (wall.outline.edges.count > 0 && (s->seeding == SEED_INSIDE || !job_has_input(job, 1)))
     leave_out_lumen(job, &seeds, &wall);
   pool_clear(&trip->pool);
-  trip->wall = (strain_directions){wall.vectors, wall.axis};
-  if (wall.vectors.at)
-    job_keep(wall.vectors.at, &trip->pool);
+  trip->wall = wall;
+  job_keep(wall.outline.edges.at, &trip->pool);
+  job_keep(wall.vectors.at, &trip->pool);
   trip->first = trip->now = trip->before = (tissue){0};
   trip->arrays = motion.arrays;
   trip->count = seeds.count / 3;
@@ -231,6 +273,9 @@ static void seed(sonde_job* job, const settings* s, const sonde_input* input, do
   for (int64_t i = 0; i < seeds.count; ++i)
     column_of(trip, &trip->first, POSITION + (int)(i % 3))[i / 3] = seeds.at[i];
   apply(job, &motion, (sonde_fields){0}, time, &trip->first);
+  job_keep(trip->anchors = NEW(job, int64_t, 2 * wall.outline.edges.count), &trip->pool);
+  for (int64_t i = 0; i < 2 * wall.outline.edges.count; ++i)
+    trip->anchors[i] = nearest_point(job, &trip->first, wall.outline.edges.at[i / 2].ends[i % 2]);
   job_rewind(job, mark);
   copy_tissue(job, trip, &trip->first, &trip->now);
 }
@@ -241,7 +286,11 @@ static void move(sonde_job* job, const settings* s, const sonde_input* input, do
   const sonde_motion motion = motion_of(job, &s->motion, input);
   const sonde_box read = team_rank(job) == 0 ? grid_whole(motion.volume.grid) : (sonde_box){0};
   ++points->moves;
-  apply(job, &motion, volume_fetch(job, &motion.volume, &motion.vectors, read), time, points);
+  const sonde_fields vectors = volume_fetch(job, &motion.volume, &motion.vectors, read);
+  const lumen_outline lumen = moved_outline(job, points);
+  const journey* trip = job_kept(job);
+  apply(job, &motion, without_lumen(job, &motion, &lumen, trip->wall.axis, read, vectors), time,
+        points);
   job_rewind(job, mark);
 }
 

@@ -47,6 +47,34 @@ sonde_motion motion_of(sonde_job* job, const sonde_strain_settings* settings,
   return motion;
 }
 
+sonde_numbers places_in(sonde_job* job, const sonde_grid* grid, sonde_box box) {
+  const sonde_numbers places = numbers_new(job, 3 * box_count(box));
+  const int64_t *first = box.first, *size = box.size;
+  for (int64_t i = 0; i < box_count(box); ++i)
+    vector_store(
+        grid_position(grid, (int64_t[]){first[0] + i % size[0], first[1] + i / size[0] % size[1],
+                                        first[2] + i / size[0] / size[1]}),
+        places.at + 3 * i);
+  return places;
+}
+
+sonde_fields without_lumen(sonde_job* job, const sonde_motion* motion, const lumen_outline* outline,
+                           sonde_vector axis, sonde_box box, sonde_fields vectors) {
+  if (outline->edges.count == 0 || box_is_empty(box))
+    return vectors;
+  const bool* inside = inside_outline(job, outline, axis, places_in(job, motion->volume.grid, box));
+  const sonde_fields wall = fields_allocate(
+      job, box.size, 3, motion->vectors.needs_double ? SONDE_FLOAT64 : SONDE_FLOAT32);
+  for (int k = 0; k < 3; ++k) {
+    const sonde_numbers values = field_numbers(job, vectors.at[k], box_count(box));
+    for (int64_t i = 0; i < values.count; ++i)
+      values.at[i] = inside[i] ? NAN : values.at[i];
+    sonde_field_write(&wall.at[k], 0, values.count, SONDE_FLOAT64, values.at);
+    job_free(values.at);
+  }
+  return wall;
+}
+
 sonde_displacement displacement_over(const sonde_motion* motion, sonde_box box,
                                      sonde_fields vectors) {
   const sonde_even_lattice lattice = grid_lattice(motion->volume.grid, box);

@@ -51,6 +51,12 @@ static inline bool has_strain_array(unsigned arrays, int array) { return arrays 
 /* Collective. */
 sonde_motion motion_of(sonde_job* job, const sonde_strain_settings* settings,
                        const sonde_input* input);
+/* x, y and z of each sample. */
+sonde_numbers places_in(sonde_job* job, const sonde_grid* grid, sonde_box box);
+/* What seems to move in a lumen is blood, or the wall's side lobes, and must stay out of the wall's
+ * fits. So the vectors in the outline's closed loops become missing. */
+sonde_fields without_lumen(sonde_job* job, const sonde_motion* motion, const lumen_outline* outline,
+                           sonde_vector axis, sonde_box box, sonde_fields vectors);
 /* A box of the grid with the values in `vectors`. Without components, the tissue is at rest. */
 sonde_displacement displacement_over(const sonde_motion* motion, sonde_box box,
                                      sonde_fields vectors);

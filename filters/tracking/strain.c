@@ -67,38 +67,13 @@ static void refuse_absurd_strains(sonde_job* job, const float* shears, int64_t c
                    "coordinates, and not in pixels or a smaller unit");
 }
 
-static sonde_numbers places_in(sonde_job* job, const sonde_grid* grid, sonde_box box) {
-  const sonde_numbers places = numbers_new(job, 3 * box_count(box));
-  const int64_t *first = box.first, *size = box.size;
-  for (int64_t i = 0; i < box_count(box); ++i)
-    vector_store(
-        grid_position(grid, (int64_t[]){first[0] + i % size[0], first[1] + i / size[0] % size[1],
-                                        first[2] + i / size[0] / size[1]}),
-        places.at + 3 * i);
-  return places;
-}
-
-/* Collective. */
-static void project(sonde_job* job, const SETTINGS* s, const sonde_motion* motion, sonde_box box,
-                    const sonde_fields* results) {
-  const bool on_wall = has_strain_array(motion->arrays, RADIAL_STRAIN_ARRAY);
-  if (!on_wall && !motion->has_slanted_beams)
-    return;
-  const sonde_numbers places = places_in(job, motion->volume.grid, box);
-  if (motion->has_slanted_beams)
-    project_on_slanted_beams(job, motion, places, results);
-  if (!on_wall)
-    return;
-  job_progress_span(job, 1.0, 1.0);
-  const strain_directions wall = wall_directions(
-      job, &s->wall, job_has_input(job, 1) ? job_input(job, 1) : NULL, motion->volume.grid, places);
-  project_on_wall(job, &wall, (sonde_fields){0}, results);
-  /* What seems to move in a lumen is blood, or the wall's side lobes. */
-  for (int64_t i = 0; wall.in_lumen && i < box_count(box); ++i)
-    for (int array = 0; wall.in_lumen[i] && array < MOST_STRAIN_ARRAYS; ++array)
-      for (int k = 0; k < results[array].count; ++k)
-        sonde_field_write(&results[array].at[k], i, 1, SONDE_FLOAT64,
-                          &(double){array == VALID_STRAIN_ARRAY ? 0.0 : NAN});
+/* Collective. Without a wall, it has no vectors. */
+static strain_directions wall_in(sonde_job* job, const SETTINGS* s, const sonde_motion* motion,
+                                 sonde_box box) {
+  if (!has_strain_array(motion->arrays, RADIAL_STRAIN_ARRAY))
+    return (strain_directions){0};
+  return wall_directions(job, &s->wall, job_has_input(job, 1) ? job_input(job, 1) : NULL,
+                         motion->volume.grid, places_in(job, motion->volume.grid, box));
 }
 
 static void describe(sonde_job* job, const void* settings) {
@@ -131,15 +106,22 @@ static void run(sonde_job* job, const void* settings) {
   output_set_role(&image, SONDE_VECTORS, "Displacement");
   output_set_role(&image, SONDE_TENSORS, "Strain");
   record_window(job, &motion);
+  job_progress_span(job, 0.0, 0.0);
+  const strain_directions wall = wall_in(job, settings, &motion, image.box);
+  job_progress_span(job, 0.0, 1.0);
   const sonde_strain_result result = strain_result_in(&motion, computed);
   if (!box_is_empty(image.box)) {
-    const sonde_displacement displacement = displacement_over(&motion, read, vectors);
+    const sonde_displacement displacement = displacement_over(
+        &motion, read, without_lumen(job, &motion, &wall.outline, wall.axis, read, vectors));
     job_check(job, sonde_strain(job_context(job), &motion.strain, &displacement, &result));
   }
   for (int i = 0; i < RADIAL_STRAIN_ARRAY && has_halo; ++i)
     for (int k = 0; k < results[i].count; ++k)
       field_copy(field_window(computed[i].at[k], box_within(image.box, read)), results[i].at[k]);
-  project(job, settings, &motion, image.box, results);
+  if (motion.has_slanted_beams)
+    project_on_slanted_beams(job, &motion, places_in(job, motion.volume.grid, image.box), results);
+  if (has_strain_array(motion.arrays, RADIAL_STRAIN_ARRAY))
+    project_on_wall(job, &wall, (sonde_fields){0}, results);
   refuse_absurd_strains(job, strain_result_in(&motion, results).shear.data, box_count(image.box));
 }
 

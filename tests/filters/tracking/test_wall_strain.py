@@ -86,6 +86,22 @@ def test_the_lumen_is_left_out_but_not_the_wall_inside_an_outer_outline():
     assert_one_error(run(simple.SondeLagrangianStrain(Region=ring(8, 2.0), **wall)), "inside Lumen")
 
 
+def test_blood_stays_out_of_the_fits_of_a_wall_that_drifts():
+    """The wall is stretched by 1% in each step and drifts by four samples. The blood drifts."""
+    places, drift = np.stack([X, 0 * X, Z], -1), np.array([0.4, 0, 0])
+    steps = []
+    for n in (0, 0, 1, 2):
+        about = places - n * drift
+        blood = np.linalg.norm(about, axis=-1, keepdims=True) < (LUMEN - 0.02) * 1.01**n
+        steps.append(pulsing(0).but(arrays={"Displacement": drift + 0.01 * about * ~blood}))
+    wall = {"Input": source(steps, times=range(4)), "Lumen": ring(64), "SlipLimit": 0}
+    strain = run(simple.SondeStrain(**wall))
+    assert strain["RadialStrain"][R > LUMEN] == pytest.approx(0.01, rel=1e-3)
+    for region in ({"Region": ring(64, 4.0), "Seeding": "Inside"}, {"Region": ring(64)}):
+        followed = run(simple.SondeLagrangianStrain(**wall, **region), time=3)
+        assert followed["RadialStrain"] == pytest.approx((1.01**6 - 1) / 2, rel=1e-3)
+
+
 def test_walls_that_are_seen_lengthwise():
     along, across = np.array([0.8, 0, 0.6]), np.array([-0.6, 0, 0.8])
     places = np.stack([X, 0 * X, Z], -1)
