@@ -11,9 +11,9 @@ enum {
 
 /* A lane's taps, and where they go. */
 typedef struct strip_targets {
-  float* bins;
-  lane_int first, count; /* a count of 0 leaves the lane out */
+  lane_int first, count; /* among the bins; a count of 0 leaves the lane out */
   lane far_share;
+  float* bins;
   int64_t far_plane; /* its distance from the near one, or 0 */
 } strip_targets;
 

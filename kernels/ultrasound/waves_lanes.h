@@ -44,9 +44,8 @@ void SONDE_VARIANT(sonde_find_response)(const sender* from, int64_t element, con
 /* A thread's memory for the transmit sum. */
 typedef struct wave_maker {
   lane_bins bins;
+  lane point[3]; /* a table bins one of them at a time, when its wave is made */
   const sender* from;
-  /* A table bins one point at a time, when its wave is made. */
-  lane point[3];
   const emitter_group* group;
   float *planes, *fired;
   float *taps, *blend;
