@@ -63,7 +63,7 @@ LANE_FUNCTION lane lane_delayed(lane before, lane x, int back) {
   case 3:
     return DELAYED(3);
   default:
-    return back == LANE_COUNT ? before : DELAYED(4);
+    return back == LANE_COUNT ? before : (lane)DELAYED(4);
   }
 #undef DELAYED
 }

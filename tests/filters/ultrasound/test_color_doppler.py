@@ -199,6 +199,18 @@ def test_a_mesh_has_the_speckle_of_an_image_and_moves_with_it(layers, kinds):
     assert np.nanmedian(motion["Displacement"][..., 2]) == pytest.approx(-0.18, abs=0.01)
 
 
+@pytest.mark.parametrize("width", [0.5, 0.1])
+def test_a_vessel_that_is_thinner_than_the_beam_gives_its_mean_speed(width):
+    across = np.linspace(-1, 1, 17)[:, None, None, None] * np.ones((1, 1, 49, 1))
+    flow = {"Velocity": (1 - across**2) * [-0.3, 0, 0]}
+    cells = simple.CleantoGrid(Input=source(Data(flow, (0.25, 1, width / 16), (-6.0, 0.0, 0.0))))
+    vessel = simple.Transform(Input=cells, TransformAllInputVectors=1)
+    vessel.Transform.Rotate, vessel.Transform.Translate = [0, -20, 0], [0, 0, 16]
+    result = colours(scan(vessel, PRF=5))
+    mean = result["Velocity"][result["Valid"] == 1].mean()
+    assert mean == pytest.approx(0.2 * np.sin(np.radians(20)), rel=0.06)
+
+
 def test_a_meshs_points_can_be_the_scatterers():
     probe = simple.SondeTransducer(**ARRAY)
     corners = simple.SondePulseEcho(
