@@ -155,6 +155,24 @@ LANE_FUNCTION void lane_gather_quad_at(const float* quads, const lane_int* index
   lane_gather_four_at(quads, 4, index, out);
 }
 
+/* to[stride i + k] becomes values[k][i], for the lanes i below `count`. */
+LANE_FUNCTION void lane_scatter_quads(float* to, int64_t stride, int64_t count,
+                                      const lane values[4]) {
+#ifdef LANE_SHUFFLES_QUADS
+  if (count >= LANE_COUNT) {
+    lane rows[4];
+    lane_transpose_quads(values, rows);
+    LANE_UNROLL
+    for (int64_t i = 0; i < LANE_COUNT; ++i)
+      memcpy(to + stride * i, (const float*)&rows[i % 4] + i / 4 * 4, 4 * sizeof *to);
+    return;
+  }
+#endif
+  for (int64_t i = 0; i < LANE_COUNT && i < count; ++i)
+    for (int k = 0; k < 4; ++k)
+      to[stride * i + k] = values[k][i];
+}
+
 /* out[t][k] is tables[t][index + k]. The two floats after those must be readable. */
 LANE_FUNCTION void lane_gather_pairs_at(const float* const tables[4], const lane_int* index,
                                         lane out[4][2]) {

@@ -69,9 +69,7 @@ void SONDE_VARIANT(sonde_make_emission_nodes)(const void* recipe_data, const pla
     if (floats == 0)
       lane_store(row->density + first, node[0]);
     for (int64_t value = 0; value < floats; value += 4)
-      for (int64_t i = 0; i < sonde_min(LANE_COUNT, row->count - first); ++i)
-        for (int k = 0; k < 4; ++k)
-          nodes[(first + i) * floats + value + k] = node[value + k][i];
+      lane_scatter_quads(nodes + first * floats + value, floats, row->count - first, node + value);
   }
   if (floats == 0)
     memcpy(nodes, row->density, (size_t)row->count * sizeof *nodes);

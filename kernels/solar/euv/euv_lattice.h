@@ -15,11 +15,6 @@ enum {
   STRETCHES = LANE_COUNT == 1 ? 1 : 8
 };
 
-typedef struct found_stretch {
-  cell_point middle;
-  lane length;
-} found_stretch;
-
 /* Rays on their way through a brick, as crossing.h takes them. */
 typedef struct euv_walker {
   ray_walk walk;
@@ -106,9 +101,15 @@ typedef struct euv_stretch {
   const cell_point* middle;
   euv_walker* walker;
   lane length;
+  const lane* whole_node; /* if it is known already; else NULL */
 } euv_stretch;
 
 LANE_FUNCTION void load_group(euv_stretch* stretch, int groups, int group, lane values[4]) {
+  if (stretch->whole_node) {
+    for (int k = 0; k < 4; ++k)
+      values[k] = stretch->whole_node[4 * group + k];
+    return;
+  }
   group_at(stretch->course, groups, group, stretch->middle, values);
   if (group == 0)
     note_unusable(stretch->walker, values[0], stretch->length);
@@ -132,7 +133,7 @@ LANE_FUNCTION void cross_cell_of_singles(const ray_course* course, const found_s
 LANE_FUNCTION void cross_cell_of_groups(const ray_course* course, const euv_optics* optics,
                                         found_stretch* found, euv_walker* self) {
   found->middle.node *= optics->layout.groups;
-  euv_stretch stretch = {course, &found->middle, self, found->length};
+  euv_stretch stretch = {course, &found->middle, self, found->length, NULL};
   add_emission(optics, &stretch, self->columns_in_front, self->sums);
 }
 

@@ -19,10 +19,10 @@ enum {
   WALKERS = LANE_COUNT == 1 ? 1 : SEGMENTS_AT_ONCE / LANE_COUNT
 };
 
-/* Carries up to WALKERS * LANE_COUNT records through the course's brick. */
+#ifdef __CUDACC__
+/* Carries a thread's record through the course's brick. One walker stays in registers. */
 LANE_FUNCTION void cross_with_walkers(const ray_course* course, const stage_optics* optics,
                                       record_run records) {
-#ifdef __CUDACC__ /* the same for one walker, which then stays in registers */
   stage_walker walker, *const alone = &walker;
   if (records.count == 0)
     return;
@@ -32,13 +32,15 @@ LANE_FUNCTION void cross_with_walkers(const ray_course* course, const stage_opti
     cross_cells(course, optics, &alone, 1);
   while (next_cell(course, optics, alone));
   leave_brick(optics, alone, &records);
+}
 #else
+LANE_FUNCTION void cross_together(const ray_course* course, const stage_optics* optics,
+                                  record_run records) {
   record_run runs[WALKERS];
   stage_walker walkers[WALKERS], *busy[WALKERS];
   int entered = 0;
   for (int64_t first = 0; first < records.count; first += LANE_COUNT) {
-    runs[entered] =
-        (record_run){records.first + first * records.bytes, records.bytes, records.count - first};
+    runs[entered] = sonde_some_records(records, first, LANE_COUNT);
     busy[entered] = &walkers[entered];
     if (enter_brick(course, optics, &runs[entered], &walkers[entered]))
       ++entered;
@@ -52,7 +54,14 @@ LANE_FUNCTION void cross_with_walkers(const ray_course* course, const stage_opti
   }
   for (int i = 0; i < entered; ++i)
     leave_brick(optics, &walkers[i], &runs[i]);
-#endif
 }
+
+/* Carries the records through the course's brick. */
+LANE_FUNCTION void cross_with_walkers(const ray_course* course, const stage_optics* optics,
+                                      record_run records) {
+  for (int64_t first = 0; first < records.count; first += SEGMENTS_AT_ONCE)
+    cross_together(course, optics, sonde_some_records(records, first, SEGMENTS_AT_ONCE));
+}
+#endif
 
 #endif

@@ -7,8 +7,11 @@
  * vertical is its fastest axis. */
 enum {
   LEVELS_PER_TASK = 16,
-  MOST_FIELDS = 2 + VECTOR_COMPONENTS
+  MOST_FIELDS = 2 + VECTOR_COMPONENTS,
+  RUN = 8 /* nodes in a partial sum; short sums need not wait for each other */
 };
+
+typedef float group __attribute__((vector_size(16), aligned(4), may_alias));
 
 /* A run of a row's nodes that hold consecutive samples. */
 typedef struct node_run {
@@ -79,13 +82,17 @@ static void integrate_row(const pack_job* job, const float* nodes, double area, 
     integrals[SUMMED_FLOATS] += area * (double)squares;
   }
   for (int64_t first = 0; first + 4 <= sonde_min(floats, SUMMED_FLOATS); first += 4) {
-    float sums[4] = {0}, squares[4] = {0};
-    for (int64_t i = 0; i < count; ++i)
-      for (int k = 0; k < 4; ++k) {
-        const float value = nodes[i * floats + first + k];
-        sums[k] += job->shares[i] * value;
-        squares[k] += job->shares[i] * value * value;
+    group sums = {0}, squares = {0};
+    for (int64_t start = 0; start < count; start += RUN) {
+      group run = {0}, run_squares = {0};
+      for (int64_t i = start; i < sonde_min(start + RUN, count); ++i) {
+        const group values = *(const group*)(nodes + i * floats + first);
+        run += job->shares[i] * values;
+        run_squares += job->shares[i] * values * values;
       }
+      sums += run;
+      squares += run_squares;
+    }
     for (int k = 0; k < 4; ++k) {
       integrals[first + k] += area * (double)sums[k];
       integrals[SUMMED_FLOATS + first + k] += area * (double)squares[k];

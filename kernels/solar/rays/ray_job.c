@@ -15,11 +15,10 @@ static void cross_some(const void* data, int64_t task, void* scratch) {
   (void)scratch;
   const brick_job* job = data;
   const ray_job* rays = job->rays;
-  const int64_t end = sonde_min((task + 1) * job->task_segments, rays->count);
-  for (int64_t first = task * job->task_segments; first < end; first += SEGMENTS_AT_ONCE)
-    job->cross(&job->course, job->brick, rays->stage,
-               (record_run){(char*)rays->records + first * rays->record_bytes, rays->record_bytes,
-                            sonde_min(SEGMENTS_AT_ONCE, end - first)});
+  const int64_t first = task * job->task_segments;
+  job->cross(&job->course, job->brick, rays->stage,
+             (record_run){(char*)rays->records + first * rays->record_bytes, rays->record_bytes,
+                          sonde_min(job->task_segments, rays->count - first)});
 }
 
 sonde_status sonde_cross_bricks(sonde_context* context, const ray_job* job, brick_crosser* cross) {

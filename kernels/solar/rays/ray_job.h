@@ -25,6 +25,13 @@ typedef struct record_run {
   int64_t bytes, count;
 } record_run;
 
+/* At most `count` of the records, from number `first` on. */
+static inline record_run sonde_some_records(record_run records, int64_t first, int64_t count) {
+  const record_run some = {records.first + first * records.bytes, records.bytes,
+                           sonde_min(count, records.count - first)};
+  return some;
+}
+
 /* The segments to be traced through one block. Each goes on from the values that its record
  * holds. */
 typedef struct ray_job {
@@ -53,7 +60,7 @@ enum {
   SEGMENTS_AT_ONCE = 64
 };
 
-/* Carries up to SEGMENTS_AT_ONCE records through a brick. */
+/* Carries records through a brick. */
 typedef void brick_crosser(const ray_course* course, const ray_brick* brick, const void* stage,
                            record_run records);
 

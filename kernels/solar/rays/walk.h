@@ -215,6 +215,11 @@ typedef struct cell_point {
   lane fractions[3];
 } cell_point;
 
+typedef struct found_stretch {
+  cell_point middle;
+  lane length;
+} found_stretch;
+
 /* Interpolates one of the nodes' groups of four floats, trilinearly, at a point in a cell. */
 LANE_FUNCTION void group_at(const ray_course* course, int groups, int group,
                             const cell_point* point, lane values[4]) {

@@ -360,6 +360,39 @@ static void threads_and_back_ends_agree(void** state) {
   assert_same_euv(&one, &cpu, 1e-5);
 }
 
+/* Absorption takes the DDA, and gas this hot and thin absorbs nothing. Without it the CPU sums
+ * whole nodes, or takes one channel's rays in step. */
+static void all_ways_through_a_rough_lattice_agree(void** state) {
+  (void)state;
+  const double views[][2] = {{0, 0},   {180, 0}, {90, 90},   {90, 270}, {90, 0},    {20, 0},
+                             {35, 31}, {45, 0},  {150, 200}, {70, 100}, {100, 250}, {44, 135}};
+  for (int kind = 0; kind < 4; ++kind) {
+    test_cube cube = blank_cube((int64_t[]){23, 17, 20}, (double[]){100, 120, 90}, kind & 1);
+    cube.grid.coordinates[1] = even_coordinates(18, 50.0, kind & 2 ? -120.0 : 120.0);
+    magnetise(&cube, 2000.0);
+    for (int64_t i = 0; i < INT64_C(23) * 17 * 20; ++i) {
+      ((float*)cube.temperature.data)[i] = (float)(2e6 + 5e5 * sin((double)i));
+      ((float*)cube.density.data)[i] = (float)(1e-17 * (1.5 + sin((double)(i * i))));
+    }
+    for (size_t v = 0; v < sizeof views / sizeof *views; ++v) {
+      sonde_view view = view_from(views[v][0], views[v][1]);
+      view.pixel_size[0] = view.pixel_size[1] =
+          (double[]){37.0, 0.0, 310.0}[(v + (size_t)kind) % 3];
+      sonde_euv_params parameters = with_everything();
+      const euv_picture walked = observe(&cube, view, parameters);
+      parameters.absorption = false;
+      const euv_picture summed = observe(&cube, view, parameters);
+      assert_same_euv(&summed, &walked, 1e-5);
+      parameters.weight_channel = -1;
+      for (parameters.channel_count = 1; parameters.channel_count <= 7;
+           parameters.channel_count += 3)
+        assert_at_most(
+            difference(observe(&cube, view, parameters).arrays[0], walked.arrays[0], walked.pixels),
+            1e-5);
+    }
+  }
+}
+
 static void the_detector_blurs_and_averages_a_gaussian(void** state) {
   (void)state;
   const sonde_detector detector = {{6, 4}, {6, 5}, {1.2, 0.9}};
@@ -435,6 +468,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(a_slab_that_absorbs_its_own_light_saturates),
       cmocka_unit_test(processes_give_the_whole_image),
       cmocka_unit_test(threads_and_back_ends_agree),
+      cmocka_unit_test(all_ways_through_a_rough_lattice_agree),
       cmocka_unit_test(the_detector_blurs_and_averages_a_gaussian),
       cmocka_unit_test(the_detector_takes_weighted_means),
       cmocka_unit_test(bad_parameters_are_named),
