@@ -62,7 +62,8 @@ bool sonde_next_band_of(const ray_tracer* tracer, const sonde_pixel_window* wind
   const int64_t row = band->size[1] > 0 ? band->first[1] + band->size[1] - window->first[1] : 0;
   /* Bands of whole squares of pixels keep a vector's rays together. */
   const int64_t most_rows = (int64_t)pixels / size[0];
-  const int64_t rows = sonde_min(most_rows < 4 ? sonde_max(1, most_rows) : most_rows / 4 * 4, size[1] - row);
+  const int64_t rows =
+      sonde_min(most_rows < 4 ? sonde_max(1, most_rows) : most_rows / 4 * 4, size[1] - row);
   *band = (sonde_pixel_window){{window->first[0], window->first[1] + row}, {size[0], rows}};
   *progress =
       (progress_span){(double)row / (double)size[1], (double)(row + rows) / (double)size[1]};

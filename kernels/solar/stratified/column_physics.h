@@ -67,8 +67,8 @@ LANE_FUNCTION lane store_growth(const column_plan* plan, const workspace* space,
 /* The linearised equilibrium, from the top down. Gives the change of ln P that follows a change of
  * the temperature by `shape`, or without one Newton's correction. */
 LANE_FUNCTION void follow_pressure(const column_plan* plan, const workspace* space,
-                                   const float* shape, ptrdiff_t shape_stride, real* __restrict changes,
-                                   ptrdiff_t stride) {
+                                   const float* shape, ptrdiff_t shape_stride,
+                                   real* __restrict changes, ptrdiff_t stride) {
   const real* growth = level_values(space, shape ? LEVEL_GROWTH_BY_TEMPERATURE : LEVEL_GROWTH);
   const real* slope = level_values(space, LEVEL_GROWTH_BY_PRESSURE);
   const real* y = level_values(space, LEVEL_LOG_PRESSURE);

@@ -137,9 +137,10 @@ static void shape_quantity(const process* p, int count, double top, double botto
     }
     const double left = covariance(p, count, middle, places[row], places[row]) - followed;
     if (level >= 0)
-      unresolved[level] = (float)(count > 2 ? (count > p->few ? p->calibration : 1.0) * fmax(left, 0.0) +
-                                                  p->floor * p->floor
-                                            : missed_by_line(p, count, middle, places[row]));
+      unresolved[level] =
+          (float)(count > 2 ? (count > p->few ? p->calibration : 1.0) * fmax(left, 0.0) +
+                                  p->floor * p->floor
+                            : missed_by_line(p, count, middle, places[row]));
   }
 }
 

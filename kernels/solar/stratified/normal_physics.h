@@ -54,8 +54,8 @@ LANE_FUNCTION double reciprocal_root(double value) {
 /* The factor's diagonal holds reciprocals. Its last row becomes L^-1 times the descent. */
 LANE_FUNCTION void factor_normal_matrix(const workspace* space, int unknowns, const real* matrix,
                                         const real* values, restraint extra) {
-  /* The elimination works on the transpose, above the diagonal, and with the diagonal's first values
-   * in the last row. */
+  /* The elimination works on the transpose, above the diagonal, and with the diagonal's first
+   * values in the last row. */
   const ptrdiff_t size = unknowns + 1;
   double *factor = space->factor, *last = factor + unknowns * size;
   LOAD_AHEAD

@@ -221,7 +221,8 @@ LANE_FUNCTION void climb_with_responses(const column_plan* plan, const node_tabl
   memset(&here, 0, sizeof here);
   /* After the top comes a step of no thickness, into the observer's frame. */
   LANE_KEEP_LOOP
-  for (int level = 0, below = 0; below < plan->levels; below = level, level = next_level(plan, level)) {
+  for (int level = 0, below = 0; below < plan->levels;
+       below = level, level = next_level(plan, level)) {
     const real* point = point_of(plan, space, level < plan->levels ? level : 0);
     absorption by[CAUSES];
     delo_step step;

@@ -95,10 +95,10 @@ LANE_FUNCTION void store_errors(const column_fit_plan* plan, const workspace* sp
   const real* point = point_of(&plan->column, space, level);
   const real continuum = depth_along_ray(&plan->column, point, false);
   const bool in_lines = depth_along_ray(&plan->column, point, true) > REAL(0.5);
-  const bool constrained[3] = {
-      in_lines && continuum < REAL(2.5) && errors[OF_TEMPERATURE] < REAL(300),
-      in_lines && continuum < REAL(1.5) && errors[OF_FIELD] < REAL(200),
-      in_lines && continuum < REAL(1.5) && errors[OF_VELOCITY] < REAL(1)};
+  const bool constrained[3] = {in_lines && continuum < REAL(2.5) &&
+                                   errors[OF_TEMPERATURE] < REAL(300),
+                               in_lines && continuum < REAL(1.5) && errors[OF_FIELD] < REAL(200),
+                               in_lines && continuum < REAL(1.5) && errors[OF_VELOCITY] < REAL(1)};
   LANE_UNROLL
   for (int i = 0; i < 3; ++i)
     *result_at(out, VOLUME_CONSTRAINED + i, level) = constrained[i] ? REAL(1) : REAL(0);

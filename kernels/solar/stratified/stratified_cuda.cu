@@ -1,6 +1,7 @@
 // Stratified atmospheres on the GPU: one thread block a column, and one thread a wavelength. The
 // blocks stay resident, and each takes the next column when it is done.
-#define LTE_RUN 1 // no padding, so that three blocks with Hinode's sketch fit into the shared memory
+#define LTE_RUN                                                                                    \
+  1 // no padding, so that three blocks with Hinode's sketch fit into the shared memory
 
 #include "solar/stokes/tiles.cuh"
 #include "solar/stratified/result_physics.h"
@@ -92,7 +93,8 @@ public:
   Launcher(Session& gpu, const column_plan& plan, const node_table* nodes, int unknowns,
            int exact_points, int64_t pixels)
       : gpu_(gpu), threads_(threads_for(plan.lines.model.points)),
-        layout_(workspace_layout_of(&plan, nodes, unknowns, exact_points, threads_)), bytes_(shared_bytes()),
+        layout_(workspace_layout_of(&plan, nodes, unknowns, exact_points, threads_)),
+        bytes_(shared_bytes()),
         kernel_(bytes_ > 0 ? take_columns<true, Work> : take_columns<false, Work>),
         block_reals_(layout_.far_reals + (bytes_ > 0 ? 0 : layout_.near_reals)),
         blocks_(resident_blocks(pixels)), scratch_(gpu, blocks_ * block_reals_), taken_(gpu, 1) {}
@@ -195,7 +197,8 @@ sonde_status SONDE_VARIANT(sonde_column_fit)(sonde_context* context, const colum
     const int samples = plan.column.lines.model.samples;
     const int64_t cube = int64_t{4} * samples;
     const DeviceColumn column(gpu, plan.column);
-    const DeviceWavelengths sketch(gpu, plan.sketch, column.get().gas_table, column.get().log_depths);
+    const DeviceWavelengths sketch(gpu, plan.sketch, column.get().gas_table,
+                                   column.get().log_depths);
     const Array<float> shapes(gpu, plan.nodes.shapes, DEPTHS * plan.nodes.first[QUANTITIES]),
         unresolved(gpu, plan.unresolved, QUANTITIES * DEPTHS),
         start_models(gpu, plan.start_models, START_MODELS * DEPTHS),
@@ -210,7 +213,8 @@ sonde_status SONDE_VARIANT(sonde_column_fit)(sonde_context* context, const colum
     const int64_t reals = BEGIN_MAPS + VOLUMES * DEPTHS + FIT_MAPS + 2 * cube;
     const int64_t length = sonde::stokes::tile_pixels(gpu, job->pixels, 2 * reals);
     const Array<real> tiles(gpu, 2 * length * reals);
-    const Launcher<Fit> launcher(gpu, plan.sketch, &plan.nodes, plan.unknowns, plan.column.lines.model.points, length);
+    const Launcher<Fit> launcher(gpu, plan.sketch, &plan.nodes, plan.unknowns,
+                                 plan.column.lines.model.points, length);
     const auto work_on = [&](const Tile& tile) {
       real* starts = tiles.get() + tile.slot * length * reals;
       real *volumes = starts + BEGIN_MAPS * length, *maps = volumes + VOLUMES * DEPTHS * length;

@@ -199,7 +199,8 @@ sonde_status SONDE_VARIANT(sonde_column_survey)(sonde_context* context, const co
 /* ---- Inversion ---- */
 
 static workspace_layout layout_of_fit(const column_fit_plan* plan) {
-  return workspace_layout_of(&plan->sketch, &plan->nodes, plan->unknowns, plan->column.lines.model.points, 1);
+  return workspace_layout_of(&plan->sketch, &plan->nodes, plan->unknowns,
+                             plan->column.lines.model.points, 1);
 }
 
 static void fit_some(const void* data, int64_t task, void* scratch) {

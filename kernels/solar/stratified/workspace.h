@@ -132,7 +132,8 @@ static inline workspace_layout workspace_layout_of(const column_plan* plan, cons
   at.levels = crew > 1 ? 0 : carried;
   at.factor = at.levels + at.level_stride * LEVEL_VALUES;
   at.runs = (int)padded(sonde_max(carried, at.factor + 2 * (unknowns + 1) * (unknowns + 1)));
-  at.pressures = at.runs + LTE_RUN * (int)sonde_divide_up(plan->levels, LTE_RUN) * COLUMN_RUN_VALUES(model->lines.count);
+  at.pressures = at.runs + LTE_RUN * (int)sonde_divide_up(plan->levels, LTE_RUN) *
+                               COLUMN_RUN_VALUES(model->lines.count);
   at.unknowns = at.pressures + plan->levels * (nodes ? nodes->first[OF_TEMPERATURE + 1] : 0);
   at.near_reals = (int)padded(at.unknowns + 4 * at.width);
   at.rows = INT64_C(4) * model->points * at.width;

@@ -46,7 +46,8 @@ static inline void fetch_next_row(tracking_pass_kind kind, const tracking_tile* 
   if (kind == PASS_GRADIENT)
     for (int k = 0; k < BLOCK_PIXELS; ++k)
       __builtin_prefetch(
-          guided_pixel(tile, at.layer, at.x * BLOCK_PIXELS + k * SONDE_WIDEST_LANE, at.y + 2), 0, 2);
+          guided_pixel(tile, at.layer, at.x * BLOCK_PIXELS + k * SONDE_WIDEST_LANE, at.y + 2), 0,
+          2);
   if (kind == PASS_ROW)
     fetch_layers(tile, tile->row_moments, at.x, at.y + 1, 0, MOMENT_COUNT);
   if (kind == PASS_SCORE && at.layer < pass->shift_count &&
