@@ -174,15 +174,23 @@ static void lay_out_group(const estimating* state, const float* from, int64_t pi
                           int64_t component_stride, int64_t count, float* group) {
   const int64_t components = 2 * (int64_t)state->job.pulses;
   const float scale = state->scale;
-  if (count < PIXEL_GROUP)
-    memset(group, 0, (size_t)components * sizeof(float[PIXEL_GROUP]));
-  for (int64_t i = 0; i < count; ++i)
-    for (int64_t c = 0; c < components; ++c)
-      group[c * PIXEL_GROUP + i] = scale * from[i * pixel_stride + c * component_stride];
   float power[PIXEL_GROUP] = {0};
-  for (int64_t c = 0; c < components; ++c)
-    for (int i = 0; i < PIXEL_GROUP; ++i)
-      power[i] += group[c * PIXEL_GROUP + i] * group[c * PIXEL_GROUP + i];
+  for (int64_t c = 0; c < components; ++c) {
+    const float* first = from + c * component_stride;
+    float* values = group + c * PIXEL_GROUP;
+    if (count == PIXEL_GROUP) {
+#pragma omp simd
+      for (int i = 0; i < PIXEL_GROUP; ++i) {
+        const float value = values[i] = scale * first[i * pixel_stride];
+        power[i] += value * value;
+      }
+      continue;
+    }
+    for (int i = 0; i < PIXEL_GROUP; ++i) {
+      values[i] = i < count ? scale * first[i * pixel_stride] : 0.0F;
+      power[i] += values[i] * values[i];
+    }
+  }
   memcpy(group + components * PIXEL_GROUP, power, sizeof power);
   for (int i = 0; i < PIXEL_GROUP; ++i)
     for (int64_t c = 0; !(power[i] < 1e12F) && c <= components; ++c)
