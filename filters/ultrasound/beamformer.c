@@ -217,6 +217,10 @@ static void place_image(sonde_job* job, const settings* s, beamforming* plan) {
           ((k == axis ? info->origin[k] : 0.0) + low * info->axes[axis][k]) / plan->probe->unit;
     }
   }
+  /* Nor must it lift the image out of a plane through the origin, where VTK's probes miss it. */
+  for (int k = 0; k < 3; ++k)
+    if (fabs(plan->image.origin.at[k]) < 1e-6 * plan->image.axes[2].spacing)
+      plan->image.origin.at[k] = 0.0;
 }
 
 /* A subset of a recorded ensemble has as many pulses as it holds. */

@@ -211,6 +211,16 @@ def test_a_vessel_that_is_thinner_than_the_beam_gives_its_mean_speed(width):
     assert mean == pytest.approx(0.2 * np.sin(np.radians(20)), rel=0.06)
 
 
+def test_the_image_of_a_turned_probe_can_be_resampled_in_its_plane():
+    array = {**ARRAY, "Elements": [192, 1], "Frequency": 3.5}
+    probe = simple.Transform(Input=simple.SondeTransducer(**array))
+    probe.Transform.Rotate, probe.Transform.Translate = [90, 0, -20], [5, 24, 0]
+    image = scan(simple.PolyPointSource(Points=[0, 10, 0, 0, 0, 0]), probe, Ensemble=1)
+    canvas = source(Data({"Blank": np.zeros((1, 4, 4))}, (1, 1, 1), (0.0, 4.0, 0.0)))
+    seen = run(simple.ResampleWithDataset(SourceDataArrays=image, DestinationMesh=canvas))
+    assert seen["vtkValidPointMask"].all()
+
+
 def test_a_meshs_points_can_be_the_scatterers():
     probe = simple.SondeTransducer(**ARRAY)
     corners = simple.SondePulseEcho(
