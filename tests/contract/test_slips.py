@@ -290,6 +290,7 @@ OVERSIZED = [
     ("PulseEcho", {"Duration": 1e7}),
     ("Beamformer", {"Spacing": [0.002, 0.002, 0.002]}),
     ("Doppler", {"Spectra": 10**6, "Pulses": 8192}),
+    ("ScanConversion", {"Spacing": 0.0002}),
     ("BlockMatching", {"BlockPitch": [1] * 6, "SearchRadius": [256] * 6, "Upsampling": [4, 4]}),
 ]
 
@@ -304,7 +305,7 @@ def test_an_oversized_setting_is_named_before_memory_is_filled(name, properties,
 
 
 # These write one row or resample the input, so their memory does not follow its size.
-SMALL_RESULTS = ("StokesProfile", "Doppler", "PulseEcho", "Beamformer")
+SMALL_RESULTS = ("StokesProfile", "Doppler", "PulseEcho", "Beamformer", "ScanConversion")
 
 
 @over({name: stage for name, stage in FILTERS.items() if name not in SMALL_RESULTS})
