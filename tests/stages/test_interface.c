@@ -21,7 +21,7 @@ static void slips_get_a_message(void** state) {
   assert_refused(stage, sonde_stage_add_numbers(stage, "Radius", (double[]){1}, 1), "no list");
   assert_refused(stage, sonde_stage_set_text(stage, "Measure", "Green"),
                  "Infinitesimal, GreenLagrange or EulerAlmansi");
-  assert_refused(stage, sonde_stage_set_input(stage, 1, NULL), "no such input");
+  assert_refused(stage, sonde_stage_set_input(stage, 2, NULL), "no such input");
   assert_refused(stage, sonde_stage_run(stage, NULL), "Input is not connected");
   assert_int_equal(sonde_stage_set_number(stage, "Radius", 2.5), SONDE_OK);
   assert_refused(stage, sonde_stage_run(stage, NULL),
