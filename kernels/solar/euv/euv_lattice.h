@@ -97,10 +97,10 @@ LANE_FUNCTION void note_unusable(euv_walker* self, lane first_value, lane length
 }
 
 typedef struct euv_stretch {
+  lane length;
   const ray_course* course;
   const cell_point* middle;
   euv_walker* walker;
-  lane length;
   const lane* whole_node; /* if it is known already; else NULL */
 } euv_stretch;
 
@@ -133,7 +133,7 @@ LANE_FUNCTION void cross_cell_of_singles(const ray_course* course, const found_s
 LANE_FUNCTION void cross_cell_of_groups(const ray_course* course, const euv_optics* optics,
                                         found_stretch* found, euv_walker* self) {
   found->middle.node *= optics->layout.groups;
-  euv_stretch stretch = {course, &found->middle, self, found->length, NULL};
+  euv_stretch stretch = {found->length, course, &found->middle, self, NULL};
   add_emission(optics, &stretch, self->columns_in_front, self->sums);
 }
 
