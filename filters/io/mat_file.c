@@ -30,7 +30,7 @@ struct mat_file {
 
 static hdf5_visit* present_visit;
 
-static void keep_complaint(int level, char* message) { /* NOLINT(readability-non-const-parameter) */
+static void keep_complaint(int level, const char* message) {
   if (present_visit && !*present_visit->cause && level <= MATIO_LOG_LEVEL_CRITICAL)
     snprintf(present_visit->cause, sizeof present_visit->cause, "%s", message);
 }
@@ -38,7 +38,11 @@ static void keep_complaint(int level, char* message) { /* NOLINT(readability-non
 static void enter(hdf5_visit* visit) {
   hdf5_enter(visit);
   present_visit = visit;
-  Mat_LogInitFunc("Sonde", keep_complaint);
+  /* The message is const only in matio's later releases. */
+  typedef int const_logging(const char*, void (*)(int, const char*));
+  Mat_LogInitFunc("Sonde", _Generic(&Mat_LogInitFunc, const_logging *
+                                    : keep_complaint, default
+                                    : (void (*)(int, char*))keep_complaint));
 }
 
 static void leave(sonde_job* job, const mat_file* file, const hdf5_visit* visit, bool has_failed) {
