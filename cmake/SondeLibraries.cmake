@@ -72,7 +72,7 @@ set_target_properties(Sonde::hdf5 PROPERTIES IMPORTED_LOCATION "${SONDE_hdf5_LIB
 add_library(sonde_libraries INTERFACE)
 target_include_directories(sonde_libraries SYSTEM INTERFACE ${header_folders})
 target_link_libraries(sonde_libraries INTERFACE
-  Sonde::cfitsio "${SONDE_wcs_LIBRARY}" Sonde::hdf5 "${SONDE_matio_LIBRARY}"
+  Sonde::cfitsio "${SONDE_wcs_LIBRARY}" "${SONDE_matio_LIBRARY}" Sonde::hdf5
   "${SONDE_md_LIBRARY}" "${SONDE_z_LIBRARY}"
   $<$<PLATFORM_ID:Darwin>:iconv>)
 target_link_libraries(sonde PRIVATE "$<BUILD_INTERFACE:sonde_libraries>")

@@ -129,7 +129,8 @@ build_matio() {
   cp "$here/matio/matio_pubconf.h" .
   touch matioConfig.h
   printf '%s\n' ./*.c | grep -v mat73 |
-    compile -I. -I"$prefix/include" "${has[@]/#/-DHAVE_}" -DMATIO_PLATFORM='""' -DSIZEOF_DOUBLE=8
+    compile -I. -I"$prefix/include" "${has[@]/#/-DHAVE_}" -DMATIO_PLATFORM='""' -DSIZEOF_DOUBLE=8 \
+      -include "$here/hdf5/reserve.h"
   archive matio
   cp matio.h matio_pubconf.h "$prefix/include"
 }

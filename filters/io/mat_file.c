@@ -4,6 +4,7 @@
 #include "filters/io/file.h"
 #include "filters/io/hdf5_visit.h"
 
+#include <errno.h>
 #include <matio.h>
 #include <zlib.h>
 
@@ -37,6 +38,7 @@ static void keep_complaint(int level, const char* message) {
 
 static void enter(hdf5_visit* visit) {
   hdf5_enter(visit);
+  errno = 0;
   present_visit = visit;
   /* The message is const only in matio's later releases. */
   typedef int const_logging(const char*, void (*)(int, const char*));
@@ -46,8 +48,11 @@ static void enter(hdf5_visit* visit) {
 }
 
 static void leave(sonde_job* job, const mat_file* file, const hdf5_visit* visit, bool has_failed) {
+  const bool lacked_memory = errno == ENOMEM; /* matio may take that for the file's end */
   present_visit = NULL;
   hdf5_leave(visit);
+  if (lacked_memory)
+    fail_for_memory(job);
   if (has_failed || *visit->cause)
     REFUSE_CHANNELS(job, file, "is no whole MAT file: %s. Copy it again, or save it again.",
                     *visit->cause ? visit->cause : "it is damaged");

@@ -1,5 +1,5 @@
-/* HDF5 may crash where one of its small allocations fails. So some memory is held back for that
- * moment, with which HDF5 ends its call. Sonde lets only one thread into HDF5 at a time. */
+/* HDF5 and matio may crash where one of their small allocations fails. So some memory is held back
+ * for that moment, with which they end the call. Sonde lets only one thread into them at a time. */
 #include "reserve.h"
 
 /* Here they are the C library's. */

@@ -1,4 +1,4 @@
-/* Comes before each of HDF5's files, and sends its allocations to reserve.c. */
+/* Comes before each file of HDF5 and matio, and sends its allocations to reserve.c. */
 #ifndef SONDE_HDF5_RESERVE_H
 #define SONDE_HDF5_RESERVE_H
 
